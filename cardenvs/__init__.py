@@ -1,0 +1,97 @@
+"""Reinforcement-learning environments for the card games 3-6-9 and 66."""
+
+from __future__ import annotations
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+import pettingzoo
+
+from cardenvs.core.errors import (
+    CardEnvsError,
+    HookError,
+    IllegalActionError,
+    MalformedActionError,
+    OptionError,
+    OutOfOrderError,
+)
+from cardenvs.games import GAMES, make_game
+
+if TYPE_CHECKING:
+    from cardenvs.agents.agent import Agent
+    from cardenvs.agents.specs import make_agent
+    from cardenvs.engine.batch import Batch, Step
+    from cardenvs.engine.shaping import Potential
+    from cardenvs.engine.views import View, Worlds
+    from cardenvs.envs.aec import CardEnv
+    from cardenvs.games.protocol import Game, Transition
+
+__all__ = [
+    "Agent",
+    "Batch",
+    "CardEnv",
+    "CardEnvsError",
+    "Game",
+    "HookError",
+    "IllegalActionError",
+    "MalformedActionError",
+    "OptionError",
+    "OutOfOrderError",
+    "Potential",
+    "Step",
+    "Transition",
+    "View",
+    "Worlds",
+    "make",
+    "make_agent",
+    "make_batch",
+    "make_game",
+]
+
+# Imported on first use, so that the command line can answer without loading Numba.
+_HOMES = {
+    "Agent": "agents.agent",
+    "Batch": "engine.batch",
+    "CardEnv": "envs.aec",
+    "Game": "games.protocol",
+    "Potential": "engine.shaping",
+    "Step": "engine.batch",
+    "Transition": "games.protocol",
+    "View": "engine.views",
+    "Worlds": "engine.views",
+    "make_agent": "agents.specs",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'cardenvs' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"cardenvs.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__
+
+
+def make(game: str | Game, **options: Any) -> CardEnv:
+    """A PettingZoo AEC environment of `"369"` or `"66"`.
+
+    Takes the game's options, `max_deals`, `reward`, `shaping`, `render_mode` and `render_seat`.
+    """
+    from cardenvs.envs.aec import CardEnv
+
+    return CardEnv(game, **options)
+
+
+def make_batch(game: str | Game, num_envs: int = 1, **options: Any) -> Batch:
+    """Many tables, stepped at once.
+
+    Takes the game's options, `max_deals`, `reward`, `shaping`, `seed` and `threads`.
+    """
+    from cardenvs.engine.batch import Batch
+
+    return Batch(game, num_envs, **options)
+
+
+for _name, _entry in GAMES.items():
+    pettingzoo.register("aec", _entry.pettingzoo_id, "cardenvs:make", kwargs={"game": _name})

@@ -1,0 +1,1 @@
+"""Players: the `Agent` interface, the baselines, and the specs that name them."""

@@ -1,0 +1,63 @@
+"""The one interface of every player."""
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from cardenvs.core.checks import shown
+from cardenvs.core.errors import OptionError, OutOfOrderError
+from cardenvs.core.types import Bits, Ints
+from cardenvs.engine.actions import NO_ACTION
+from cardenvs.engine.inputs import as_action, as_actions
+from cardenvs.engine.views import View
+
+Policy: TypeAlias = Callable[[Bits, Bits], ArrayLike]
+"""A batched function from observations and masks to actions."""
+
+
+class Agent:
+    """A player. Override `choose` to play one table at a time, or `choose_batch` to play many."""
+
+    def act(self, view: View) -> Any:
+        """An action for a single view, or an array of them for a batch's.
+
+        Where a batch holds a finished deal, as worlds can, the action is -1.
+        """
+        if not isinstance(view, View):
+            raise OptionError(f"An agent acts on a view, such as env.view(), not {shown(view)}")
+        if not view.all_to_move:
+            return self._act_around_finished_deals(view)
+        actions = self.choose_batch(view.as_batch())
+        return int(actions[0]) if view.single else actions
+
+    def choose(self, view: View) -> int:
+        """A legal action for the single view of a seat that is to move."""
+        raise NotImplementedError(f"{type(self).__name__} must define choose or choose_batch")
+
+    def choose_batch(self, views: View) -> Ints:
+        """A legal action for each table of a batch's view."""
+        return np.array([as_action(self.choose(view)) for view in views], np.int64)
+
+    def _act_around_finished_deals(self, view: View) -> Ints:
+        live = ~view.states["deal_over"]
+        remaining = view[live]
+        if not remaining.all_to_move:
+            raise OutOfOrderError("This is the view of a seat that is not to move")
+        if view.single:
+            raise OutOfOrderError("The episode is over, so there is nothing to choose")
+        actions = np.full(len(view), NO_ACTION)
+        if len(remaining):
+            actions[live] = self.choose_batch(remaining)
+        return actions
+
+
+class PolicyAgent(Agent):
+    """A batched function from observations and masks to actions, as an agent."""
+
+    def __init__(self, policy: Policy) -> None:
+        self.policy = policy
+
+    def choose_batch(self, views: View) -> Ints:
+        return as_actions(self.policy(views.observation, views.action_mask), len(views))

@@ -1,0 +1,64 @@
+"""The baselines' loops. A template: `engine.loading` binds `game` and `flow` in a copy of it."""
+
+from typing import TYPE_CHECKING
+
+from cardenvs.core.jit import kernel
+from cardenvs.core.machine import copy_record, count, lowest
+from cardenvs.core.streams import draw
+from cardenvs.core.types import Bitboard, Floats, Ints, Key, Records
+from cardenvs.engine.actions import random_action
+from cardenvs.games.protocol import CompiledGame
+
+if TYPE_CHECKING:
+    from cardenvs.engine import flow
+
+game: CompiledGame
+
+
+@kernel
+def play_random(views: Records, skipped: Bitboard, key: Key, turn: int, actions: Ints) -> None:
+    key = draw(key, turn)
+    for row in range(len(views)):
+        actions[row] = random_action(game.legal(views[row]), skipped, draw(key, row))
+
+
+@kernel
+def play_heuristic(views: Records, actions: Ints) -> None:
+    for row in range(len(views)):
+        actions[row] = game.heuristic(views[row])
+
+
+@kernel
+def add_playouts(
+    views: Records,
+    rows: tuple[int, int],
+    worlds: tuple[int, int],
+    objective: int,
+    skipped: Bitboard,
+    even_if_forced: bool,
+    key: Key,
+    turn: int,
+    sampler: Floats,
+    scratch: Records,
+    totals: Floats,
+) -> None:
+    """Try every legal action in each world, and add what its playout pays to `totals`."""
+    world, trial = scratch[0], scratch[1]
+    for row in range(rows[0], rows[1]):
+        view = views[row]
+        legal = game.legal(view)
+        if count(legal) == 1 and not even_if_forced:
+            continue
+        game.prepare_sampler(view, sampler)
+        for number in range(worlds[0], worlds[1]):
+            world_key = draw(draw(draw(key, turn), row), number)
+            copy_record(world, view)
+            game.sample(world, sampler, draw(world_key, 0))
+            untried = legal
+            while untried:
+                action = lowest(untried)
+                untried &= untried - 1
+                copy_record(trial, world)
+                flow.move(trial, action)
+                flow.play_out(trial, skipped, draw(world_key, 1))
+                totals[row, action] += flow.reward(trial, view.player, objective)

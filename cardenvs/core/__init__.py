@@ -1,0 +1,1 @@
+"""Cards, bitboards, random streams and the compiler. Nothing here knows a game."""

@@ -1,0 +1,55 @@
+"""Card names. A card's number is `suit * ranks + rank`, with ranks from low to high."""
+
+import re
+
+from cardenvs.core.bitboards import members
+from cardenvs.core.checks import shown
+from cardenvs.core.errors import OptionError
+from cardenvs.core.types import Bitboard
+
+SUITS = "CDHS"
+SUIT_COUNT = len(SUITS)
+SUIT_NAMES = ("clubs", "diamonds", "hearts", "spades")
+
+# Phones put an invisible selector after a suit symbol.
+_AS_LETTERS = str.maketrans("♣♦♥♠♧♢♡♤", SUITS * 2, "\ufe0e\ufe0f ")
+
+
+def standard_name(typed: object) -> str:
+    """`10h`, `th`, `T♥` and `♥10` all give `TH`."""
+    if isinstance(typed, str):
+        name = typed.strip().upper().translate(_AS_LETTERS).replace("10", "T")
+        for candidate in (name, name[::-1]):
+            if re.fullmatch("[2-9TJQKA][CDHS]", candidate):
+                return candidate
+    raise OptionError(
+        f"{shown(typed)} is not a card: write a rank (2-10, J, Q, K, A) and a suit (C, D, H, S)"
+    )
+
+
+class Deck:
+    """The cards that a game numbers."""
+
+    def __init__(self, ranks: str) -> None:
+        self.ranks = ranks
+        self.names = tuple(rank + suit for suit in SUITS for rank in ranks)
+        self.cards: Bitboard = (1 << len(self.names)) - 1
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def number(self, typed: object) -> int:
+        name = standard_name(typed)
+        if name not in self.names:
+            raise OptionError(f"{name} is not in this game's deck")
+        return self.names.index(name)
+
+    def bitboard(self, *names: str) -> Bitboard:
+        return sum(1 << self.number(name) for name in names)
+
+    def rank(self, rank: str) -> Bitboard:
+        """The four cards of a rank."""
+        return self.bitboard(*(rank + suit for suit in SUITS))
+
+    def names_in(self, cards: Bitboard) -> list[str]:
+        return [self.names[card] for card in members(cards)]

@@ -1,0 +1,53 @@
+"""Checks on what users pass in. Compiled code checks nothing, so all input comes through here."""
+
+import difflib
+import math
+import numbers
+import reprlib
+from collections.abc import Collection, Iterable
+
+import numpy as np
+
+from cardenvs.core.errors import OptionError
+
+shown = reprlib.repr
+"""A value for an error message, cut short if it is long."""
+
+
+def whole_number(name: str, value: object, low: int, high: int | None = None) -> int:
+    if isinstance(value, int | np.integer) and not isinstance(value, bool):
+        number = int(value)
+        if low <= number and (high is None or number <= high):
+            return number
+    span = f"of {low:,} or more" if high is None else f"from {low:,} to {high:,}"
+    raise OptionError(f"{name} must be a whole number {span}, not {shown(value)}")
+
+
+def real_number(name: str, value: object, low: float, high: float = math.inf) -> float:
+    if isinstance(value, numbers.Real) and not isinstance(value, bool):
+        number = float(value)
+        if math.isfinite(number) and low <= number <= high:
+            return number
+    span = f"of {low:g} or more" if high == math.inf else f"from {low:g} to {high:g}"
+    raise OptionError(f"{name} must be a number {span}, not {shown(value)}")
+
+
+def true_or_false(name: str, value: object) -> bool:
+    if isinstance(value, bool | np.bool_):
+        return bool(value)
+    raise OptionError(f"{name} must be true or false, not {shown(value)}")
+
+
+def one_of(kind: str, name: object, known: Collection[str]) -> str:
+    """Return `name` if it is known, and otherwise raise with the nearest match."""
+    if isinstance(name, str) and name in known:
+        return name
+    near = nearest(name, known)
+    hint = f"Did you mean {near!r}? " if near else ""
+    choices = f"Choose from: {', '.join(known)}." if known else "There are none."
+    raise OptionError(f"Unknown {kind} {shown(name)}. {hint}{choices}")
+
+
+def nearest(name: object, known: Iterable[str]) -> str | None:
+    matches = difflib.get_close_matches(str(name).lower(), known, n=1)
+    return matches[0] if matches else None

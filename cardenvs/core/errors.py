@@ -1,0 +1,25 @@
+"""The errors that users' input can cause. Each is also the built-in error one would expect."""
+
+
+class CardEnvsError(Exception):
+    """The base of every error below."""
+
+
+class OptionError(CardEnvsError, ValueError):
+    """An unknown or impossible name, option, card or argument."""
+
+
+class MalformedActionError(CardEnvsError, ValueError, TypeError):
+    """Something that is no action of this game: a wrong type, range or shape."""
+
+
+class IllegalActionError(CardEnvsError, ValueError):
+    """An action that the rules forbid in this position."""
+
+
+class OutOfOrderError(CardEnvsError, RuntimeError):
+    """A call before `reset`, after the end, or for a seat that is not to move."""
+
+
+class HookError(CardEnvsError, ValueError):
+    """A shaping hook returned something that is no reward."""

@@ -1,0 +1,110 @@
+"""Flat arrays of zeros and ones with named fields: the form of observations and of `state()`."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from cardenvs.core.bitboards import below
+from cardenvs.core.errors import OptionError
+from cardenvs.core.jit import compiled
+
+# 11 divides both of the totals that matter in 66, which are 33 and 66.
+_TALLY_BASE = 11
+_TALLY_MARKS = _TALLY_BASE - 1
+
+
+class Field(NamedTuple):
+    name: str
+    width: int
+    code: str
+    meaning: str
+    weights: tuple[int, ...] | None = None
+    """For a number, what each byte is worth. Without weights, the field is a set."""
+
+
+def flags(name: str, width: int, meaning: str) -> Field:
+    return Field(name, width, "set", meaning)
+
+
+def flag(name: str, meaning: str) -> Field:
+    return Field(name, 1, "flag", meaning, (1,))
+
+
+def one_hot(name: str, most: int, meaning: str) -> Field:
+    return Field(name, most + 1, "one-hot", meaning, tuple(range(most + 1)))
+
+
+def thermometer(name: str, most: int, meaning: str) -> Field:
+    return Field(name, most, "thermometer", meaning, (1,) * most)
+
+
+def binary(name: str, width: int, meaning: str, *, signed: bool = False) -> Field:
+    *low, top = (1 << place for place in range(width))
+    code = "two's complement" if signed else "binary"
+    return Field(name, width, code, meaning, (*low, -top if signed else top))
+
+
+def tally(name: str, meaning: str) -> Field:
+    """A number up to 120 as two thermometers: the remainder by 11, then the elevens."""
+    weights = (1,) * _TALLY_MARKS + (_TALLY_BASE,) * _TALLY_MARKS
+    return Field(name, len(weights), "tally", meaning, weights)
+
+
+@compiled
+def tally_marks(number: int) -> int:
+    return below(number % _TALLY_BASE) | below(number // _TALLY_BASE) << _TALLY_MARKS
+
+
+class Section:
+    """Fields that lie together. Compiled code writes them by name through `dtype`."""
+
+    def __init__(self, *fields: Field) -> None:
+        self.fields = fields
+        self.dtype = np.dtype((np.record, [(f.name, np.int8, (f.width,)) for f in fields]))
+        self.size = self.dtype.itemsize
+
+
+class Layout:
+    """Sections in order, each with the number of times that it repeats."""
+
+    def __init__(self, *parts: tuple[Section, int]) -> None:
+        self.parts = parts
+        self.size = sum(section.size * repeats for section, repeats in parts)
+
+    def __iter__(self) -> Iterator[tuple[Field, NDArray[np.intp]]]:
+        """Each field with its indices: one row for each repeat, if its section repeats."""
+        start = 0
+        for section, repeats in self.parts:
+            places = start + np.arange(repeats * section.size).reshape(repeats, section.size)
+            ends = np.cumsum([field.width for field in section.fields])
+            for field, columns in zip(section.fields, np.hsplit(places, ends[:-1]), strict=True):
+                yield field, columns if repeats > 1 else columns[0]
+            start += places.size
+
+    @property
+    def indices(self) -> dict[str, NDArray[np.intp]]:
+        """Where each field lies: `observation[..., layout.indices["hand"]]`."""
+        return {field.name: places for field, places in self}
+
+    def decode(self, array: ArrayLike) -> dict[str, NDArray[Any]]:
+        """Every field of one array or of a batch: sets as booleans, numbers as integers."""
+        array = np.asarray(array)
+        if array.shape[-1:] != (self.size,):
+            raise OptionError(f"Expected {self.size} values in the last axis, not {array.shape}")
+        return {
+            field.name: array[..., places] != 0
+            if field.weights is None
+            else array[..., places] @ np.array(field.weights)
+            for field, places in self
+        }
+
+    def markdown(self) -> str:
+        rows = ["| Field | Starts at | Size | Code | Meaning |", "|---|---|---|---|---|"]
+        for field, places in self:
+            starts = ", ".join(map(str, np.atleast_1d(places[..., 0])))
+            rows.append(
+                f"| `{field.name}` | {starts} | {field.width} | {field.code} | {field.meaning} |"
+            )
+        return "\n".join(rows)

@@ -1,0 +1,32 @@
+"""Structured arrays, copied as bytes: NumPy would copy them field by field, many times slower."""
+
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cardenvs.core.types import Ints, Records
+
+Array = TypeVar("Array", bound=NDArray[Any])
+
+
+def as_bytes(records: Records) -> NDArray[np.uint8]:
+    return records.view(np.uint8).reshape(len(records), records.itemsize)
+
+
+def clone(records: Records) -> Records:
+    return records.view(np.uint8).copy().view(records.dtype)
+
+
+def gather(records: Records, rows: Ints) -> Records:
+    return as_bytes(records).take(rows, axis=0).reshape(-1).view(records.dtype)
+
+
+def scatter(records: Records, rows: Ints, values: Records) -> None:
+    as_bytes(records)[rows] = as_bytes(values)
+
+
+def read_only(array: Array) -> Array:
+    view = array.view()
+    view.flags.writeable = False
+    return view

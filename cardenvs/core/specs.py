@@ -1,0 +1,56 @@
+"""Specs such as `montecarlo:worlds=100,objective=margin`: a name with options."""
+
+import contextlib
+import inspect
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
+
+from cardenvs.core.checks import one_of, shown
+from cardenvs.core.errors import OptionError
+
+Built = TypeVar("Built")
+
+MAX_SPEC_LENGTH = 10_000
+_WORDS = {"true": True, "false": False, "none": None}
+
+
+def parse_spec(spec: str) -> tuple[str, dict[str, Any]]:
+    """Split a spec into its name and options. `counts=3,6,9` gives a tuple."""
+    if len(spec) > MAX_SPEC_LENGTH:
+        raise OptionError(f"A spec may have at most {MAX_SPEC_LENGTH:,} characters")
+    name, _, rest = spec.partition(":")
+    texts: dict[str, list[str]] = {}
+    values = None
+    for part in rest.split(",") if rest.strip() else ():
+        key, equals, text = (piece.strip() for piece in part.rpartition("="))
+        if equals:
+            if key in texts:
+                raise OptionError(f"{shown(spec)} gives the option {key!r} twice")
+            values = texts[key] = []
+        if values is None:
+            raise OptionError(f"Options are written name=value, which {shown(part)} is not")
+        values.append(text)
+    return name.strip(), {key: parse_value(",".join(parts)) for key, parts in texts.items()}
+
+
+def parse_value(text: str) -> Any:
+    """An option's value as typed: a number, true, false, none, a word, or a list of them."""
+    text = text.strip()
+    if "," in text or not text:
+        items = [parse_value(item) for item in text.split(",") if item.strip()]
+        return items[0] if len(items) == 1 else tuple(items)
+    for number in (int, float):
+        with contextlib.suppress(ValueError):
+            return number(text)
+    return _WORDS.get(text.lower(), text)
+
+
+def build(
+    name: str, factory: Callable[..., Built], options: Mapping[str, Any], *arguments: Any
+) -> Built:
+    """Call `factory(*arguments, **options)`, naming any option that it does not take."""
+    parameters = list(inspect.signature(factory).parameters.values())[len(arguments) :]
+    if all(parameter.kind is not parameter.VAR_KEYWORD for parameter in parameters):
+        for option in options:
+            one_of(f"{name} option", option, [parameter.name for parameter in parameters])
+    return factory(*arguments, **options)

@@ -1,0 +1,72 @@
+"""Random streams without state: the `i`th number of a stream is a hash of its key and `i`.
+
+So a table's cards depend on no other table, no thread and no earlier move.
+"""
+
+import hashlib
+import secrets
+
+import numpy as np
+
+from cardenvs.core.checks import whole_number
+from cardenvs.core.jit import compiled
+from cardenvs.core.machine import count, nth_bit
+from cardenvs.core.types import Bitboard, Key
+
+KEY_BITS = 63
+_FRACTION_BITS = 53
+
+# The constants of SplitMix64 (Steele, Lea and Flood), with Stafford's finaliser.
+_INCREMENT = np.uint64(0x9E3779B97F4A7C15)
+_MULTIPLIERS = np.uint64(0xBF58476D1CE4E5B9), np.uint64(0x94D049BB133111EB)
+_SHIFTS = np.uint64(30), np.uint64(27), np.uint64(31)
+_SPARE_BITS = np.uint64(64 - KEY_BITS)
+
+
+def key_for(seed: int | None, *purpose: object) -> Key:
+    """The stream for one use of a seed, or a fresh one. The seed cannot be read back from it."""
+    if seed is None:
+        return secrets.randbits(KEY_BITS)
+    text = repr((hex(whole_number("seed", seed, 0)), *purpose))
+    digest = hashlib.blake2b(text.encode(), digest_size=8).digest()
+    return int.from_bytes(digest) >> (64 - KEY_BITS)
+
+
+def key_from(rng: np.random.Generator) -> Key:
+    if not isinstance(rng, np.random.Generator):
+        raise TypeError(f"rng must be a generator such as np.random.default_rng(0), not {rng!r}")
+    return int(rng.random() * (1 << KEY_BITS))  # Several times quicker than rng.integers.
+
+
+@compiled
+def draw(key: Key, index: int) -> Key:
+    mixed = np.uint64(key) + (np.uint64(index) + np.uint64(1)) * _INCREMENT
+    mixed = (mixed ^ (mixed >> _SHIFTS[0])) * _MULTIPLIERS[0]
+    mixed = (mixed ^ (mixed >> _SHIFTS[1])) * _MULTIPLIERS[1]
+    return int(np.int64((mixed ^ (mixed >> _SHIFTS[2])) >> _SPARE_BITS))
+
+
+@compiled
+def uniform_below(random: Key, limit: int) -> int:
+    """A number from 0 to `limit - 1`, for limits up to 1,023."""
+    return ((random >> (KEY_BITS - _FRACTION_BITS)) * int(limit)) >> _FRACTION_BITS
+
+
+@compiled
+def fraction(random: Key) -> float:
+    """A number from 0 up to, but not including, 1."""
+    return (random >> (KEY_BITS - _FRACTION_BITS)) / (1 << _FRACTION_BITS)
+
+
+@compiled
+def pick(bits: Bitboard, random: Key) -> Bitboard:
+    """One member of a set, as a set."""
+    return nth_bit(bits, uniform_below(random, count(bits)))
+
+
+@compiled
+def pick_several(bits: Bitboard, how_many: int, key: Key) -> Bitboard:
+    left, size = bits, count(bits)
+    for picked in range(how_many):
+        left ^= nth_bit(left, uniform_below(draw(key, picked), size - picked))
+    return bits ^ left

@@ -1,0 +1,23 @@
+"""Names for the plain values that compiled code passes around."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Bitboard: TypeAlias = int
+"""A set of cards or actions: bit `i` stands for number `i`."""
+
+Key: TypeAlias = int
+"""63 random bits. They name a random stream, and are also what a stream yields."""
+
+Record: TypeAlias = Any
+"""One element of a structured array, with its fields as attributes."""
+
+Records: TypeAlias = NDArray[Any]
+Bits: TypeAlias = NDArray[np.int8]
+Flags: TypeAlias = NDArray[np.bool_]
+Ints: TypeAlias = NDArray[np.int64]
+Floats: TypeAlias = NDArray[np.float64]
+Rewards: TypeAlias = NDArray[np.float32]
+Scores: TypeAlias = NDArray[np.int16]

@@ -1,0 +1,1 @@
+"""Matches, batches, views, worlds, rewards and shaping, for any game."""

@@ -1,0 +1,84 @@
+"""The options of `reset`: a chosen first dealer and chosen cards."""
+
+import difflib
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cardenvs.core.checks import one_of, shown, whole_number
+from cardenvs.core.errors import OptionError
+from cardenvs.core.types import Bits
+from cardenvs.games.protocol import Game
+from cardenvs.games.record import MAX_DEALS, NOBODY
+
+_OPTIONS = ("dealer", "deals")
+_DEAL_PARTS = ("hands", "stock")
+
+
+class Chosen(NamedTuple):
+    dealer: int
+    deals: Bits
+    """A row for each deal: the hands by seat, then the stock from its top."""
+
+
+def read_chosen(game: Game, options: Mapping[str, Any] | None) -> Chosen:
+    options = {} if options is None else options
+    if not isinstance(options, Mapping):
+        raise OptionError(f"The options of reset must be a dict, not {shown(options)}")
+    for name in options:
+        # PettingZoo's own tests pass a meaningless option, so only near misses are errors.
+        if name in _DEAL_PARTS:
+            raise OptionError(f'{name!r} belongs in a deal: {{"deals": [{{"{name}": ...}}]}}')
+        if difflib.get_close_matches(str(name).lower(), _OPTIONS):
+            one_of("reset option", name, _OPTIONS)
+
+    dealer = options.get("dealer")
+    dealer = NOBODY if dealer is None else whole_number("dealer", dealer, 0, game.players - 1)
+    deals = _as_list("deals", options.get("deals", ()))
+    if len(deals) > MAX_DEALS:
+        raise OptionError(f"At most {MAX_DEALS:,} deals can be chosen, not {len(deals):,}")
+    cards = np.empty((len(deals), game.cards.bit_count()), np.int8)
+    for number, deal in enumerate(deals):
+        try:
+            cards[number] = _read_deal(game, deal)
+        except OptionError as error:
+            raise OptionError(f"Chosen deal {number}: {error}") from None
+    return Chosen(dealer, cards)
+
+
+def _read_deal(game: Game, deal: object) -> list[int]:
+    if not isinstance(deal, Mapping) or "hands" not in deal:
+        raise OptionError(f'a deal must be a dict with "hands", not {shown(deal)}')
+    for part in deal:
+        one_of("part of a deal", part, _DEAL_PARTS)
+    hands = _as_list("hands", deal["hands"])
+    if len(hands) != game.players:
+        raise OptionError(f"there are {len(hands)} hands for {game.players} players")
+
+    piles = [(f"hand {seat}", hand, game.hand_size) for seat, hand in enumerate(hands)]
+    piles.append(("the stock", deal.get("stock", ()), game.stock_size))
+    places: dict[int, str] = {}
+    faults = []
+    for place, pile, size in piles:
+        names = pile.replace(",", " ").split() if isinstance(pile, str) else _as_list(place, pile)
+        if len(names) != size:
+            faults.append(f"{place} has {len(names)} cards, not {size}")
+        for card in map(game.deck.number, names[: len(game.deck)]):
+            name = game.deck.names[card]
+            if card in places:
+                faults.append(f"{name} is there twice, in {places[card]} and in {place}")
+            elif not game.cards >> card & 1:
+                faults.append(f"{name} is left out of the deck with {game.players} players")
+            places[card] = place
+    if missing := game.deck.names_in(game.cards & ~sum(1 << card for card in places)):
+        faults.append(f"missing: {' '.join(missing)}")
+    if faults:
+        raise OptionError("; ".join(faults))
+    return list(places)
+
+
+def _as_list(name: str, value: object) -> Sequence[Any]:
+    if isinstance(value, str | bytes | Mapping) or not isinstance(value, Iterable):
+        raise OptionError(f"{name} must be a list, not {shown(value)}")
+    return list(value)

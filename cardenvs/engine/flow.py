@@ -1,0 +1,114 @@
+"""The course of a match, on one record. A template: `loading` binds `game` in a copy of it."""
+
+from cardenvs.core.jit import compiled
+from cardenvs.core.machine import copy_record
+from cardenvs.core.streams import draw, uniform_below
+from cardenvs.core.types import Bitboard, Bits, Key, Record, Rewards
+from cardenvs.engine.actions import random_action
+from cardenvs.engine.rewards import MARGIN, SCORE, WIN
+from cardenvs.games.protocol import CompiledGame
+from cardenvs.games.record import NOBODY, left_of
+
+game: CompiledGame
+
+_DEALER_DRAW = 0  # In a match's stream; the deals follow it.
+
+
+@compiled
+def start_match(s: Record, dealer: int) -> None:
+    """Clear the scores and seat the dealer, a random one if NOBODY. `start_deal` comes next."""
+    s.deal = 0
+    s.match_over = False
+    for seat in range(len(s.scores)):
+        s.scores[seat] = 0
+    random = draw(draw(s.key, s.match), _DEALER_DRAW)
+    s.dealer = uniform_below(random, s.players) if dealer == NOBODY else dealer
+
+
+@compiled
+def start_deal(s: Record, chosen: Bits) -> None:
+    if s.deal > 0:
+        s.dealer = game.next_dealer(s)
+    if s.deal < s.chosen_deals:
+        game.lay_out(s, chosen[s.deal])
+    else:
+        game.shuffle(s, draw(draw(s.key, s.match), _DEALER_DRAW + 1 + s.deal))
+    for seat in range(len(s.scores)):
+        s.played[seat] = s.tricks[seat] = s.points[seat] = 0
+    for move in range(len(s.moves)):
+        s.moves[move] = 0
+    s.move_count = 0
+    s.deal_over = False
+    s.player = left_of(s.dealer, s.players)
+    game.begin_deal(s)
+
+
+@compiled
+def carry_on(s: Record, chosen: Bits, restart: bool) -> None:
+    """After a deal, start the next one; after the last, a new match if `restart`."""
+    if s.match_over:
+        if not restart:
+            return
+        s.match += 1
+        s.chosen_deals = 0
+        start_match(s, NOBODY)
+    start_deal(s, chosen)
+
+
+@compiled
+def legal_for(s: Record, seat: int) -> Bitboard:
+    """Nothing unless the seat is to move: the mover's actions would reveal its hand."""
+    return game.legal(s) if seat == s.player and not s.deal_over else 0
+
+
+@compiled
+def move(s: Record, action: int) -> None:
+    s.moves[s.move_count] = action
+    s.move_count += 1
+    game.play(s, action)
+    if s.deal_over:
+        for seat in range(s.players):
+            s.scores[seat] += s.points[seat]
+        s.deal += 1
+        s.match_over = s.deal == s.max_deals or game.target_reached(s)
+
+
+@compiled
+def play_out(s: Record, skipped: Bitboard, key: Key) -> None:
+    while not s.deal_over:
+        move(s, random_action(game.legal(s), skipped, draw(key, s.move_count)))
+
+
+@compiled
+def make_view(view: Record, s: Record, seat: int) -> None:
+    copy_record(view, s)
+    view.key = view.match = view.chosen_deals = 0
+    view.viewer = seat
+    game.hide(view, seat)
+
+
+@compiled
+def reward(s: Record, seat: int, kind: int) -> float:
+    """What a seat is paid for the deal that has just ended."""
+    rivals = s.players - 1
+    if kind == WIN:
+        if not s.match_over:
+            return 0.0
+        ahead = level = 0
+        for other in range(s.players):
+            ahead += s.scores[other] > s.scores[seat]
+            level += s.scores[other] == s.scores[seat]
+        share = 0.0 if ahead else 1 / level
+        return float((share * s.players - 1) / rivals)
+    if kind == MARGIN or (kind == SCORE and game.ZERO_SUM):
+        others = -int(s.points[seat])
+        for other in range(s.players):
+            others += s.points[other]
+        return float(s.points[seat] - others / rivals)
+    return float(s.points[seat])
+
+
+@compiled
+def pay(s: Record, kind: int, rewards: Rewards) -> None:
+    for seat in range(len(rewards)):
+        rewards[seat] = reward(s, seat, kind)

@@ -1,0 +1,71 @@
+"""Actions and seats from users, checked and in the one form that the kernels take."""
+
+import operator
+from typing import Any, NoReturn
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from cardenvs.core.checks import shown, whole_number
+from cardenvs.core.errors import IllegalActionError, MalformedActionError, OptionError
+from cardenvs.core.types import Ints, Record, Records
+from cardenvs.engine.kernels import ALL_LEGAL
+from cardenvs.engine.loading import kernels_for
+from cardenvs.games.protocol import Game
+
+MAX_TABLES = 50_000_000
+
+
+def as_action(action: Any) -> int:
+    try:
+        if not isinstance(action, bool):
+            return operator.index(action)
+    except TypeError:
+        pass
+    hint = "; game.action(name) gives the number of a name" if isinstance(action, str) else ""
+    raise MalformedActionError(f"An action must be an integer, not {shown(action)}{hint}")
+
+
+def as_actions(actions: Any, tables: int) -> Ints:
+    try:
+        array = np.asarray(actions)
+    except ValueError as error:
+        raise MalformedActionError(f"Expected one action for each table: {error}") from None
+    if array.shape != (tables,):
+        raise MalformedActionError(f"Expected actions of shape ({tables},), not {array.shape}")
+    if array.dtype.kind not in "iu" and tables:
+        raise MalformedActionError(f"Actions must be integers, not {array.dtype}: {shown(actions)}")
+    return array.astype(np.int64)  # Always a copy: nobody can change it once it is checked.
+
+
+def check_legal(game: Game, states: Records, rows: Ints, actions: Ints, noun: str = "") -> None:
+    place = kernels_for(game).first_illegal(states, rows, actions)
+    if place != ALL_LEGAL:
+        where = f"{noun} {rows[place]}: " if noun else ""
+        refuse(game, states[rows[place]], int(actions[place]), where)
+
+
+def refuse(game: Game, s: Record, action: int, where: str = "") -> NoReturn:
+    last = len(game.action_names) - 1
+    if not 0 <= action <= last:
+        raise MalformedActionError(
+            f"{where}{action} is not an action: those of {game.title} run from 0 to {last}"
+        )
+    raise IllegalActionError(
+        f"{where}player_{s.player} cannot play {game.action_names[action]} (action {action}): "
+        f"{game.why_illegal(s, action)}"
+    )
+
+
+def as_seat(game: Game, seat: object) -> int:
+    return whole_number("seat", seat, 0, game.players - 1)
+
+
+def as_seats(game: Game, seats: ArrayLike, tables: int) -> Ints:
+    """One seat for all tables, or one for each."""
+    array = np.asarray(seats)
+    if array.shape not in ((), (tables,)) or array.dtype.kind not in "iu":
+        raise OptionError(f"Expected one seat or {tables} seats, as integers, not {shown(seats)}")
+    for extreme in (array.min(), array.max()):
+        as_seat(game, int(extreme))
+    return np.full(tables, array, np.int64)

@@ -1,0 +1,113 @@
+"""The matches at a row of tables: what the batch, the environments and the arena all stand on."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from cardenvs.core.checks import whole_number
+from cardenvs.core.errors import OutOfOrderError
+from cardenvs.core.records import as_bytes, gather, read_only, scatter
+from cardenvs.core.streams import key_for
+from cardenvs.core.types import Bits, Ints, Key, Records, Rewards
+from cardenvs.engine.chosen import read_chosen
+from cardenvs.engine.inputs import MAX_TABLES, as_seat, as_seats
+from cardenvs.engine.loading import kernels_for
+from cardenvs.engine.rewards import reward_kind
+from cardenvs.engine.shaping import Shaping, make_hooks, shaping_rewards
+from cardenvs.engine.views import View, observe, views_of
+from cardenvs.games.protocol import Game, Transition
+from cardenvs.games.record import NOBODY
+
+
+class Matches:
+    """Records, with what lives beside them. Its methods trust their rows and actions.
+
+    A match's cards depend on the seed, its table's number, and how many matches that table has
+    started since the seed was given.
+    """
+
+    def __init__(
+        self, game: Game, tables: int, reward: str = "score", shaping: Shaping = None
+    ) -> None:
+        self.game = game
+        self.reward = reward_kind(reward)
+        self.hooks = make_hooks(shaping, game)
+        self.rows = np.arange(whole_number("num_envs", tables, 1, MAX_TABLES))
+        self.chosen = read_chosen(game, None).deals
+        self._key: Key = 0
+        self._states: Records | None = None
+
+    @property
+    def kernels(self) -> Any:
+        return kernels_for(self.game)
+
+    @property
+    def started(self) -> bool:
+        return self._states is not None
+
+    @property
+    def states(self) -> Records:
+        if self._states is None:
+            raise OutOfOrderError("Call reset() first")
+        return self._states
+
+    def reset(
+        self,
+        seed: int | None = None,
+        options: Mapping[str, Any] | None = None,
+        numbers: Ints | None = None,
+    ) -> None:
+        """Start a match at every table: the first of `seed`, or without one the table's next."""
+        chosen = read_chosen(self.game, options)
+        continues = seed is None and self.started
+        self._key = self._key if continues else key_for(seed, "cards")
+        match = self.states["match"] + 1 if continues else 0
+        if self._states is None:
+            self._states = np.empty(len(self.rows), self.game.blank.dtype)
+        as_bytes(self._states)[:] = as_bytes(self.game.blank)
+        self._states["match"] = match
+        self.chosen = chosen.deals
+        numbers = self.rows if numbers is None else numbers
+        self.kernels.start_matches(self._states, self._key, numbers, chosen.dealer, self.chosen)
+
+    def play(self, rows: Ints, actions: Ints) -> Rewards | None:
+        """Move, and return what the hooks add. A finished deal stays until `carry_on`."""
+        if not self.hooks:
+            self.kernels.move(self.states, rows, actions)
+            return None
+        # The hooks see copies, so that the game is as it was if one of them fails.
+        each = self.rows[: len(rows)]
+        before, after = gather(self.states, rows), gather(self.states, rows)
+        following = after
+        if self.kernels.move(after, each, actions):
+            following = gather(after, each)
+            self.kernels.carry_on(following, each, self.chosen, False)
+        parts = before["player"].astype(np.int64), actions, before, after, following
+        added = shaping_rewards(self.hooks, Transition(self.game, *map(read_only, parts)))
+        scatter(self.states, rows, after)
+        return added
+
+    def pay(self, rows: Ints) -> Rewards:
+        """The unshaped rewards for the deals that are over."""
+        rewards = np.zeros((len(rows), self.game.players), np.float32)
+        self.kernels.pay(self.states, rows, self.reward, rewards)
+        return rewards
+
+    def carry_on(self, rows: Ints, restart: bool = False) -> None:
+        """Where a deal is over, deal the next; where the match is, a new one if `restart`."""
+        self.kernels.carry_on(self.states, rows, self.chosen, restart)
+
+    def observe(self, seats: ArrayLike) -> Bits:
+        return observe(self.game, self.states, as_seats(self.game, seats, len(self.rows)))[0]
+
+    def state(self, seats: ArrayLike) -> Bits:
+        seats = as_seats(self.game, seats, len(self.rows))
+        out = np.empty((len(seats), self.game.state_layout.size), np.int8)
+        self.kernels.write_states(self.states, seats, self.game.observation_layout.size, out)
+        return out
+
+    def view(self, rows: Ints, seat: int | None = None, *, single: bool = False) -> View:
+        seat = NOBODY if seat is None else as_seat(self.game, seat)
+        return views_of(self.game, self.states, rows, seat, single)

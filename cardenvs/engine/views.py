@@ -1,0 +1,202 @@
+"""Views, which are all that bots see, and the worlds that a search samples from them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from cardenvs.core.checks import whole_number
+from cardenvs.core.errors import OutOfOrderError
+from cardenvs.core.records import clone, gather, read_only
+from cardenvs.core.streams import key_from
+from cardenvs.core.types import Bits, Flags, Ints, Records, Rewards, Scores
+from cardenvs.engine.inputs import MAX_TABLES, as_actions, as_seat, check_legal
+from cardenvs.engine.loading import kernels_for
+from cardenvs.engine.rewards import objective_kind
+from cardenvs.games.protocol import Game
+from cardenvs.games.record import NOBODY
+
+
+def observe(game: Game, states: Records, seats: Ints) -> tuple[Bits, Bits]:
+    observations = np.empty((len(states), game.observation_layout.size), np.int8)
+    masks = np.empty((len(states), len(game.action_names)), np.int8)
+    kernels_for(game).observe(states, seats, observations, masks)
+    return observations, masks
+
+
+def _masks(game: Game, states: Records, seats: Ints) -> Bits:
+    masks = np.empty((len(states), len(game.action_names)), np.int8)
+    kernels_for(game).write_masks(states, seats, masks)
+    return masks
+
+
+def views_of(game: Game, states: Records, rows: Ints, seat: int, single: bool = False) -> View:
+    views = np.empty(len(rows), states.dtype)
+    all_to_move = kernels_for(game).make_views(states, rows, seat, views)
+    return View(game, views, single, all_to_move)
+
+
+class View:
+    """What one seat knows of one table, or of each table of a batch.
+
+    It is a copy of the record with the hidden cards and the dealing stream erased. The properties
+    of a batch's view have a leading axis; `view[i]` is the view of one table.
+    """
+
+    def __init__(self, game: Game, states: Records, single: bool, all_to_move: bool) -> None:
+        self.game = game
+        self.single = single
+        self.all_to_move = all_to_move
+        self._states = states
+
+    def __len__(self) -> int:
+        return len(self._states)
+
+    def __getitem__(self, tables: Any) -> View:
+        rows = self._rows[tables]
+        states = gather(self._states, rows.reshape(-1))
+        to_move = self.all_to_move or bool(
+            ((states["viewer"] == states["player"]) & ~states["deal_over"]).all()
+        )
+        return View(self.game, states, rows.ndim == 0, to_move)
+
+    def __iter__(self) -> Iterator[View]:
+        return (self[row] for row in range(len(self)))
+
+    def as_batch(self) -> View:
+        """The same view with a leading axis, even if it is of one table."""
+        return View(self.game, self._states, False, self.all_to_move) if self.single else self
+
+    def records_to_move(self) -> Records:
+        """The records for a bot's kernel, which can rely on there being a move to make."""
+        if not self.all_to_move:
+            raise OutOfOrderError("This is the view of a seat that is not to move")
+        return self._states
+
+    def shaped(self, by_table: Any) -> Any:
+        """An array with a row for each table, or for a single view the one row."""
+        return by_table[0] if self.single else by_table
+
+    @property
+    def states(self) -> Records:
+        """The records, read-only, always with a leading axis."""
+        return read_only(self._states)
+
+    @cached_property
+    def _rows(self) -> Ints:
+        return np.arange(len(self))
+
+    @cached_property
+    def _seats(self) -> Ints:
+        return self._states["viewer"].astype(np.int64)
+
+    @property
+    def seat(self) -> Any:
+        return self.shaped(self._seats.copy())
+
+    @property
+    def scores(self) -> Any:
+        return self.shaped(self._states["scores"][:, : self.game.players].copy())
+
+    @property
+    def observation(self) -> Any:
+        return self.shaped(observe(self.game, self._states, self._seats)[0])
+
+    @property
+    def action_mask(self) -> Any:
+        """All zeros unless the seat is to move."""
+        return self.shaped(_masks(self.game, self._states, self._seats))
+
+    @property
+    def hand(self) -> Any:
+        """The names of the seat's cards."""
+        return self.shaped([self.game.deck.names_in(s.hands[s.viewer]) for s in self._states])
+
+    @property
+    def moves(self) -> Any:
+        """The names of this deal's actions, in order."""
+        names = self.game.action_names
+        return self.shaped([[names[a] for a in s.moves[: s.move_count]] for s in self._states])
+
+    def sample(self, rng: np.random.Generator, count: int = 1) -> Worlds:
+        """`count` worlds for each table, drawn uniformly from those that agree with the view."""
+        count = whole_number("count", count, 1, MAX_TABLES // max(len(self), 1))
+        worlds = np.empty(len(self) * count, self._states.dtype)
+        sampler = np.empty(self.game.code.SAMPLER_SIZE)
+        kernels_for(self.game).sample(self._states, count, key_from(rng), sampler, worlds)
+        return Worlds(self.game, worlds)
+
+
+class Worlds:
+    """Full states that can be played to the end of the current deal, and no further."""
+
+    def __init__(self, game: Game, states: Records) -> None:
+        self.game = game
+        self._states = states
+        self._rows = np.arange(len(states))
+
+    def __len__(self) -> int:
+        return len(self._states)
+
+    def __getitem__(self, worlds: Any) -> Worlds:
+        """A copy of some of the worlds: one, a slice, or an array of indices."""
+        return Worlds(self.game, gather(self._states, self._rows[worlds].reshape(-1)))
+
+    def copy(self) -> Worlds:
+        return Worlds(self.game, clone(self._states))
+
+    __copy__ = copy
+
+    @property
+    def states(self) -> Records:
+        return read_only(self._states)
+
+    @property
+    def player(self) -> Ints:
+        return self._states["player"].astype(np.int64)
+
+    @property
+    def action_mask(self) -> Bits:
+        """Of the seat to move; all zeros where the deal is over."""
+        return _masks(self.game, self._states, self.player)
+
+    @property
+    def done(self) -> Flags:
+        return self._states["deal_over"].copy()
+
+    @property
+    def points(self) -> Scores:
+        """What the deal adds to each seat's score; zeros until it is over."""
+        return self._states["points"][:, : self.game.players].copy()
+
+    def rewards(self, objective: str = "score") -> Rewards:
+        """The deal's `score` or `margin` reward. Unlike `points`, it counts a loss in 66."""
+        rewards = np.zeros((len(self), self.game.players), np.float32)
+        kernels_for(self.game).pay(self._states, self._rows, objective_kind(objective), rewards)
+        return rewards
+
+    def step(self, actions: ArrayLike) -> None:
+        """Make one move in each world. Actions for worlds that are done are ignored."""
+        actions = as_actions(actions, len(self))
+        if self._states["deal_over"].all():
+            raise OutOfOrderError("The deal is over in every world")
+        check_legal(self.game, self._states, self._rows, actions, "World")
+        kernels_for(self.game).move(self._states, self._rows, actions)
+
+    def playout(self, rng: np.random.Generator, **rash: bool) -> Scores:
+        """Finish every world with random moves, and return `points`.
+
+        In 66 nobody closes unless `close=True`: random closes drown out a position's value.
+        """
+        skipped = self.game.skipped(rash, default=False)
+        kernels_for(self.game).play_out(self._states, skipped, key_from(rng))
+        return self.points
+
+    def view(self, seat: int | None = None) -> View:
+        """Of the seat to move in each world, or of one seat in all."""
+        seat = NOBODY if seat is None else as_seat(self.game, seat)
+        return views_of(self.game, self._states, self._rows, seat)

@@ -1,0 +1,186 @@
+"""What a game provides. The engine, the agents and the environments know nothing else of it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from typing import Any, ClassVar, NamedTuple, Protocol, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from cardenvs.core.cards import Deck
+from cardenvs.core.checks import one_of, true_or_false, whole_number
+from cardenvs.core.layout import Layout
+from cardenvs.core.types import Bitboard, Bits, Flags, Floats, Ints, Key, Record, Records
+from cardenvs.games.record import MAX_DEALS, NOBODY
+
+
+class CompiledGame(Protocol):
+    """A module of compiled functions, each on one record `s`."""
+
+    __name__: str
+    STATE: np.dtype[Any]
+    ACTION_COUNT: int
+    ZERO_SUM: bool
+    """Whether what one seat scores counts against the others in the `score` reward."""
+    SAMPLER_SIZE: int
+
+    def shuffle(self, s: Record, key: Key) -> None:
+        """Deal random cards, by seat."""
+
+    def lay_out(self, s: Record, cards: Bits) -> None:
+        """Deal these cards: the hands by seat, then the stock from its top."""
+
+    def begin_deal(self, s: Record) -> None:
+        """Set the game's own fields for the cards just dealt."""
+
+    def legal(self, s: Record) -> Bitboard:
+        """The actions open to the seat to move, in a deal that is not over."""
+
+    def play(self, s: Record, action: int) -> None:
+        """Make a legal move. If it ends the deal, set `deal_over` and `points`."""
+
+    def next_dealer(self, s: Record) -> int: ...
+
+    def target_reached(self, s: Record) -> bool:
+        """Whether the scores end the match."""
+
+    def observe(self, s: Record, seat: int, out: Bits) -> None:
+        """Write every byte of the seat's observation, from what the seat knows."""
+
+    def disclose(self, s: Record, seat: int, out: Bits) -> None:
+        """Write what `state()` adds to the seat's observation: the hidden cards."""
+
+    def hide(self, s: Record, seat: int) -> None:
+        """Erase the cards that the seat does not know."""
+
+    def prepare_sampler(self, view: Record, sampler: Floats) -> None:
+        """Work out, once for a view, whatever `sample` needs."""
+
+    def sample(self, world: Record, sampler: Floats, key: Key) -> None:
+        """Fill in the hidden cards of a copy of that view."""
+
+    def heuristic(self, view: Record) -> int:
+        """A club player's move."""
+
+
+class Transition(NamedTuple):
+    """One move at each of `n` tables, as a shaping hook sees it. The arrays are read-only."""
+
+    game: "Game"
+    mover: Ints
+    action: Ints
+    before: Records
+    after: Records
+    """Straight after the move. A deal that it ended is still on the table."""
+    next: Records
+    """After any new deal. Once the episode is over, the same as `after`."""
+
+    @property
+    def done(self) -> Flags:
+        return self.after["match_over"]
+
+
+Hook: TypeAlias = Callable[[Transition], ArrayLike]
+"""Returns a reward for every table and seat."""
+
+
+class Display(NamedTuple):
+    """What a picture of the table shows beside the hands and scores. All of it is public."""
+
+    facts: list[str]
+    trick: list[tuple[int, int]]
+    """(seat, card), in the order played."""
+    seats: list[str]
+
+
+class Game(ABC):
+    """A game with its options settled. Games with equal options are equal."""
+
+    name: ClassVar[str]
+    title: ClassVar[str]
+    code: ClassVar[CompiledGame]
+    deck: ClassVar[Deck]
+    action_names: ClassVar[tuple[str, ...]]
+    rash_actions: ClassVar[tuple[str, ...]] = ()
+    """Actions that throw a deal away when taken at random, so that random play can skip them."""
+    hooks: ClassVar[Mapping[str, Callable[..., Hook]]] = {}
+
+    players: int
+    hand_size: int
+    stock_size: int = 0
+    cards: Bitboard
+    """The part of the deck in use."""
+    observation_layout: Layout
+    state_layout: Layout
+
+    def __init__(self, max_deals: int | None, **options: Any) -> None:
+        if max_deals is not None:
+            max_deals = whole_number("max_deals", max_deals, 1, MAX_DEALS)
+        self.max_deals = max_deals
+        self._options = options | {"max_deals": max_deals}
+
+    @abstractmethod
+    def settings(self) -> dict[str, int]:
+        """The record's fields that the options fix."""
+
+    @abstractmethod
+    def why_illegal(self, s: Record, action: int) -> str:
+        """The rule that an illegal action breaks."""
+
+    @abstractmethod
+    def display(self, s: Record) -> Display: ...
+
+    @abstractmethod
+    def points_so_far(self, states: Records) -> NDArray[Any]:
+        """A potential: what each seat has collected in the deal, on the scale of its reward."""
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """What `make_game` needs, with the name, to make this game again."""
+        return dict(self._options)
+
+    @cached_property
+    def blank(self) -> Records:
+        """One record with the options set and no cards."""
+        blank = np.zeros(1, self.code.STATE)
+        fields = {"players": self.players, "viewer": NOBODY, "max_deals": self.max_deals or 0}
+        for field, value in (fields | self.settings()).items():
+            blank[field] = value
+        return blank
+
+    def action(self, typed: str) -> int:
+        """The number of an action, from its name as people type it: `10h`, `marry K♥`."""
+        plain = [name for name in self.action_names if name not in self.deck.names]
+        words = str(typed).strip().lower().replace("-", " ").split(maxsplit=1)
+        if not words or len(words[0]) <= len("10♥\ufe0f"):
+            return self.deck.number(typed)
+        cards = [self.deck.names[self.deck.number(card)] for card in words[1:]]
+        return self.action_names.index(one_of("action", "-".join([words[0], *cards]), plain))
+
+    def skipped(self, switches: Mapping[str, object], default: bool) -> Bitboard:
+        """The rash actions that are switched off, from options such as `close=False`."""
+        for name in switches:
+            one_of(f"{self.title} random-play option", name, self.rash_actions)
+        return sum(
+            1 << self.action_names.index(name)
+            for name in self.rash_actions
+            if not true_or_false(name, switches.get(name, default))
+        )
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, type(self)) and self.blank.tobytes() == other.blank.tobytes()
+
+    def __hash__(self) -> int:
+        return hash(self.blank.tobytes())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _remake, (type(self), self._options)
+
+    def __repr__(self) -> str:
+        given = (f"{key}={value!r}" for key, value in self._options.items() if value is not None)
+        return f"make_game({', '.join([repr(self.name), *given])})"
+
+
+def _remake(kind: Callable[..., Game], options: dict[str, Any]) -> Game:
+    return kind(**options)

@@ -1,0 +1,1 @@
+"""66: two players, 24 cards, and a race to 66 card points."""

@@ -1,0 +1,17 @@
+"""66 as a `CompiledGame`."""
+
+from cardenvs.games.sixty_six.heuristic import heuristic
+from cardenvs.games.sixty_six.observation import disclose, observe
+from cardenvs.games.sixty_six.rules import (
+    ACTION_COUNT,
+    STATE,
+    ZERO_SUM,
+    begin_deal,
+    lay_out,
+    legal,
+    next_dealer,
+    play,
+    shuffle,
+    target_reached,
+)
+from cardenvs.games.sixty_six.sampling import SAMPLER_SIZE, hide, prepare_sampler, sample

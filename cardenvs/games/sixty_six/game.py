@@ -1,0 +1,136 @@
+"""The options of 66, and what it says to people."""
+
+from typing import Any
+
+from numpy.typing import NDArray
+
+from cardenvs.core.cards import SUIT_NAMES
+from cardenvs.core.checks import one_of, true_or_false, whole_number
+from cardenvs.core.types import Record, Records
+from cardenvs.games.protocol import Display, Game
+from cardenvs.games.record import NO_CARD, NOBODY
+from cardenvs.games.sixty_six import compiled, observation
+from cardenvs.games.sixty_six.rules import (
+    ACTION_NAMES,
+    CARD_COUNT,
+    CARD_OF_ACTION,
+    CLOSE,
+    DECK,
+    EXCHANGE,
+    FACE_UP,
+    HAND_SIZE,
+    PLAYERS,
+    RANK_COUNT,
+    STOCK_SIZE,
+    SUIT_OF_CARD,
+    WINNING_POINTS,
+)
+
+MAX_TARGET = 100
+MAX_FAILED_CLOSE_POINTS = 10
+PRESETS: dict[str, dict[str, int]] = {
+    "standard": {
+        "target": 7,
+        "must_beat": False,
+        "failed_close_points": 2,
+        "min_stock": 2,
+        "first_lead_close": True,
+        "auto_marriage": False,
+    },
+    "santase": {
+        "target": 11,
+        "must_beat": True,
+        "failed_close_points": 3,
+        "min_stock": 4,
+        "first_lead_close": False,
+        "auto_marriage": True,
+    },
+}
+_RANGES = {
+    "target": (1, MAX_TARGET),
+    "failed_close_points": (1, MAX_FAILED_CLOSE_POINTS),
+    "min_stock": (PLAYERS, STOCK_SIZE),
+}
+
+
+class SixtySix(Game):
+    name = title = "66"
+    code = compiled
+    deck = DECK
+    action_names = ACTION_NAMES
+    rash_actions = ("close",)
+
+    players = PLAYERS
+    hand_size = HAND_SIZE
+    stock_size = STOCK_SIZE
+    cards = DECK.cards
+    observation_layout = observation.OBSERVATION
+    state_layout = observation.FULL_STATE
+
+    def __init__(self, rules: str = "standard", max_deals: int | None = None, **changes: Any):
+        """`changes` replace single rules of the preset."""
+        self.rules = one_of("rules preset", rules, PRESETS)
+        for name, value in changes.items():
+            one_of("66 option", name, ["rules", "max_deals", *PRESETS[rules]])
+            changes[name] = (
+                whole_number(name, value, *_RANGES[name])
+                if name in _RANGES
+                else true_or_false(name, value)
+            )
+        self._settings = PRESETS[rules] | changes
+        super().__init__(max_deals, rules=rules, **changes)
+
+    def settings(self) -> dict[str, int]:
+        return dict(self._settings)
+
+    def why_illegal(self, s: Record, action: int) -> str:
+        if action < CARD_COUNT:
+            return self._why_not_card(s, action)
+        if s.led != NO_CARD:
+            return "only the player on lead may declare, exchange or close"
+        if action in (EXCHANGE, CLOSE):
+            if s.closer != NOBODY or s.stock_size == 0:
+                return f"the stock is {'closed' if s.stock_size else 'empty'}"
+            if s.stock_size < s.min_stock:
+                return f"the stock must have at least {s.min_stock} cards"
+        if action == CLOSE:
+            return "these rules allow no close on the first lead"
+        if s.tricks[s.player] == 0:
+            return "the player must have won a trick first"
+        if action == EXCHANGE:
+            return "the player does not hold the 9 of trumps"
+        return f"the player does not hold both king and queen of {_suit(CARD_OF_ACTION[action])}"
+
+    def _why_not_card(self, s: Record, card: int) -> str:
+        hand = s.hands[s.player]
+        if not hand >> card & 1:
+            return "it is not in the player's hand"
+        if s.led == NO_CARD:
+            return f"these rules always declare a marriage, so play marry-{DECK.names[card]}"
+        if SUIT_OF_CARD[s.led] >> card & 1:
+            duty = f"beat {DECK.names[s.led]}"
+        elif hand & SUIT_OF_CARD[s.led]:
+            duty = f"follow suit with {_suit(s.led)}"
+        else:
+            duty = f"trump, having no {_suit(s.led)}"
+        return f"with the stock closed or empty, the player must {duty}"
+
+    def display(self, s: Record) -> Display:
+        stock = f"stock {s.stock_size} over {DECK.names[s.stock[FACE_UP]]}"
+        facts = [f"trumps {_suit(s.turned)}", stock if s.stock_size else "stock empty"]
+        seats = []
+        for seat in range(PLAYERS):
+            notes = [f"tricks {s.tricks[seat]}", f"points {s.card_points[seat]}"]
+            notes += [f"showed {name}" for name in DECK.names_in(s.shown[seat])]
+            seats.append(", ".join([*notes, "closed"] if s.closer == seat else notes))
+        trick = [] if s.led == NO_CARD else [(1 - int(s.player), s.led)]
+        return Display(facts, trick, seats)
+
+    def points_so_far(self, states: Records) -> NDArray[Any]:
+        points = states["card_points"]
+        lead: NDArray[Any] = (points - points[:, ::-1]) / WINNING_POINTS
+        return lead
+
+
+def _suit(card: int) -> str:
+    return SUIT_NAMES[card // RANK_COUNT]

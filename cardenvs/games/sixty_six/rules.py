@@ -1,0 +1,274 @@
+"""The rules of 66, on one record."""
+
+import numpy as np
+
+from cardenvs.core.bitboards import above, bit, has, preferring
+from cardenvs.core.cards import SUIT_COUNT, SUITS, Deck
+from cardenvs.core.jit import compiled
+from cardenvs.core.machine import choose, lowest
+from cardenvs.core.streams import draw, pick, pick_several
+from cardenvs.core.types import Bitboard, Bits, Key, Record
+from cardenvs.games.record import NO_CARD, NOBODY, record_dtype
+
+PLAYERS = 2
+DECK = Deck("9JQKTA")
+RANK_COUNT = len(DECK.ranks)
+CARD_COUNT = len(DECK)
+ALL_CARDS = DECK.cards
+ONE_SUIT = (1 << RANK_COUNT) - 1
+NINES, QUEENS, KINGS = DECK.rank("9"), DECK.rank("Q"), DECK.rank("K")
+QUEEN = DECK.ranks.index("Q")
+CARD_POINTS = np.array([0, 2, 3, 4, 10, 11] * SUIT_COUNT)
+SUIT_OF_CARD = np.array([ONE_SUIT << card - card % RANK_COUNT for card in range(CARD_COUNT)])
+HAND_SIZE, STOCK_SIZE = 6, 12
+FACE_UP = 0  # Its place in the stock, which is stored from the bottom.
+
+WINNING_POINTS, HALF_WAY = 66, 33
+MARRIAGE, ROYAL_MARRIAGE, LAST_TRICK_BONUS = 20, 40, 10
+PLAIN_WIN, UNDER_HALF_WIN, NO_TRICK_WIN = 1, 2, 3
+ZERO_SUM = True
+
+# The actions: the cards, then the queen and king of each suit led as a marriage, then two more.
+MARRIAGE_LEADS = [rank + suit for suit in SUITS for rank in "QK"]
+ACTION_NAMES = (*DECK.names, *(f"marry-{card}" for card in MARRIAGE_LEADS), "exchange", "close")
+ACTION_COUNT = len(ACTION_NAMES)
+EXCHANGE, CLOSE = ACTION_NAMES.index("exchange"), ACTION_NAMES.index("close")
+CARD_OF_ACTION = np.array([*range(CARD_COUNT), *map(DECK.number, MARRIAGE_LEADS)])
+BOTH_HALVES = 0b11
+
+STATE = record_dtype(
+    PLAYERS,
+    CARD_COUNT + 2,  # One exchange and one close at most.
+    ("target", np.int8),
+    ("must_beat", np.bool_),
+    ("failed_close_points", np.int8),
+    ("min_stock", np.int8),
+    ("first_lead_close", np.bool_),
+    ("auto_marriage", np.bool_),
+    ("trumps", np.int64),
+    ("turned", np.int8),  # The card that lay face up at the start.
+    ("stock", np.int8, (STOCK_SIZE,)),
+    ("stock_size", np.int8),
+    ("closer", np.int8),
+    ("led", np.int8),  # The card on the table, or NO_CARD.
+    ("card_points", np.int16, (PLAYERS,)),
+    ("shown", np.int64, (PLAYERS,)),  # Cards that both know to be in that hand.
+    ("ruled_out", np.int64, (PLAYERS,)),  # Cards that its moves prove not to be there.
+)
+
+
+@compiled
+def opponent(seat: int) -> int:
+    return seat ^ 1
+
+
+@compiled
+def stock_is_open(s: Record) -> bool:
+    return bool((s.stock_size > 0) & (s.closer == NOBODY))
+
+
+@compiled
+def partners(cards: Bitboard) -> Bitboard:
+    """The kings of these queens and the queens of these kings."""
+    return (cards & QUEENS) << 1 | (cards & KINGS) >> 1
+
+
+@compiled
+def marriage_points(s: Record, card: int) -> int:
+    return choose(has(s.trumps, card), ROYAL_MARRIAGE, MARRIAGE)
+
+
+@compiled
+def marriage_actions(couples: Bitboard) -> Bitboard:
+    actions = 0
+    for suit in range(SUIT_COUNT):
+        actions |= (couples >> (suit * RANK_COUNT + QUEEN) & BOTH_HALVES) << (2 * suit)
+    return actions << CARD_COUNT
+
+
+@compiled
+def beating(s: Record, led: int) -> Bitboard:
+    suit = SUIT_OF_CARD[led]
+    return int(suit & above(led) | s.trumps & ~suit)
+
+
+@compiled
+def shuffle(s: Record, key: Key) -> None:
+    undealt = ALL_CARDS
+    for seat in range(PLAYERS):
+        s.hands[seat] = pick_several(undealt, HAND_SIZE, draw(key, seat))
+        undealt ^= s.hands[seat]
+    stack(s, undealt, FACE_UP, STOCK_SIZE, draw(key, PLAYERS))
+
+
+@compiled
+def stack(s: Record, cards: Bitboard, start: int, stop: int, key: Key) -> None:
+    """Put these cards into the stock's places from `start` to `stop`, in random order."""
+    for place in range(start, stop):
+        card = pick(cards, draw(key, place))
+        s.stock[place] = lowest(card)
+        cards ^= card
+
+
+@compiled
+def lay_out(s: Record, cards: Bits) -> None:
+    for seat in range(PLAYERS):
+        s.hands[seat] = 0
+        for place in range(HAND_SIZE):
+            s.hands[seat] |= bit(cards[seat * HAND_SIZE + place])
+    for place in range(STOCK_SIZE):
+        s.stock[place] = cards[CARD_COUNT - 1 - place]
+
+
+@compiled
+def begin_deal(s: Record) -> None:
+    s.turned = s.stock[FACE_UP]
+    s.trumps = SUIT_OF_CARD[s.turned]
+    s.stock_size = STOCK_SIZE
+    s.closer = NOBODY
+    s.led = NO_CARD
+    for seat in range(PLAYERS):
+        s.card_points[seat] = s.shown[seat] = s.ruled_out[seat] = 0
+
+
+@compiled
+def legal(s: Record) -> Bitboard:
+    hand = s.hands[s.player]
+    if s.led != NO_CARD:
+        first, second, third = duties(s)
+        return preferring(third, preferring(second, preferring(first, hand)))
+
+    has_trick = s.tricks[s.player] > 0  # Only on the first lead has the leader none.
+    couples = choose(has_trick, hand & partners(hand), 0)
+    may_touch_stock = stock_is_open(s) & (s.stock_size >= s.min_stock)
+    may_exchange = may_touch_stock & has_trick & (hand & s.trumps & NINES != 0)
+    may_close = may_touch_stock & (has_trick | s.first_lead_close)
+    return (
+        choose(s.auto_marriage, hand ^ couples, hand)
+        | marriage_actions(couples)
+        | choose(may_exchange, bit(EXCHANGE), 0)
+        | choose(may_close, bit(CLOSE), 0)
+    )
+
+
+@compiled
+def duties(s: Record) -> tuple[Bitboard, Bitboard, Bitboard]:
+    """The follower must play from the first of these sets that its hand meets."""
+    suit = choose(stock_is_open(s), 0, SUIT_OF_CARD[s.led])
+    strict = s.must_beat & (suit != 0)
+    return choose(strict, suit & above(s.led), 0), suit, choose(strict, s.trumps, 0)
+
+
+@compiled
+def play(s: Record, action: int) -> None:
+    if s.led != NO_CARD:
+        follow(s, action)
+    elif action < CARD_COUNT:
+        # Where declaring is compulsory, a plain king or queen shows that its partner is elsewhere.
+        telling = s.auto_marriage & (s.tricks[s.player] > 0)
+        s.ruled_out[s.player] |= choose(telling, partners(bit(action)), 0)
+        lead(s, action)
+    elif action == EXCHANGE:
+        exchange(s)
+    elif action == CLOSE:
+        s.closer = s.player
+    else:
+        marry(s, CARD_OF_ACTION[action])
+
+
+@compiled
+def put_down(s: Record, card: int) -> None:
+    s.hands[s.player] ^= bit(card)
+    s.shown[s.player] &= ~bit(card)
+    s.played[s.player] |= bit(card)
+
+
+@compiled
+def lead(s: Record, card: int) -> None:
+    put_down(s, card)
+    s.led = card
+    s.player = opponent(s.player)
+
+
+@compiled
+def marry(s: Record, card: int) -> None:
+    seat = s.player
+    s.card_points[seat] += marriage_points(s, card)
+    s.shown[seat] |= partners(bit(card))
+    lead(s, card)
+    if s.card_points[seat] >= WINNING_POINTS:
+        win_deal(s, seat)
+
+
+@compiled
+def exchange(s: Record) -> None:
+    nine = s.trumps & NINES
+    s.hands[s.player] ^= nine
+    take_face_up(s, s.player)
+    s.stock[FACE_UP] = lowest(nine)
+
+
+@compiled
+def take_face_up(s: Record, seat: int) -> None:
+    card = bit(s.stock[FACE_UP])
+    s.hands[seat] |= card
+    s.shown[seat] |= card
+    s.ruled_out[seat] &= ~card
+
+
+@compiled
+def draw_card(s: Record, seat: int) -> None:
+    s.stock_size -= 1
+    if s.stock_size == FACE_UP:
+        take_face_up(s, seat)
+    else:
+        s.hands[seat] |= bit(s.stock[s.stock_size])
+        s.ruled_out[seat] = 0  # The new card could be any of them.
+
+
+@compiled
+def follow(s: Record, card: int) -> None:
+    # A reply shows that the hand met none of the duties before the one that it meets.
+    first, second, third = duties(s)
+    dodged = choose(has(second, card), first, choose(has(third, card), second, second | third))
+    s.ruled_out[s.player] |= choose(has(first, card), 0, dodged)
+    put_down(s, card)
+
+    winner = choose(has(beating(s, s.led), card), s.player, opponent(s.player))
+    s.card_points[winner] += CARD_POINTS[s.led] + CARD_POINTS[card]
+    s.tricks[winner] += 1
+    s.led = NO_CARD
+    s.player = winner
+    cards_ran_out = s.hands[winner] == 0
+    if cards_ran_out and s.closer == NOBODY:
+        s.card_points[winner] += LAST_TRICK_BONUS
+
+    if s.card_points[winner] >= WINNING_POINTS:
+        win_deal(s, winner)
+    elif cards_ran_out and s.closer != NOBODY:
+        win_deal(s, opponent(s.closer))
+    elif cards_ran_out:
+        s.deal_over = True  # 65 each.
+    elif stock_is_open(s):
+        draw_card(s, winner)
+        draw_card(s, opponent(winner))
+
+
+@compiled
+def win_deal(s: Record, winner: int) -> None:
+    loser = opponent(winner)
+    with_a_trick = choose(s.card_points[loser] < HALF_WAY, UNDER_HALF_WIN, PLAIN_WIN)
+    earned = choose(s.tricks[loser] == 0, NO_TRICK_WIN, with_a_trick)
+    s.points[winner] = choose(s.closer == loser, s.failed_close_points, earned)
+    s.deal_over = True
+
+
+@compiled
+def next_dealer(s: Record) -> int:
+    """The winner; after a drawn deal, the same player."""
+    return choose(s.points[opponent(s.dealer)] > 0, opponent(s.dealer), s.dealer)
+
+
+@compiled
+def target_reached(s: Record) -> bool:
+    return bool(max(s.scores[0], s.scores[1]) >= s.target)

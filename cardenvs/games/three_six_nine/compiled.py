@@ -1,0 +1,17 @@
+"""3-6-9 as a `CompiledGame`."""
+
+from cardenvs.games.three_six_nine.heuristic import heuristic
+from cardenvs.games.three_six_nine.observation import disclose, observe
+from cardenvs.games.three_six_nine.rules import (
+    ACTION_COUNT,
+    STATE,
+    ZERO_SUM,
+    begin_deal,
+    lay_out,
+    legal,
+    next_dealer,
+    play,
+    shuffle,
+    target_reached,
+)
+from cardenvs.games.three_six_nine.sampling import SAMPLER_SIZE, hide, prepare_sampler, sample

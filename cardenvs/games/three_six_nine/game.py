@@ -1,0 +1,79 @@
+"""The options of 3-6-9, and what it says to people."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cardenvs.core.cards import SUIT_NAMES
+from cardenvs.core.checks import shown, whole_number
+from cardenvs.core.errors import OptionError
+from cardenvs.core.types import Record, Records
+from cardenvs.games.protocol import Display, Game
+from cardenvs.games.three_six_nine import compiled, observation, rules
+from cardenvs.games.three_six_nine.hooks import ThresholdDanger
+
+USUAL_PENALTY_COUNTS = (3, 6, 9)
+
+
+class ThreeSixNine(Game):
+    name = "369"
+    title = "3-6-9"
+    code = compiled
+    deck = rules.DECK
+    action_names = deck.names
+    hooks = {"danger": ThresholdDanger}  # noqa: RUF012
+
+    def __init__(
+        self,
+        players: int = 4,
+        penalty_counts: Iterable[int] | int = USUAL_PENALTY_COUNTS,
+        max_deals: int | None = None,
+    ) -> None:
+        self.players = whole_number("players", players, rules.MIN_PLAYERS, rules.MAX_PLAYERS)
+        self.cards = rules.CARDS_IN_USE[self.players]
+        self.hand_size = self.cards.bit_count() // self.players
+        self.penalty_counts = self._checked_counts(penalty_counts)
+        self.observation_layout, self.state_layout = observation.layouts(self.players)
+        super().__init__(max_deals, players=self.players, penalty_counts=self.penalty_counts)
+
+    def _checked_counts(self, counts: Iterable[int] | int) -> tuple[int, ...]:
+        if isinstance(counts, int):
+            counts = [counts]
+        if isinstance(counts, str | bytes) or not isinstance(counts, Iterable):
+            raise OptionError(f"penalty_counts must be a list of trick counts, not {shown(counts)}")
+        name = f"With {self.players} players, each of penalty_counts"
+        return tuple(sorted({whole_number(name, count, 0, self.hand_size) for count in counts}))
+
+    def settings(self) -> dict[str, int]:
+        deals = rules.DEALS_IN_A_MATCH[self.players]
+        return {
+            "hand_size": self.hand_size,
+            "max_deals": min(deals, self.max_deals or deals),
+            "penalty_counts": sum(1 << count for count in self.penalty_counts),
+        }
+
+    def why_illegal(self, s: Record, action: int) -> str:
+        if not self.cards >> action & 1:
+            return f"it is left out of the deck with {self.players} players"
+        if not s.hands[s.player] >> action & 1:
+            return "it is not in the player's hand"
+        return f"the player must follow suit with {SUIT_NAMES[s.suit_led]}"
+
+    def display(self, s: Record) -> Display:
+        on_table = s.moves[s.move_count - int(s.trick).bit_count() : s.move_count]
+        seats = []
+        for seat in range(self.players):
+            danger = " (!)" if s.tricks[seat] in self.penalty_counts else ""
+            seats.append(f"tricks {s.tricks[seat]}{danger}, 3s {int(s.threes[seat]).bit_count()}")
+        return Display(
+            facts=[f"{s.tricks_left} tricks left"],
+            trick=[((s.leader + i) % self.players, card) for i, card in enumerate(on_table)],
+            seats=seats,
+        )
+
+    def points_so_far(self, states: Records) -> NDArray[Any]:
+        threes = np.bitwise_count(states["threes"][:, : self.players])
+        points: NDArray[Any] = states["tricks"][:, : self.players] + rules.POINTS_PER_THREE * threes
+        return points

@@ -1,0 +1,145 @@
+"""The rules of 3-6-9, on one record."""
+
+import numpy as np
+
+from cardenvs.core.bitboards import above, bit, has, preferring
+from cardenvs.core.cards import SUIT_COUNT, Deck
+from cardenvs.core.jit import compiled
+from cardenvs.core.machine import choose, count
+from cardenvs.core.streams import draw, pick_several
+from cardenvs.core.types import Bitboard, Bits, Key, Record
+from cardenvs.games.record import left_of, record_dtype
+
+DECK = Deck("23456789TJQKA")
+RANK_COUNT = len(DECK.ranks)
+ACTION_COUNT = len(DECK)
+ONE_SUIT = (1 << RANK_COUNT) - 1
+THREES = DECK.rank("3")
+POINTS_PER_THREE = 3
+ZERO_SUM = False
+
+MIN_PLAYERS, MAX_PLAYERS = 3, 5
+MAX_TRICKS = len(DECK) // MIN_PLAYERS
+DEALS_IN_A_MATCH = {3: 9, 4: 12, 5: 10}
+_LEFT_OUT = {3: ["2H"], 4: [], 5: ["2H", "2D"]}
+CARDS_IN_USE = tuple(
+    DECK.cards ^ DECK.bitboard(*_LEFT_OUT.get(players, [])) for players in range(MAX_PLAYERS + 1)
+)
+
+STATE = record_dtype(
+    MAX_PLAYERS,
+    len(DECK),
+    ("penalty_counts", np.int32),  # A bitboard of trick counts.
+    ("hand_size", np.int8),
+    ("tricks_left", np.int8),  # The current one included.
+    ("threes", np.int8, (MAX_PLAYERS,)),  # The suits of the 3s that each seat has captured.
+    ("voids", np.int8, (MAX_PLAYERS,)),  # The suits that each seat has failed to follow.
+    ("trick", np.int64),  # The cards on the table; 0 between tricks.
+    ("beating", np.int64),  # The cards that would beat them.
+    ("suit_led", np.uint8),
+    ("leader", np.uint8),
+    ("winning", np.uint8),  # Whose card is the best so far.
+)
+
+
+@compiled
+def suit_of(card: int) -> int:
+    return int(np.uint64(card) // np.uint64(RANK_COUNT))
+
+
+@compiled
+def cards_of(suit: int) -> Bitboard:
+    return ONE_SUIT << (RANK_COUNT * int(suit))
+
+
+@compiled
+def suits_in(cards: Bitboard) -> Bitboard:
+    suits = 0
+    for suit in range(SUIT_COUNT):
+        suits |= choose(cards & cards_of(suit) != 0, bit(suit), 0)
+    return suits
+
+
+@compiled
+def shuffle(s: Record, key: Key) -> None:
+    undealt = CARDS_IN_USE[s.players]
+    for seat in range(s.players - 1):
+        s.hands[seat] = pick_several(undealt, s.hand_size, draw(key, seat))
+        undealt ^= s.hands[seat]
+    s.hands[s.players - 1] = undealt
+
+
+@compiled
+def lay_out(s: Record, cards: Bits) -> None:
+    for seat in range(s.players):
+        s.hands[seat] = 0
+        for place in range(s.hand_size):
+            s.hands[seat] |= bit(cards[seat * s.hand_size + place])
+
+
+@compiled
+def begin_deal(s: Record) -> None:
+    s.tricks_left = s.hand_size
+    for seat in range(MAX_PLAYERS):
+        s.threes[seat] = s.voids[seat] = 0
+    clear_table(s, s.player)
+
+
+@compiled
+def clear_table(s: Record, leader: int) -> None:
+    s.trick = s.beating = s.suit_led = 0
+    s.player = s.leader = s.winning = leader
+
+
+@compiled
+def legal(s: Record) -> Bitboard:
+    to_follow = choose(s.trick != 0, cards_of(s.suit_led), 0)
+    return preferring(to_follow, s.hands[s.player])
+
+
+@compiled
+def play(s: Record, card: int) -> None:
+    seat = s.player
+    if s.trick == 0:
+        s.suit_led = suit_of(card)
+        s.beating = cards_of(s.suit_led) & above(card)
+    else:
+        takes_over = has(s.beating, card)
+        s.winning = choose(takes_over, seat, s.winning)
+        s.beating = choose(takes_over, s.beating & above(card), s.beating)
+        s.voids[seat] |= choose(has(cards_of(s.suit_led), card), 0, bit(s.suit_led))
+    s.hands[seat] ^= bit(card)
+    s.played[seat] |= bit(card)
+    s.trick |= bit(card)
+    s.player = left_of(seat, s.players)
+    if count(s.trick) == s.players:
+        finish_trick(s)
+
+
+@compiled
+def finish_trick(s: Record) -> None:
+    s.tricks[s.winning] += 1
+    s.threes[s.winning] |= suits_in(s.trick & THREES)
+    s.tricks_left -= 1
+    clear_table(s, s.winning)
+    if s.tricks_left == 0:
+        s.deal_over = True
+        for seat in range(s.players):
+            points = s.tricks[seat] + POINTS_PER_THREE * count(s.threes[seat])
+            s.points[seat] = points * sign(s.penalty_counts, s.tricks[seat])
+
+
+@compiled
+def sign(penalty_counts: Bitboard, tricks: int) -> int:
+    """Whether a seat that ends on this many tricks adds its points or subtracts them."""
+    return choose(has(penalty_counts, tricks), -1, 1)
+
+
+@compiled
+def next_dealer(s: Record) -> int:
+    return left_of(s.dealer, s.players)
+
+
+@compiled
+def target_reached(s: Record) -> bool:
+    return False  # A match is a fixed number of deals.

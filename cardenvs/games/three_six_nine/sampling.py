@@ -1,0 +1,121 @@
+"""Views of 3-6-9, and deals drawn uniformly from all that agree with one.
+
+The unseen cards go out one by one, from the highest. A table counts, for every way the other
+hands could still have room, the deals that fill them without breaking a void. Giving each card
+to a seat in proportion to those counts is exact and never has to start again.
+"""
+
+from cardenvs.core.bitboards import bit, has
+from cardenvs.core.jit import compiled
+from cardenvs.core.machine import choose, count, highest, lowest, nth_bit
+from cardenvs.core.streams import draw, fraction
+from cardenvs.core.types import Bitboard, Floats, Key, Record
+from cardenvs.games.record import left_of
+from cardenvs.games.three_six_nine.rules import (
+    CARDS_IN_USE,
+    DECK,
+    MAX_PLAYERS,
+    MIN_PLAYERS,
+    suit_of,
+)
+
+# The room in each other hand is one digit of the table's index, in base `tricks_left + 1`.
+SAMPLER_SIZE = max(
+    (len(DECK) // players + 1) ** (players - 1) for players in range(MIN_PLAYERS, MAX_PLAYERS + 1)
+)
+# The same rooms are also kept a byte each in one integer, which spares dividing the index.
+_ROOM_BITS = 8
+_ROOM_MASK = (1 << _ROOM_BITS) - 1
+
+
+@compiled
+def hide(s: Record, seat: int) -> None:
+    for other in range(MAX_PLAYERS):
+        s.hands[other] = choose(other == seat, s.hands[other], 0)
+
+
+@compiled
+def unseen(view: Record) -> Bitboard:
+    cards = CARDS_IN_USE[view.players] & ~view.hands[view.viewer]
+    for seat in range(view.players):
+        cards &= ~view.played[seat]
+    return cards
+
+
+@compiled
+def _rival(view: Record, digit: int) -> int:
+    return left_of(view.viewer, view.players, digit + 1)
+
+
+@compiled
+def _room(rooms: int, digit: int) -> int:
+    return rooms >> (_ROOM_BITS * digit) & _ROOM_MASK
+
+
+@compiled
+def _one_card(digit: int) -> int:
+    return bit(_ROOM_BITS * digit)
+
+
+@compiled
+def _empty_hands(view: Record) -> tuple[int, int]:
+    """The table's index, and the rooms, before any unseen card has been dealt."""
+    index = rooms = 0
+    for digit in range(view.players - 2, -1, -1):
+        room = int(view.hand_size) - count(view.played[_rival(view, digit)])
+        index = index * (int(view.tricks_left) + 1) + room
+        rooms += room * _one_card(digit)
+    return index, rooms
+
+
+@compiled
+def _may_take(view: Record, rooms: int, digit: int, suit: int) -> bool:
+    return (_room(rooms, digit) > 0) & (not has(view.voids[_rival(view, digit)], suit))
+
+
+@compiled
+def prepare_sampler(view: Record, ways: Floats) -> None:
+    """Count the ways to deal the lowest unseen cards into every combination of rooms."""
+    cards, base = unseen(view), int(view.tricks_left) + 1
+    last, _ = _empty_hands(view)
+    ways[0] = 1.0
+    rooms = to_deal = 0
+    for index in range(1, last + 1):
+        digit = 0
+        while _room(rooms, digit) == base - 1:  # Count up with carries, like an odometer.
+            rooms -= (base - 1) * _one_card(digit)
+            to_deal -= base - 1
+            digit += 1
+        rooms += _one_card(digit)
+        to_deal += 1
+        total, stride = 0.0, 1
+        if to_deal <= count(cards):
+            suit = suit_of(lowest(nth_bit(cards, to_deal - 1)))
+            for digit in range(view.players - 1):
+                if _may_take(view, rooms, digit, suit):
+                    total += ways[index - stride]
+                stride *= base
+        ways[index] = total
+
+
+@compiled
+def sample(world: Record, ways: Floats, key: Key) -> None:
+    cards, base = unseen(world), int(world.tricks_left) + 1
+    index, rooms = _empty_hands(world)
+    while cards:
+        card = highest(cards)
+        cards ^= bit(card)
+        luck = fraction(draw(key, card)) * ways[index]
+        taker, taker_stride, stride = 0, 0, 1
+        for digit in range(world.players - 1):
+            may_take = _may_take(world, rooms, digit, suit_of(card))
+            share = ways[choose(may_take, index - stride, 0)] * may_take
+            # The last seat with a share and luck left wins, so rounding cannot break a void.
+            reached = (luck >= 0) & (share > 0)
+            taker = choose(reached, digit, taker)
+            taker_stride = choose(reached, stride, taker_stride)
+            luck -= share
+            stride *= base
+        world.hands[_rival(world, taker)] |= bit(card)
+        index -= taker_stride
+        rooms -= _one_card(taker)
