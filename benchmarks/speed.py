@@ -11,10 +11,11 @@ GAMES = ("369", "66")
 
 def batch_loop(game, tables, **options):
     batch = cardenvs.make_batch(game, tables, seed=0, **options)
-    batch.reset()
+    step = batch.reset()
 
     def work():
-        batch.step(batch.random_actions())
+        nonlocal step  # Held until the next one is made, as in a user's loop.
+        step = batch.step(batch.random_actions())
         return tables
 
     return work

@@ -1,18 +1,25 @@
 """Flat arrays of zeros and ones with named fields: the form of observations and of `state()`."""
 
+from collections import namedtuple
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from cardenvs.core.bitboards import below
 from cardenvs.core.errors import OptionError
 from cardenvs.core.jit import compiled
 
 # 11 divides both of the totals that matter in 66, which are 33 and 66.
 _TALLY_BASE = 11
-_TALLY_MARKS = _TALLY_BASE - 1
+_MOST_MARKS = _TALLY_BASE - 1
+_TALLY_MARKS = np.array(
+    [
+        (1 << remainder) - 1 | ((1 << elevens) - 1) << _MOST_MARKS
+        for elevens in range(_TALLY_BASE)
+        for remainder in range(_TALLY_BASE)
+    ]
+)
 
 
 class Field(NamedTuple):
@@ -48,22 +55,25 @@ def binary(name: str, width: int, meaning: str, *, signed: bool = False) -> Fiel
 
 def tally(name: str, meaning: str) -> Field:
     """A number up to 120 as two thermometers: the remainder by 11, then the elevens."""
-    weights = (1,) * _TALLY_MARKS + (_TALLY_BASE,) * _TALLY_MARKS
+    weights = (1,) * _MOST_MARKS + (_TALLY_BASE,) * _MOST_MARKS
     return Field(name, len(weights), "tally", meaning, weights)
 
 
 @compiled
 def tally_marks(number: int) -> int:
-    return below(number % _TALLY_BASE) | below(number // _TALLY_BASE) << _TALLY_MARKS
+    return int(_TALLY_MARKS[np.uint8(number)])
 
 
 class Section:
-    """Fields that lie together. Compiled code writes them by name through `dtype`."""
+    """Fields that lie together. Compiled code fills in `values` by name and `write`s them."""
 
     def __init__(self, *fields: Field) -> None:
         self.fields = fields
-        self.dtype = np.dtype((np.record, [(f.name, np.int8, (f.width,)) for f in fields]))
-        self.size = self.dtype.itemsize
+        self.size = sum(field.width for field in fields)
+        names = [field.name for field in fields]
+        # Numba tells named tuples apart by their class name.
+        self.values: Any = namedtuple(f"{'_'.join(names)}_{self.size}", names)  # type: ignore[misc]
+        self.values.widths = tuple(field.width for field in fields)
 
 
 class Layout:

@@ -3,18 +3,20 @@
 Each lowering is followed by the plain Python that it stands for.
 """
 
+import threading
 from typing import Any
 
-import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numpy.typing import NDArray
 
 from cardenvs.core.jit import lowered_by
-from cardenvs.core.types import Bitboard, Bits, Record
+from cardenvs.core.types import Bitboard, Bits, Ints, Record
 
-_BIT, _BYTE, _LANE, _WORD = (ir.IntType(width) for width in (1, 8, 32, 64))
+_BIT, _BYTE, _LANE, _WORD = map(ir.IntType, (1, 8, 32, 64))
 _DEFINED_FOR_ZERO = _BIT(0)
+_COUNTING = threading.Lock()
 
 
 def _count(_: Any, bits: Any) -> Any:
@@ -84,7 +86,8 @@ def _choose(_: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         chosen = builder.select(*args)
         chosen.set_metadata("unpredictable", builder.module.add_metadata([]))
-        return chosen
+        # Empty assembly stops LLVM from rewriting the choice, which would lose that mark.
+        return builder.asm(ir.FunctionType(_WORD, [_WORD]), "", "=r,0", [chosen], False)
 
     return types.int64(types.boolean, types.int64, types.int64), emit
 
@@ -95,42 +98,73 @@ def choose(condition: object, if_true: int, if_false: int) -> int:
     return int(if_true if condition else if_false)
 
 
-def _spread(_: Any, field: Any, bits: Any) -> Any:
-    (width,) = field.shape
-    lanes = max(_BYTE.width, 1 << (width - 1).bit_length())
+def _write(_: Any, row: Any, start: Any, values: Any) -> Any:
+    widths = values.instance_class.widths
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        flags = builder.bitcast(builder.trunc(args[1], ir.IntType(lanes)), _vector(_BIT, lanes))
-        wide = builder.zext(flags, _vector(_BYTE, lanes))
-        kept = builder.shuffle_vector(wide, wide, _vector(_LANE, width)(list(range(width))))
-        data = context.make_array(field)(context, builder, args[0]).data
-        builder.store(kept, builder.bitcast(data, kept.type.as_pointer()), align=1)
+        data = builder.gep(context.make_array(row)(context, builder, args[0]).data, [args[1]])
+        # Neighbouring fields share a word, and each word is stored as one vector.
+        word, start, used = _WORD(0), 0, 0
+        for place, width in enumerate(widths):
+            if used + width > _WORD.width:
+                _store_bits(builder, data, start, word, min(_WORD.width, sum(widths) - start))
+                word, start, used = _WORD(0), start + used, 0
+            value = builder.extract_value(args[2], place)
+            value = context.cast(builder, value, values[place], types.int64)
+            word = builder.or_(word, builder.shl(value, _WORD(used)))
+            used += width
+        _store_bits(builder, data, start, word, used)
 
-    return types.void(field, types.int64), emit
-
-
-def _vector(element: Any, length: int) -> Any:
-    return ir.VectorType(element, length)
-
-
-@lowered_by(_spread)
-def spread(field: Bits, bits: int) -> None:
-    """Fill a record's array field with the low bits of `bits`, one to a byte."""
-    field[:] = [int(bits) >> place & 1 for place in range(len(field))]
+    return types.void(row, types.int64, values), emit
 
 
-def _overlay(_: Any, row: Any, start: Any, dtype: Any) -> Any:
+def _store_bits(builder: Any, data: Any, start: int, word: Any, size: int) -> None:
+    lanes = max(_BYTE.width, 1 << (size - 1).bit_length())
+    flags = builder.bitcast(builder.trunc(word, ir.IntType(lanes)), ir.VectorType(_BIT, lanes))
+    wide = builder.zext(flags, ir.VectorType(_BYTE, lanes))
+    kept = builder.shuffle_vector(wide, wide, ir.VectorType(_LANE, size)(list(range(size))))
+    target = builder.bitcast(builder.gep(data, [_WORD(start)]), kept.type.as_pointer())
+    builder.store(kept, target, align=1)
+
+
+@lowered_by(_write)
+def write(row: Bits, start: int, values: Any) -> None:
+    """Write a section's values from `row[start]` on, a bit to a byte. Each must fit its field.
+
+    It is quickest where the fields fill 64-bit words and the last word is 32 or 64 bits long.
+    """
+    for value, width in zip(values, values.widths, strict=True):
+        row[start : start + width] = [int(value) >> place & 1 for place in range(width)]
+        start += width
+
+
+def _clear(_: Any, array: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        parts = context.make_array(array)(context, builder, args[0])
+        cgutils.memset(builder, parts.data, builder.mul(parts.nitems, parts.itemsize), 0)
+
+    return (types.void(array), emit) if array.layout == "C" else None
+
+
+@lowered_by(_clear)
+def clear(array: NDArray[Any]) -> None:
+    array.fill(0)
+
+
+def _add_atomically(_: Any, counters: Any, index: Any, amount: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        data = context.make_array(row)(context, builder, args[0]).data
-        return builder.bitcast(builder.gep(data, [args[1]]), context.get_value_type(dtype.dtype))
+        data = context.make_array(counters)(context, builder, args[0]).data
+        return builder.atomic_rmw("add", builder.gep(data, [args[1]]), args[2], "seq_cst")
 
-    return dtype.dtype(row, types.int64, dtype), emit
+    return types.int64(counters, types.int64, types.int64), emit
 
 
-@lowered_by(_overlay)
-def overlay(row: Bits, start: int, dtype: np.dtype[Any]) -> Record:
-    """The bytes of `row` from `start` on, seen as one record with named fields."""
-    return row[start : start + dtype.itemsize].view(dtype)[0]
+@lowered_by(_add_atomically)
+def add_atomically(counters: Ints, index: int, amount: int) -> int:
+    """Add to a counter that threads share, and return what it held before."""
+    with _COUNTING:
+        counters[index] += amount
+        return int(counters[index]) - amount
 
 
 def _copy_record(_: Any, target: Any, source: Any) -> Any:

@@ -8,13 +8,15 @@ import secrets
 
 import numpy as np
 
+from cardenvs.core.bitboards import below
 from cardenvs.core.checks import whole_number
 from cardenvs.core.jit import compiled
-from cardenvs.core.machine import count, nth_bit
-from cardenvs.core.types import Bitboard, Key
+from cardenvs.core.machine import count, lowest, nth_bit
+from cardenvs.core.types import Bitboard, Bits, Key
 
 KEY_BITS = 63
 _FRACTION_BITS = 53
+_CARDS_PER_HASH = 4
 
 # The constants of SplitMix64 (Steele, Lea and Flood), with Stafford's finaliser.
 _INCREMENT = np.uint64(0x9E3779B97F4A7C15)
@@ -65,8 +67,31 @@ def pick(bits: Bitboard, random: Key) -> Bitboard:
 
 
 @compiled
+def _deal_card(bits: Bitboard, size: int, key: Key, dealt: int, random: Key) -> tuple[Bitboard, Key]:
+    """The next card from a set of `size` cards, and the randomness to pass to the next call.
+
+    One hash serves several cards: what a card leaves of it is again uniform, to 1 part in 10^9.
+    """
+    if dealt % _CARDS_PER_HASH == 0:
+        random = draw(key, dealt) >> (KEY_BITS - _FRACTION_BITS)
+    scaled = random * size
+    return nth_bit(bits, scaled >> _FRACTION_BITS), scaled & below(_FRACTION_BITS)
+
+
+@compiled
 def pick_several(bits: Bitboard, how_many: int, key: Key) -> Bitboard:
-    left, size = bits, count(bits)
-    for picked in range(how_many):
-        left ^= nth_bit(left, uniform_below(draw(key, picked), size - picked))
+    left, size, random = bits, count(bits), 0
+    for dealt in range(how_many):
+        card, random = _deal_card(left, size - dealt, key, dealt, random)
+        left ^= card
     return bits ^ left
+
+
+@compiled
+def stack(bits: Bitboard, pile: Bits, start: int, key: Key) -> None:
+    """Put the cards into `pile` from place `start` on, in random order."""
+    size, random = count(bits), 0
+    for dealt in range(size):
+        card, random = _deal_card(bits, size - dealt, key, dealt, random)
+        pile[start + dealt] = lowest(card)
+        bits ^= card

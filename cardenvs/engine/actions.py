@@ -18,8 +18,10 @@ def random_action(legal: Bitboard, skipped: Bitboard, random: Key) -> int:
 @kernel
 def random_actions(legal: Ints, skipped: Bitboard, key: Key, turn: int, actions: Ints) -> None:
     key = draw(key, turn)
+    for row in range(len(legal)):  # A loop of its own, so that it is vectorised.
+        actions[row] = draw(key, row)
     for row in range(len(legal)):
-        actions[row] = random_action(legal[row], skipped, draw(key, row))
+        actions[row] = random_action(legal[row], skipped, actions[row])
 
 
 @kernel

@@ -10,13 +10,14 @@ from numpy.typing import ArrayLike
 from cardenvs.core.checks import whole_number
 from cardenvs.core.errors import OutOfOrderError
 from cardenvs.core.records import read_only
+from cardenvs.core.recycling import Recycler
 from cardenvs.core.streams import key_for
 from cardenvs.core.types import Bits, Flags, Ints, Records, Rewards, Scores
 from cardenvs.engine.actions import all_legal, random_actions
 from cardenvs.engine.inputs import as_actions, check_legal
 from cardenvs.engine.matches import Matches
 from cardenvs.engine.shaping import Shaping
-from cardenvs.engine.threads import MAX_THREADS, run_split
+from cardenvs.engine.threads import MAX_THREADS, run_shared
 from cardenvs.engine.views import View
 from cardenvs.games import make_game
 from cardenvs.games.protocol import Game
@@ -36,8 +37,8 @@ class Step(NamedTuple):
     done: Flags
     """Where the episode ended. The observation there is the first of a new match."""
     deal_done: Flags
-    scores: Scores
-    """The totals after the move: where `done`, the final ones."""
+    final_scores: Scores
+    """Where `done`, the totals of the match that ended; zeros elsewhere."""
     unshaped_rewards: Rewards
     """Without hooks, the same array as `rewards`."""
 
@@ -58,6 +59,8 @@ class Batch:
     ) -> None:
         self._matches = Matches(make_game(game, **game_options), num_envs, reward, shaping)
         self._threads = whole_number("threads", threads, 1, MAX_THREADS)
+        self._observations = Recycler(num_envs, self.game.observation_layout.size)
+        self._masks = Recycler(num_envs, len(self.game.action_names))
         self._first_seed = seed
         self._actions_key = key_for(seed, "random actions")
         self._actions_drawn = 0
@@ -137,10 +140,10 @@ class Batch:
     def _advance(self, actions: Ints) -> Step:
         matches, game = self._matches, self._matches.game
         tables = len(matches.rows)
-        rewards = np.zeros((tables, game.players), np.float32)
+        rewards = np.empty((tables, game.players), np.float32)
         outputs = (
-            np.empty((tables, game.observation_layout.size), np.int8),
-            np.empty((tables, len(game.action_names)), np.int8),
+            self._observations.take(),
+            self._masks.take(),
             np.empty(tables, np.int64),
             rewards,
             np.empty(tables, np.bool_),
@@ -148,5 +151,5 @@ class Batch:
             np.empty((tables, game.players), np.int16),
         )
         inputs = matches.states, actions, matches.reward, matches.chosen, self._legal
-        run_split(matches.kernels.step_batch, tables, self._threads, *inputs, *outputs)
+        run_shared(matches.kernels.step_batch, tables, self._threads, *inputs, *outputs)
         return Step(*outputs, rewards)

@@ -14,6 +14,7 @@ from cardenvs.games.record import MAX_DEALS, NOBODY
 
 _OPTIONS = ("dealer", "deals")
 _DEAL_PARTS = ("hands", "stock")
+_NO_DEALS = np.empty((0, 0), np.int8)
 
 
 class Chosen(NamedTuple):
@@ -23,7 +24,8 @@ class Chosen(NamedTuple):
 
 
 def read_chosen(game: Game, options: Mapping[str, Any] | None) -> Chosen:
-    options = {} if options is None else options
+    if options is None:
+        return Chosen(NOBODY, _NO_DEALS)
     if not isinstance(options, Mapping):
         raise OptionError(f"The options of reset must be a dict, not {shown(options)}")
     for name in options:

@@ -67,7 +67,7 @@ def move(s: Record, action: int) -> None:
     s.move_count += 1
     game.play(s, action)
     if s.deal_over:
-        for seat in range(s.players):
+        for seat in range(len(s.scores)):
             s.scores[seat] += s.points[seat]
         s.deal += 1
         s.match_over = s.deal == s.max_deals or game.target_reached(s)
@@ -95,14 +95,15 @@ def reward(s: Record, seat: int, kind: int) -> float:
         if not s.match_over:
             return 0.0
         ahead = level = 0
-        for other in range(s.players):
-            ahead += s.scores[other] > s.scores[seat]
-            level += s.scores[other] == s.scores[seat]
+        for other in range(len(s.scores)):
+            if other < s.players:
+                ahead += s.scores[other] > s.scores[seat]
+                level += s.scores[other] == s.scores[seat]
         share = 0.0 if ahead else 1 / level
         return float((share * s.players - 1) / rivals)
     if kind == MARGIN or (kind == SCORE and game.ZERO_SUM):
         others = -int(s.points[seat])
-        for other in range(s.players):
+        for other in range(len(s.points)):
             others += s.points[other]
         return float(s.points[seat] - others / rivals)
     return float(s.points[seat])
@@ -110,5 +111,5 @@ def reward(s: Record, seat: int, kind: int) -> float:
 
 @compiled
 def pay(s: Record, kind: int, rewards: Rewards) -> None:
-    for seat in range(len(rewards)):
+    for seat in range(min(s.players, len(s.points))):
         rewards[seat] = reward(s, seat, kind)

@@ -14,6 +14,7 @@ from cardenvs.engine.loading import kernels_for
 from cardenvs.games.protocol import Game
 
 MAX_TABLES = 50_000_000
+_INT64 = np.dtype(np.int64)
 
 
 def as_action(action: Any) -> int:
@@ -35,7 +36,7 @@ def as_actions(actions: Any, tables: int) -> Ints:
         raise MalformedActionError(f"Expected actions of shape ({tables},), not {array.shape}")
     if array.dtype.kind not in "iu" and tables:
         raise MalformedActionError(f"Actions must be integers, not {array.dtype}: {shown(actions)}")
-    return array.astype(np.int64)  # Always a copy: nobody can change it once it is checked.
+    return array if array.dtype is _INT64 and array.flags.carray else array.astype(np.int64)
 
 
 def check_legal(game: Game, states: Records, rows: Ints, actions: Ints, noun: str = "") -> None:

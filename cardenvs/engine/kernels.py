@@ -3,13 +3,13 @@
 Nothing here checks bounds or legality unless it says so. Callers do.
 """
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from cardenvs.core.bitboards import has
 from cardenvs.core.jit import compiled, kernel
-from cardenvs.core.machine import copy_record, overlay, spread
+from cardenvs.core.machine import clear, copy_record, write
 from cardenvs.core.streams import draw
 from cardenvs.core.types import (
     Bitboard,
@@ -23,6 +23,7 @@ from cardenvs.core.types import (
     Rewards,
     Scores,
 )
+from cardenvs.engine.threads import claim
 from cardenvs.games.protocol import CompiledGame
 from cardenvs.games.record import NOBODY
 
@@ -30,25 +31,28 @@ if TYPE_CHECKING:
     from cardenvs.engine import flow
 
 game: CompiledGame
-MASK: np.dtype[np.record]
+Mask: Any
 
 ALL_LEGAL = -1
-ILLEGAL, DEAL_ENDED = -1, -2
+ILLEGAL, DEAL_ENDED, MATCH_ENDED = -1, -2, -3
 
 
 @compiled
-def _present(s: Record, seat: int, observation: Bits, mask: Bits) -> Bitboard:
-    legal = flow.legal_for(s, seat)
-    game.observe(s, seat, observation)
-    spread(overlay(mask, 0, MASK).actions, legal)
+def _present(s: Record, observation: Bits, mask: Bits) -> Bitboard:
+    legal = game.legal(s)
+    game.observe(s, s.player, observation)
+    write(mask, 0, Mask(legal))
     return legal
 
 
 @kernel
-def start_matches(states: Records, key: Key, tables: Ints, dealer: int, chosen: Bits) -> None:
+def start_matches(
+    states: Records, key: Key, tables: Ints, continues: bool, dealer: int, chosen: Bits
+) -> None:
     for row in range(len(states)):
         s = states[row]
         s.key = draw(key, tables[row])
+        s.match = s.match + 1 if continues else 0
         s.chosen_deals = len(chosen)
         flow.start_match(s, dealer)
         flow.start_deal(s, chosen)
@@ -56,8 +60,8 @@ def start_matches(states: Records, key: Key, tables: Ints, dealer: int, chosen: 
 
 @kernel
 def step_batch(
-    start: int,
-    stop: int,
+    progress: Ints,
+    thread: int,
     states: Records,
     actions: Ints,
     kind: int,
@@ -69,22 +73,30 @@ def step_batch(
     rewards: Rewards,
     done: Flags,
     deal_done: Flags,
-    scores: Scores,
+    final_scores: Scores,
 ) -> None:
     """Move, pay, deal and observe in one pass. With no actions, the moves are already made."""
-    for row in range(start, stop):
-        s = states[row]
-        if len(actions):
-            flow.move(s, actions[row])
-        done[row] = s.match_over
-        deal_done[row] = s.deal_over
-        for seat in range(s.players):
-            scores[row, seat] = s.scores[seat]
-        if s.deal_over:
-            flow.pay(s, kind, rewards[row])
-            flow.carry_on(s, chosen, True)
-        players[row] = s.player
-        legal[row] = _present(s, s.player, observations[row], masks[row])
+    start, stop = claim(progress, thread, len(states), 0)
+    while start < stop:
+        clear(rewards[start:stop])
+        clear(done[start:stop])
+        clear(deal_done[start:stop])
+        clear(final_scores[start:stop])
+        for row in range(np.uint64(start), np.uint64(stop)):  # Unsigned rows index faster.
+            s = states[row]
+            if len(actions):
+                flow.move(s, np.uint8(actions[row]))
+            if s.deal_over:
+                deal_done[row] = True
+                flow.pay(s, kind, rewards[row])
+                if s.match_over:
+                    done[row] = True
+                    for seat in range(s.players):
+                        final_scores[row, seat] = s.scores[seat]
+                flow.carry_on(s, chosen, True)
+            players[row] = s.player
+            legal[row] = _present(s, observations[row], masks[row])
+        start, stop = claim(progress, thread, len(states), stop - start)
 
 
 @kernel
@@ -96,7 +108,22 @@ def step_one(states: Records, action: int, observation: Bits, mask: Bits) -> int
     flow.move(s, action)
     if s.deal_over:
         return DEAL_ENDED
-    _present(s, s.player, observation, mask)
+    _present(s, observation, mask)
+    return int(s.player)
+
+
+@kernel
+def settle_one(
+    states: Records, kind: int, chosen: Bits, rewards: Rewards, observation: Bits, mask: Bits
+) -> int:
+    """After a move: pay, deal if need be, and observe. Returns the next seat or MATCH_ENDED."""
+    s = states[0]
+    if s.deal_over:
+        flow.pay(s, kind, rewards)
+        flow.carry_on(s, chosen, False)
+    if s.match_over:
+        return MATCH_ENDED
+    _present(s, observation, mask)
     return int(s.player)
 
 
@@ -139,13 +166,14 @@ def carry_on(states: Records, rows: Ints, chosen: Bits, restart: bool) -> None:
 @kernel
 def observe(states: Records, seats: Ints, observations: Bits, masks: Bits) -> None:
     for row in range(len(states)):
-        _present(states[row], seats[row], observations[row], masks[row])
+        game.observe(states[row], seats[row], observations[row])
+        write(masks[row], 0, Mask(flow.legal_for(states[row], seats[row])))
 
 
 @kernel
 def write_masks(states: Records, seats: Ints, masks: Bits) -> None:
     for row in range(len(states)):
-        spread(overlay(masks[row], 0, MASK).actions, flow.legal_for(states[row], seats[row]))
+        write(masks[row], 0, Mask(flow.legal_for(states[row], seats[row])))
 
 
 @kernel

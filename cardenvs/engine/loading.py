@@ -18,6 +18,6 @@ def kernels_for(game: Game, template: ModuleType = kernels) -> Any:
 
 @functools.cache
 def _load(kind: type[Game], template: ModuleType) -> Any:
-    mask = Section(flags("actions", len(kind.action_names), "the legal actions")).dtype
+    mask = Section(flags("actions", len(kind.action_names), "the legal actions")).values
     own_flow = instantiate(flow, kind.name, game=kind.code)
-    return instantiate(template, kind.name, game=kind.code, flow=own_flow, MASK=mask)
+    return instantiate(template, kind.name, game=kind.code, flow=own_flow, Mask=mask)

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from cardenvs.core.checks import whole_number
 from cardenvs.core.errors import OutOfOrderError
-from cardenvs.core.records import as_bytes, gather, read_only, scatter
+from cardenvs.core.records import clone, gather, read_only, scatter
 from cardenvs.core.streams import key_for
 from cardenvs.core.types import Bits, Ints, Key, Records, Rewards
 from cardenvs.engine.chosen import read_chosen
@@ -32,6 +32,7 @@ class Matches:
         self, game: Game, tables: int, reward: str = "score", shaping: Shaping = None
     ) -> None:
         self.game = game
+        self.kernels = kernels_for(game)
         self.reward = reward_kind(reward)
         self.hooks = make_hooks(shaping, game)
         self.rows = np.arange(whole_number("num_envs", tables, 1, MAX_TABLES))
@@ -39,9 +40,14 @@ class Matches:
         self._key: Key = 0
         self._states: Records | None = None
 
-    @property
-    def kernels(self) -> Any:
-        return kernels_for(self.game)
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"kernels": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, kernels=kernels_for(state["game"]))
+        if self._states is not None:
+            # Numba recognises its own dtype object much sooner than an equal one.
+            self._states = clone(self._states).view(self.game.code.STATE)
 
     @property
     def started(self) -> bool:
@@ -63,14 +69,11 @@ class Matches:
         chosen = read_chosen(self.game, options)
         continues = seed is None and self.started
         self._key = self._key if continues else key_for(seed, "cards")
-        match = self.states["match"] + 1 if continues else 0
         if self._states is None:
-            self._states = np.empty(len(self.rows), self.game.blank.dtype)
-        as_bytes(self._states)[:] = as_bytes(self.game.blank)
-        self._states["match"] = match
+            self._states = gather(self.game.blank, np.zeros_like(self.rows))
         self.chosen = chosen.deals
         numbers = self.rows if numbers is None else numbers
-        self.kernels.start_matches(self._states, self._key, numbers, chosen.dealer, self.chosen)
+        self.kernels.start_matches(self._states, self._key, numbers, continues, *chosen)
 
     def play(self, rows: Ints, actions: Ints) -> Rewards | None:
         """Move, and return what the hooks add. A finished deal stays until `carry_on`."""

@@ -15,7 +15,7 @@ from cardenvs.core.checks import one_of
 from cardenvs.core.errors import OutOfOrderError
 from cardenvs.core.types import Bits, Rewards, Scores
 from cardenvs.engine.inputs import as_action, as_seat, check_legal, refuse
-from cardenvs.engine.kernels import ILLEGAL
+from cardenvs.engine.kernels import ILLEGAL, MATCH_ENDED
 from cardenvs.engine.matches import Matches
 from cardenvs.engine.shaping import Shaping
 from cardenvs.engine.views import View, observe
@@ -25,6 +25,7 @@ from cardenvs.games.protocol import Game
 from cardenvs.render.text import table_text
 
 RENDER_MODES = ("ansi", "human")
+_PLAIN_INTEGERS = frozenset({int, np.int64})
 
 
 class CardEnv(AECEnv):  # type: ignore[misc]
@@ -67,7 +68,10 @@ class CardEnv(AECEnv):  # type: ignore[misc]
         }
         self.state_space = bits_space(game.state_layout.size)
         self.agents: list[str] = []
-        self._playing = False
+        self.agent_selection = self.possible_agents[0]
+        self._mover: str | None = None  # None unless a match is in play.
+        self._observation = np.empty(game.observation_layout.size, np.int8)  # The mover's.
+        self._mask = np.empty(self._action_count, np.int8)
 
     @property
     def game(self) -> Game:
@@ -93,17 +97,15 @@ class CardEnv(AECEnv):  # type: ignore[misc]
         self.truncations = dict.fromkeys(self.agents, False)
         self.infos: dict[str, dict[str, Any]] = {agent: {} for agent in self.agents}
         self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
-        self._clear_rewards()
-        self._playing = True
-        self._turn_to_mover()
+        self._settle(None)
         if self.render_mode == "human":
             self.render()
 
     def step(self, action: Any) -> None:
-        if not self._playing:
+        if self._mover is None:
             self._retire(action)
             return
-        number = action.item() if type(action) is np.int64 else as_action(action)
+        number = int(action) if type(action) in _PLAIN_INTEGERS else as_action(action)
         matches = self._matches
         if not 0 <= number < self._action_count:
             refuse(self.game, matches.states[0], number)
@@ -126,7 +128,7 @@ class CardEnv(AECEnv):  # type: ignore[misc]
             self.render()
 
     def observe(self, agent: str) -> dict[str, Bits]:
-        if self._playing and agent == self._mover:
+        if agent == self._mover and agent is not None:
             return {"observation": self._observation.copy(), "action_mask": self._mask.copy()}
         seats = np.array([self._seat(agent)])
         observations, masks = observe(self.game, self._matches.states, seats)
@@ -185,27 +187,26 @@ class CardEnv(AECEnv):  # type: ignore[misc]
                 return
             yield self.agent_selection
 
-    def _turn_to_mover(self) -> None:
-        seats = self._matches.states["player"].astype(np.int64)
-        self.agent_selection = self._mover = self.possible_agents[seats[0]]
-        observations, masks = observe(self.game, self._matches.states, seats)
-        self._observation, self._mask = observations[0], masks[0]
-
     def _settle(self, added: Rewards | None) -> None:
-        """Pay every seat for the move just made, and deal again if the deal is over."""
+        """Pay every seat for the move just made, deal again if need be, and pass the turn."""
         matches = self._matches
-        unshaped = matches.pay(matches.rows)[0]
-        rewards = unshaped if added is None else unshaped + added[0]
+        unshaped = np.zeros(len(self.agents), np.float32)
+        mover = matches.kernels.settle_one(
+            matches.states, matches.reward, matches.chosen, unshaped, self._observation, self._mask
+        )
         self.unshaped_rewards = dict(zip(self.agents, unshaped.tolist(), strict=True))
-        self.rewards = dict(zip(self.agents, rewards.tolist(), strict=True))
+        if added is None:
+            self.rewards = self.unshaped_rewards.copy()
+        else:
+            self.rewards = dict(zip(self.agents, (unshaped + added[0]).tolist(), strict=True))
         self._paid = True
         self._cumulative_rewards[self.agent_selection] = 0.0
         self._accumulate_rewards()
-        matches.carry_on(matches.rows)
-        self._turn_to_mover()
-        if matches.states["match_over"][0]:
+        if mover == MATCH_ENDED:
             self.terminations = dict.fromkeys(self.agents, True)
-            self._playing = False
+            self._mover = None
+        else:
+            self.agent_selection = self._mover = self.possible_agents[mover]
 
     def _clear_rewards(self) -> None:
         self.rewards = dict.fromkeys(self.agents, 0.0)

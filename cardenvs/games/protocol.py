@@ -177,6 +177,10 @@ class Game(ABC):
     def __reduce__(self) -> tuple[Any, ...]:
         return _remake, (type(self), self._options)
 
+    def __str__(self) -> str:
+        given = (f"{key}={value}" for key, value in self._options.items() if value is not None)
+        return ", ".join([self.title, *given])
+
     def __repr__(self) -> str:
         given = (f"{key}={value!r}" for key, value in self._options.items() if value is not None)
         return f"make_game({', '.join([repr(self.name), *given])})"

@@ -46,3 +46,9 @@ def record_dtype(seats: int, max_moves: int, *own_fields: tuple[Any, ...]) -> np
 @compiled
 def left_of(seat: int, players: int, places: int = 1) -> int:
     return choose(seat + places >= players, seat + places - players, seat + places)
+
+
+@compiled
+def places_between(seat: int, other: int, players: int) -> int:
+    """How far to the left of `seat` the other one sits."""
+    return choose(other < seat, other - seat + players, other - seat)

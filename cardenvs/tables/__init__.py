@@ -1,0 +1,1 @@
+"""Agents seated at a batch of tables."""

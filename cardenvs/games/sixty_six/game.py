@@ -8,7 +8,7 @@ from cardenvs.core.cards import SUIT_NAMES
 from cardenvs.core.checks import one_of, true_or_false, whole_number
 from cardenvs.core.types import Record, Records
 from cardenvs.games.protocol import Display, Game
-from cardenvs.games.record import NO_CARD, NOBODY
+from cardenvs.games.record import NO_CARD
 from cardenvs.games.sixty_six import compiled, observation
 from cardenvs.games.sixty_six.rules import (
     ACTION_NAMES,
@@ -89,7 +89,7 @@ class SixtySix(Game):
         if s.led != NO_CARD:
             return "only the player on lead may declare, exchange or close"
         if action in (EXCHANGE, CLOSE):
-            if s.closer != NOBODY or s.stock_size == 0:
+            if not s.stock_open:
                 return f"the stock is {'closed' if s.stock_size else 'empty'}"
             if s.stock_size < s.min_stock:
                 return f"the stock must have at least {s.min_stock} cards"

@@ -29,7 +29,6 @@ from cardenvs.games.sixty_six.rules import (
     marriage_points,
     opponent,
     partners,
-    stock_is_open,
 )
 from cardenvs.games.sixty_six.sampling import unseen
 
@@ -67,7 +66,7 @@ def rival_may_hold(view: Record) -> Bitboard:
 def cheapest(view: Record, cards: Bitboard) -> int:
     """The card that is least missed."""
     hand = view.hands[view.player]
-    drawable = unseen(view) & ~view.shown[opponent(view.player)] if stock_is_open(view) else 0
+    drawable = unseen(view) & ~view.shown[opponent(view.player)] if view.stock_open else 0
     best_card, best_cost = NO_CARD, 0
     while cards:
         card = lowest(cards)
@@ -120,7 +119,7 @@ def choose_lead(view: Record, may_close: bool) -> int:
         if needed <= 0:
             return wedding
 
-    if stock_is_open(view):
+    if view.stock_open:
         # Side winners count only if the trumps in hand should outlast the opponent's.
         rival_trumps = count(out & view.trumps) * min(HAND_SIZE / max(count(out), 1), 1)
         in_control = count(top_trumps) + 0.5 * count(hand & view.trumps) >= rival_trumps
@@ -163,7 +162,7 @@ def reply(view: Record, cards: Bitboard) -> int:
     for biggest in (in_suit, takers & view.trumps):
         if biggest and CARD_POINTS[highest(biggest)] >= needed:
             return highest(biggest)
-    if not stock_is_open(view):
+    if not view.stock_open:
         return cheapest(view, preferring(in_suit, takers))
     if in_suit & ~couples & ~view.trumps:
         return highest(in_suit & ~couples)  # Bank the points while side suits can be ignored.

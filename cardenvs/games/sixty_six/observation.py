@@ -12,9 +12,9 @@ from cardenvs.core.layout import (
     tally_marks,
     thermometer,
 )
-from cardenvs.core.machine import choose, overlay, spread
+from cardenvs.core.machine import choose, write
 from cardenvs.core.types import Bits, Record
-from cardenvs.games.record import MAX_DEALS, NO_CARD, left_of
+from cardenvs.games.record import MAX_DEALS, NO_CARD, places_between
 from cardenvs.games.sixty_six.rules import CARD_COUNT, FACE_UP, PLAYERS, STOCK_SIZE
 
 TABLE = Section(
@@ -28,13 +28,13 @@ TABLE = Section(
 SEAT = Section(
     flags("played", CARD_COUNT, "the seat's cards played in this deal, this trick included"),
     flags("shown", CARD_COUNT, "cards that both know it holds: a marriage's half, a face-up card"),
-    flags("ruled_out", CARD_COUNT, "cards that its moves prove it does not hold"),
-    tally("card_points", "its card points in this deal"),
     thermometer("tricks", CARD_COUNT // PLAYERS, "its tricks in this deal"),
-    tally("score", "its game points before this deal"),
     flag("to_move", "it is to move"),
     flag("closer", "it closed the stock"),
     flag("dealer", "it dealt"),
+    flags("ruled_out", CARD_COUNT, "cards that its moves prove it does not hold"),
+    tally("card_points", "its card points in this deal"),
+    tally("score", "its game points from the finished deals"),
 )
 HAND = Section(flags("hands", CARD_COUNT, "the seat's cards"))
 STOCK_CARD = Section(flags("stock", CARD_COUNT, "a card of the stock, from the top"))
@@ -42,38 +42,40 @@ STOCK_CARD = Section(flags("stock", CARD_COUNT, "a card of the stock, from the t
 OBSERVATION = Layout((TABLE, 1), (SEAT, PLAYERS))
 FULL_STATE = Layout(*OBSERVATION.parts, (HAND, PLAYERS), (STOCK_CARD, STOCK_SIZE))
 
-_TABLE, _SEAT, _HAND, _STOCK_CARD = TABLE.dtype, SEAT.dtype, HAND.dtype, STOCK_CARD.dtype
+Table, Seat, Hand, StockCard = TABLE.values, SEAT.values, HAND.values, STOCK_CARD.values
 _TABLE_SIZE, _SEAT_SIZE = TABLE.size, SEAT.size
 
 
 @compiled
 def observe(s: Record, seat: int, out: Bits) -> None:
-    table = overlay(out, 0, _TABLE)
-    spread(table.hand, s.hands[seat])
-    spread(table.led, choose(s.led == NO_CARD, 0, bit(max(s.led, 0))))
-    spread(table.trumps, s.trumps)
-    spread(table.face_up, choose(s.stock_size > 0, bit(s.stock[FACE_UP]), 0))
-    spread(table.draws_left, below(s.stock_size // PLAYERS))
-    spread(table.deals_left, max(s.max_deals - s.deal, 0))
-    for place in range(PLAYERS):
-        other = left_of(seat, PLAYERS, place)
-        about = overlay(out, _TABLE_SIZE + place * _SEAT_SIZE, _SEAT)
-        spread(about.played, s.played[other])
-        spread(about.shown, s.shown[other])
-        spread(about.ruled_out, s.ruled_out[other])
-        spread(about.card_points, tally_marks(s.card_points[other]))
-        spread(about.tricks, below(s.tricks[other]))
-        spread(about.score, tally_marks(s.scores[other]))
-        about.to_move[0] = other == s.player
-        about.closer[0] = other == s.closer
-        about.dealer[0] = other == s.dealer
+    table = Table(
+        hand=s.hands[seat],
+        led=bit(s.led - NO_CARD) >> 1,  # Empty for NO_CARD, without a jump.
+        trumps=s.trumps,
+        face_up=choose(s.stock_size > 0, bit(s.stock[FACE_UP]), 0),
+        draws_left=below(s.stock_size // PLAYERS),
+        deals_left=max(s.max_deals - s.deal, 0),
+    )
+    write(out, 0, table)
+    for other in range(PLAYERS):
+        about = Seat(
+            played=s.played[other],
+            shown=s.shown[other],
+            tricks=below(s.tricks[other]),
+            to_move=other == s.player,
+            closer=other == s.closer,
+            dealer=other == s.dealer,
+            ruled_out=s.ruled_out[other],
+            card_points=tally_marks(s.card_points[other]),
+            score=tally_marks(s.scores[other]),
+        )
+        write(out, _TABLE_SIZE + places_between(seat, other, PLAYERS) * _SEAT_SIZE, about)
 
 
 @compiled
 def disclose(s: Record, seat: int, out: Bits) -> None:
-    for place in range(PLAYERS):
-        hand = overlay(out, place * CARD_COUNT, _HAND)
-        spread(hand.hands, s.hands[left_of(seat, PLAYERS, place)])
+    for other in range(PLAYERS):
+        write(out, places_between(seat, other, PLAYERS) * CARD_COUNT, Hand(s.hands[other]))
     for depth in range(STOCK_SIZE):
-        card = overlay(out, (PLAYERS + depth) * CARD_COUNT, _STOCK_CARD)
-        spread(card.stock, bit(s.stock[s.stock_size - 1 - depth]) if depth < s.stock_size else 0)
+        card = bit(s.stock[s.stock_size - 1 - depth]) if depth < s.stock_size else 0
+        write(out, (PLAYERS + depth) * CARD_COUNT, StockCard(card))

@@ -6,7 +6,7 @@ from cardenvs.core.bitboards import above, bit, has, preferring
 from cardenvs.core.cards import SUIT_COUNT, SUITS, Deck
 from cardenvs.core.jit import compiled
 from cardenvs.core.machine import choose, lowest
-from cardenvs.core.streams import draw, pick, pick_several
+from cardenvs.core.streams import draw, pick_several, stack
 from cardenvs.core.types import Bitboard, Bits, Key, Record
 from cardenvs.games.record import NO_CARD, NOBODY, record_dtype
 
@@ -49,6 +49,7 @@ STATE = record_dtype(
     ("turned", np.int8),  # The card that lay face up at the start.
     ("stock", np.int8, (STOCK_SIZE,)),
     ("stock_size", np.int8),
+    ("stock_open", np.bool_),  # Neither closed nor empty.
     ("closer", np.int8),
     ("led", np.int8),  # The card on the table, or NO_CARD.
     ("card_points", np.int16, (PLAYERS,)),
@@ -63,8 +64,13 @@ def opponent(seat: int) -> int:
 
 
 @compiled
-def stock_is_open(s: Record) -> bool:
-    return bool((s.stock_size > 0) & (s.closer == NOBODY))
+def whole_suit(card: int) -> Bitboard:
+    return int(SUIT_OF_CARD[np.uint8(card)])
+
+
+@compiled
+def points_of(card: int) -> int:
+    return int(CARD_POINTS[np.uint8(card)])
 
 
 @compiled
@@ -88,7 +94,7 @@ def marriage_actions(couples: Bitboard) -> Bitboard:
 
 @compiled
 def beating(s: Record, led: int) -> Bitboard:
-    suit = SUIT_OF_CARD[led]
+    suit = whole_suit(led)
     return int(suit & above(led) | s.trumps & ~suit)
 
 
@@ -98,16 +104,7 @@ def shuffle(s: Record, key: Key) -> None:
     for seat in range(PLAYERS):
         s.hands[seat] = pick_several(undealt, HAND_SIZE, draw(key, seat))
         undealt ^= s.hands[seat]
-    stack(s, undealt, FACE_UP, STOCK_SIZE, draw(key, PLAYERS))
-
-
-@compiled
-def stack(s: Record, cards: Bitboard, start: int, stop: int, key: Key) -> None:
-    """Put these cards into the stock's places from `start` to `stop`, in random order."""
-    for place in range(start, stop):
-        card = pick(cards, draw(key, place))
-        s.stock[place] = lowest(card)
-        cards ^= card
+    stack(undealt, s.stock, FACE_UP, draw(key, PLAYERS))
 
 
 @compiled
@@ -123,8 +120,9 @@ def lay_out(s: Record, cards: Bits) -> None:
 @compiled
 def begin_deal(s: Record) -> None:
     s.turned = s.stock[FACE_UP]
-    s.trumps = SUIT_OF_CARD[s.turned]
+    s.trumps = whole_suit(s.turned)
     s.stock_size = STOCK_SIZE
+    s.stock_open = True
     s.closer = NOBODY
     s.led = NO_CARD
     for seat in range(PLAYERS):
@@ -136,75 +134,78 @@ def legal(s: Record) -> Bitboard:
     hand = s.hands[s.player]
     if s.led != NO_CARD:
         first, second, third = duties(s)
-        return preferring(third, preferring(second, preferring(first, hand)))
+        dutiful = preferring(third, preferring(second, preferring(first, hand)))
+        return choose(s.stock_open, hand, dutiful)
 
     has_trick = s.tricks[s.player] > 0  # Only on the first lead has the leader none.
-    couples = choose(has_trick, hand & partners(hand), 0)
-    may_touch_stock = stock_is_open(s) & (s.stock_size >= s.min_stock)
+    couples = (hand & partners(hand)) * has_trick
+    may_touch_stock = s.stock_open & (s.stock_size >= s.min_stock)
     may_exchange = may_touch_stock & has_trick & (hand & s.trumps & NINES != 0)
     may_close = may_touch_stock & (has_trick | s.first_lead_close)
-    return (
-        choose(s.auto_marriage, hand ^ couples, hand)
+    plain_leads = hand ^ couples if s.auto_marriage else hand
+    return int(
+        plain_leads
         | marriage_actions(couples)
-        | choose(may_exchange, bit(EXCHANGE), 0)
-        | choose(may_close, bit(CLOSE), 0)
+        | bit(EXCHANGE) * may_exchange
+        | bit(CLOSE) * may_close
     )
 
 
 @compiled
 def duties(s: Record) -> tuple[Bitboard, Bitboard, Bitboard]:
-    """The follower must play from the first of these sets that its hand meets."""
-    suit = choose(stock_is_open(s), 0, SUIT_OF_CARD[s.led])
-    strict = s.must_beat & (suit != 0)
-    return choose(strict, suit & above(s.led), 0), suit, choose(strict, s.trumps, 0)
+    """With the stock closed or empty, the follower must play from the first that its hand meets."""
+    suit = whole_suit(s.led)
+    if s.must_beat:
+        return suit & above(s.led), suit, s.trumps
+    return 0, suit, 0
 
 
 @compiled
 def play(s: Record, action: int) -> None:
-    if s.led != NO_CARD:
-        follow(s, action)
-    elif action < CARD_COUNT:
-        # Where declaring is compulsory, a plain king or queen shows that its partner is elsewhere.
-        telling = s.auto_marriage & (s.tricks[s.player] > 0)
-        s.ruled_out[s.player] |= choose(telling, partners(bit(action)), 0)
-        lead(s, action)
-    elif action == EXCHANGE:
-        exchange(s)
-    elif action == CLOSE:
-        s.closer = s.player
-    else:
-        marry(s, CARD_OF_ACTION[action])
-
-
-@compiled
-def put_down(s: Record, card: int) -> None:
-    s.hands[s.player] ^= bit(card)
-    s.shown[s.player] &= ~bit(card)
-    s.played[s.player] |= bit(card)
-
-
-@compiled
-def lead(s: Record, card: int) -> None:
-    put_down(s, card)
-    s.led = card
-    s.player = opponent(s.player)
-
-
-@compiled
-def marry(s: Record, card: int) -> None:
     seat = s.player
+    if s.led != NO_CARD:
+        follow(s, seat, action)
+    elif action < CARD_COUNT:
+        if s.auto_marriage and s.tricks[seat] > 0:
+            s.ruled_out[seat] |= partners(bit(action))  # Or it would have been a marriage.
+        lead(s, seat, action)
+    elif action == EXCHANGE:
+        exchange(s, seat)
+    elif action == CLOSE:
+        s.closer = seat
+        s.stock_open = False
+    else:
+        marry(s, seat, CARD_OF_ACTION[action])
+
+
+@compiled
+def put_down(s: Record, seat: int, card: int) -> None:
+    s.hands[seat] ^= bit(card)
+    s.shown[seat] &= ~bit(card)
+    s.played[seat] |= bit(card)
+
+
+@compiled
+def lead(s: Record, seat: int, card: int) -> None:
+    put_down(s, seat, card)
+    s.led = card
+    s.player = opponent(seat)
+
+
+@compiled
+def marry(s: Record, seat: int, card: int) -> None:
     s.card_points[seat] += marriage_points(s, card)
     s.shown[seat] |= partners(bit(card))
-    lead(s, card)
+    lead(s, seat, card)
     if s.card_points[seat] >= WINNING_POINTS:
         win_deal(s, seat)
 
 
 @compiled
-def exchange(s: Record) -> None:
+def exchange(s: Record, seat: int) -> None:
     nine = s.trumps & NINES
-    s.hands[s.player] ^= nine
-    take_face_up(s, s.player)
+    s.hands[seat] ^= nine
+    take_face_up(s, seat)
     s.stock[FACE_UP] = lowest(nine)
 
 
@@ -217,41 +218,52 @@ def take_face_up(s: Record, seat: int) -> None:
 
 
 @compiled
-def draw_card(s: Record, seat: int) -> None:
-    s.stock_size -= 1
+def draw_cards(s: Record, winner: int, loser: int) -> None:
+    s.stock_size -= PLAYERS
+    draw_face_down(s, winner, s.stock_size + 1)
     if s.stock_size == FACE_UP:
-        take_face_up(s, seat)
+        take_face_up(s, loser)
+        s.stock_open = False
     else:
-        s.hands[seat] |= bit(s.stock[s.stock_size])
-        s.ruled_out[seat] = 0  # The new card could be any of them.
+        draw_face_down(s, loser, s.stock_size)
 
 
 @compiled
-def follow(s: Record, card: int) -> None:
-    # A reply shows that the hand met none of the duties before the one that it meets.
-    first, second, third = duties(s)
-    dodged = choose(has(second, card), first, choose(has(third, card), second, second | third))
-    s.ruled_out[s.player] |= choose(has(first, card), 0, dodged)
-    put_down(s, card)
+def draw_face_down(s: Record, seat: int, place: int) -> None:
+    s.hands[seat] |= bit(s.stock[np.uint8(place)])
+    s.ruled_out[seat] = 0  # The new card could be any of them.
 
-    winner = choose(has(beating(s, s.led), card), s.player, opponent(s.player))
-    s.card_points[winner] += CARD_POINTS[s.led] + CARD_POINTS[card]
+
+@compiled
+def follow(s: Record, seat: int, card: int) -> None:
+    put_down(s, seat, card)
+    winner = choose(has(beating(s, s.led), card), seat, opponent(seat))
+    s.card_points[winner] += points_of(s.led) + points_of(card)
     s.tricks[winner] += 1
-    s.led = NO_CARD
     s.player = winner
-    cards_ran_out = s.hands[winner] == 0
+
+    cards_ran_out = s.hands[seat] == 0
     if cards_ran_out and s.closer == NOBODY:
         s.card_points[winner] += LAST_TRICK_BONUS
-
     if s.card_points[winner] >= WINNING_POINTS:
         win_deal(s, winner)
     elif cards_ran_out and s.closer != NOBODY:
         win_deal(s, opponent(s.closer))
     elif cards_ran_out:
         s.deal_over = True  # 65 each.
-    elif stock_is_open(s):
-        draw_card(s, winner)
-        draw_card(s, opponent(winner))
+    elif s.stock_open:
+        draw_cards(s, winner, opponent(winner))
+    else:
+        s.ruled_out[seat] |= duties_passed_over(s, card)
+    s.led = NO_CARD
+
+
+@compiled
+def duties_passed_over(s: Record, card: int) -> Bitboard:
+    """A reply proves that the hand met none of the duties before the one that it meets."""
+    first, second, third = duties(s)
+    passed = choose(has(second, card), first, choose(has(third, card), second, second | third))
+    return choose(has(first, card), 0, passed)
 
 
 @compiled

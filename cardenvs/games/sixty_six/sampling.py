@@ -3,10 +3,10 @@
 from cardenvs.core.bitboards import bit
 from cardenvs.core.jit import compiled
 from cardenvs.core.machine import choose, count
-from cardenvs.core.streams import draw, pick_several
+from cardenvs.core.streams import draw, pick_several, stack
 from cardenvs.core.types import Bitboard, Floats, Key, Record
 from cardenvs.games.record import NO_CARD
-from cardenvs.games.sixty_six.rules import ALL_CARDS, FACE_UP, STOCK_SIZE, opponent, stack
+from cardenvs.games.sixty_six.rules import ALL_CARDS, FACE_UP, STOCK_SIZE, opponent
 
 SAMPLER_SIZE = 0
 
@@ -38,4 +38,4 @@ def sample(world: Record, sampler: Floats, key: Key) -> None:
     candidates = unknown & ~world.ruled_out[rival]
     held = pick_several(candidates, count(unknown) - face_down, draw(key, 0))
     world.hands[rival] = world.shown[rival] | held
-    stack(world, unknown ^ held, FACE_UP + 1, world.stock_size, draw(key, 1))
+    stack(unknown ^ held, world.stock, FACE_UP + 1, draw(key, 1))

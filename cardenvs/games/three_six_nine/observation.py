@@ -3,33 +3,34 @@
 from cardenvs.core.bitboards import below, bit
 from cardenvs.core.cards import SUIT_COUNT
 from cardenvs.core.jit import compiled
-from cardenvs.core.layout import Layout, Section, binary, flag, flags, one_hot, thermometer
-from cardenvs.core.machine import choose, overlay, spread
+from cardenvs.core.layout import Layout, Section, binary, flags, one_hot
+from cardenvs.core.machine import choose, write
 from cardenvs.core.types import Bits, Record
-from cardenvs.games.record import left_of
-from cardenvs.games.three_six_nine.rules import DECK, MAX_TRICKS
+from cardenvs.games.record import places_between
+from cardenvs.games.three_six_nine.rules import DECK, MAX_PLAYERS, MAX_TRICKS
+
+SCORE_BITS = 10
 
 TABLE = Section(
     flags("hand", len(DECK), "the observer's cards"),
     flags("trick", len(DECK), "the cards on the table"),
     flags("beating", len(DECK), "the cards that would beat them, wherever they are"),
     flags("suit_led", SUIT_COUNT, "the suit to follow; empty on lead"),
-    thermometer("tricks_left", MAX_TRICKS, "tricks left in the deal, this one included"),
+    one_hot("tricks_left", MAX_TRICKS, "tricks left in the deal, this one included"),
     binary("deals_left", 4, "deals left in the episode, this one included"),
+    one_hot("winning", MAX_PLAYERS - 1, "whose card is best so far; between tricks, who leads"),
+    one_hot("dealer", MAX_PLAYERS - 1, "who dealt"),
 )
 SEAT = Section(
     flags("played", len(DECK), "the seat's cards played in this deal, this trick included"),
     flags("voids", SUIT_COUNT, "suits that it has failed to follow"),
-    flags("threes", SUIT_COUNT, "suits of the 3s that it has captured"),
     one_hot("tricks", MAX_TRICKS, "its tricks in this deal"),
-    binary("score", 10, "its total before this deal", signed=True),
-    flag("leader", "it led, or is to lead, this trick"),
-    flag("winning", "its card is the best on the table"),
-    flag("dealer", "it dealt"),
+    binary("score", SCORE_BITS, "its total from the finished deals", signed=True),
+    flags("threes", SUIT_COUNT, "suits of the 3s that it has captured"),
 )
 HAND = Section(flags("hands", len(DECK), "the seat's cards"))
 
-_TABLE, _SEAT, _HAND = TABLE.dtype, SEAT.dtype, HAND.dtype
+Table, Seat, Hand = TABLE.values, SEAT.values, HAND.values
 _TABLE_SIZE, _SEAT_SIZE, _HAND_SIZE = TABLE.size, SEAT.size, HAND.size
 
 
@@ -41,29 +42,31 @@ def layouts(players: int) -> tuple[Layout, Layout]:
 
 @compiled
 def observe(s: Record, seat: int, out: Bits) -> None:
-    in_trick = s.trick != 0
-    table = overlay(out, 0, _TABLE)
-    spread(table.hand, s.hands[seat])
-    spread(table.trick, s.trick)
-    spread(table.beating, s.beating)
-    spread(table.suit_led, choose(in_trick, bit(s.suit_led), 0))
-    spread(table.tricks_left, below(s.tricks_left))
-    spread(table.deals_left, s.max_deals - s.deal)
-    for place in range(s.players):
-        other = left_of(seat, s.players, place)
-        about = overlay(out, _TABLE_SIZE + place * _SEAT_SIZE, _SEAT)
-        spread(about.played, s.played[other])
-        spread(about.voids, s.voids[other])
-        spread(about.threes, s.threes[other])
-        spread(about.tricks, bit(s.tricks[other]))
-        spread(about.score, s.scores[other])
-        about.leader[0] = other == s.leader
-        about.winning[0] = in_trick & (other == s.winning)
-        about.dealer[0] = other == s.dealer
+    players = s.players
+    table = Table(
+        hand=s.hands[seat],
+        trick=s.trick,
+        beating=s.beating,
+        suit_led=choose(s.trick != 0, bit(s.suit_led), 0),
+        tricks_left=bit(s.tricks_left),
+        deals_left=s.max_deals - s.deal,
+        winning=bit(places_between(seat, s.winning, players)),
+        dealer=bit(places_between(seat, s.dealer, players)),
+    )
+    write(out, 0, table)
+    for other in range(MAX_PLAYERS):  # A constant length, so that this is unrolled.
+        if other < players:
+            about = Seat(
+                played=s.played[other],
+                voids=s.voids[other],
+                tricks=bit(s.tricks[other]),
+                score=s.scores[other] & below(SCORE_BITS),
+                threes=s.threes[other],
+            )
+            write(out, _TABLE_SIZE + places_between(seat, other, players) * _SEAT_SIZE, about)
 
 
 @compiled
 def disclose(s: Record, seat: int, out: Bits) -> None:
-    for place in range(s.players):
-        hand = overlay(out, place * _HAND_SIZE, _HAND)
-        spread(hand.hands, s.hands[left_of(seat, s.players, place)])
+    for other in range(s.players):
+        write(out, places_between(seat, other, s.players) * _HAND_SIZE, Hand(s.hands[other]))

@@ -1,0 +1,3 @@
+from cardenvs.cli.main import main
+
+main()

@@ -1,0 +1,57 @@
+"""What the commands share: the game's options, and a progress bar."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from cardenvs.games import GAMES, make_game
+
+if TYPE_CHECKING:
+    from cardenvs.games.protocol import Game
+
+GameName = Annotated[
+    str,
+    typer.Argument(
+        metavar="GAME", help=f"{' or '.join(GAMES)}. Any option may follow: 66:target=5."
+    ),
+]
+Players = Annotated[int | None, typer.Option(help="3-6-9: 3, 4 (default) or 5.")]
+PenaltyCounts = Annotated[
+    str | None, typer.Option(help="3-6-9: the dangerous trick counts, as 3,6,9; '' for none.")
+]
+Rules = Annotated[str | None, typer.Option(help="66: standard (default) or santase.")]
+MaxDeals = Annotated[int | None, typer.Option(help="End each match after this many deals.")]
+Seed = Annotated[int, typer.Option(help="Fixes the cards and the agents' random choices.")]
+
+
+def game_from(
+    name: str, players: int | None, penalty_counts: str | None, rules: str | None, deals: int | None
+) -> Game:
+    from cardenvs.core.specs import parse_value
+
+    counts = None if penalty_counts is None else parse_value(penalty_counts)
+    options = {"players": players, "penalty_counts": counts, "rules": rules, "max_deals": deals}
+    return make_game(name, **{key: value for key, value in options.items() if value is not None})
+
+
+@contextlib.contextmanager
+def progress_bar(unit: str) -> Iterator[Callable[[int, int], None]]:
+    """A bar on standard error, which also says so if the wait is for the compiler."""
+    from rich.console import Console
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
+
+    from cardenvs.core.jit import announcing_compilation
+
+    console = Console(stderr=True, highlight=False)
+    columns = BarColumn(), MofNCompleteColumn(), unit, TimeRemainingColumn()
+    notice = "Compiling the game. This takes some seconds, and only the first time."
+    with (
+        Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar,
+        announcing_compilation(lambda: console.print(notice)),
+    ):
+        task = bar.add_task(unit, total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)
