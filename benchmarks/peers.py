@@ -18,17 +18,21 @@ PGX_STEPS_PER_CALL = 20
 COLVER_CARDS_PER_DEAL = 32
 
 
-def open_spiel_skat():
-    """Players' moves. Chance moves, which deal the cards, are played but not counted."""
+def open_spiel_skat(in_place):
+    """Players' moves. Chance moves, which deal the cards, are played but not counted.
+
+    `observation_tensor` is what OpenSpiel's own RL environment calls. Overwriting one array
+    `in_place` is its quickest way to observe.
+    """
     game = pyspiel.load_game("skat")
-    observation = make_observation(game)  # Fills one NumPy array: faster than a list a move.
+    observe = make_observation(game).set_from if in_place else pyspiel.State.observation_tensor
 
     def work():
         state, moves = game.new_initial_state(), 0
         while state.is_chance_node():
             state.apply_action(random.choice(state.legal_actions()))
         while not state.is_terminal():
-            observation.set_from(state, state.current_player())
+            observe(state, state.current_player())
             state.apply_action(random.choice(state.legal_actions()))
             moves += 1
         return moves

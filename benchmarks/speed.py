@@ -79,7 +79,9 @@ def comparisons():
         two, one = (batch_loop(game, 16384, threads=threads) for threads in (2, 1))
         yield from compare("Batch of 16,384, two threads", {game: two}, "one thread", one, 1.6)
     batches = each(lambda game: batch_loop(game, 4096))
-    yield from compare("Batch of 4,096", batches, "OpenSpiel skat", peers.open_spiel_skat(), 100)
+    for how, in_place in ("observation_tensor", False), ("in place", True):
+        skat = peers.open_spiel_skat(in_place)
+        yield from compare("Batch of 4,096", batches, f"OpenSpiel skat, {how}", skat, 100)
     yield from compare("Batch of 4,096", batches, *peers.pgx_at_its_best(), 2)
     for path, choose in ("AEC, action_space.sample", by_space), ("AEC, NumPy choice", by_numpy):
         leduc = aec_loop(pettingzoo.make("aec", "classic/leduc_holdem-v4"), choose)

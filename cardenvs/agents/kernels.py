@@ -1,6 +1,6 @@
 """The baselines' loops. A template: `engine.loading` binds `game` and `flow` in a copy of it."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from cardenvs.core.jit import kernel
 from cardenvs.core.machine import copy_record, count, lowest
@@ -12,7 +12,7 @@ from cardenvs.games.protocol import CompiledGame
 if TYPE_CHECKING:
     from cardenvs.engine import flow
 
-game: CompiledGame
+game = cast(CompiledGame, globals().get("game"))
 
 
 @kernel
@@ -60,5 +60,6 @@ def add_playouts(
                 untried &= untried - 1
                 copy_record(trial, world)
                 flow.move(trial, action)
-                flow.play_out(trial, skipped, draw(world_key, 1))
+                # A stream for each action: sharing one plays measurably worse.
+                flow.play_out(trial, skipped, draw(world_key, 1 + action))
                 totals[row, action] += flow.reward(trial, view.player, objective)

@@ -44,7 +44,8 @@ class MonteCarloAgent(CompiledAgent):
 
     def choose_batch(self, views: View) -> Ints:
         means = self._search(views, even_if_forced=False)
-        return np.where(views.action_mask, means, -np.inf).argmax(axis=1)
+        best: Ints = np.where(views.action_mask, means, -np.inf).argmax(axis=1)
+        return best
 
     def values(self, view: View) -> Any:
         """The mean result of each legal action, and NaN for the others."""

@@ -16,7 +16,7 @@ from cardenvs.arena.schedule import FIELD, all_against_all, alone_in_a_field
 from cardenvs.core.checks import whole_number
 from cardenvs.core.errors import OptionError
 from cardenvs.core.streams import key_for
-from cardenvs.games import make_game
+from cardenvs.games import game_for
 from cardenvs.games.protocol import Game
 from cardenvs.tables.seating import play_matches
 
@@ -51,7 +51,7 @@ def run_arena(
     The agents share the table, or with a `field` each sits alone among copies of it. `blocks`
     defaults to what makes about 1,000 matches. `progress` gets the matches played and planned.
     """
-    game = make_game(game, **game_options)
+    game = game_for(run_arena, game, game_options)
     entrants = _named(agents)
     specs = [*entrants.values()] + ([] if field is None else [field])
     for spec in specs:

@@ -73,7 +73,7 @@ class Section:
         names = [field.name for field in fields]
         # Numba tells named tuples apart by their class name.
         self.values: Any = namedtuple(f"{'_'.join(names)}_{self.size}", names)  # type: ignore[misc]
-        self.values.widths = tuple(field.width for field in fields)
+        self.values.widths = tuple(f.width for f in fields)  # type: ignore[attr-defined]
 
 
 class Layout:

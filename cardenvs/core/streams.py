@@ -10,6 +10,7 @@ import numpy as np
 
 from cardenvs.core.bitboards import below
 from cardenvs.core.checks import whole_number
+from cardenvs.core.errors import OptionError
 from cardenvs.core.jit import compiled
 from cardenvs.core.machine import count, lowest, nth_bit
 from cardenvs.core.types import Bitboard, Bits, Key
@@ -36,7 +37,7 @@ def key_for(seed: int | None, *purpose: object) -> Key:
 
 def key_from(rng: np.random.Generator) -> Key:
     if not isinstance(rng, np.random.Generator):
-        raise TypeError(f"rng must be a generator such as np.random.default_rng(0), not {rng!r}")
+        raise OptionError(f"rng must be a generator such as np.random.default_rng(0), not {rng!r}")
     return int(rng.random() * (1 << KEY_BITS))  # Several times quicker than rng.integers.
 
 
@@ -67,7 +68,9 @@ def pick(bits: Bitboard, random: Key) -> Bitboard:
 
 
 @compiled
-def _deal_card(bits: Bitboard, size: int, key: Key, dealt: int, random: Key) -> tuple[Bitboard, Key]:
+def _deal_card(
+    bits: Bitboard, size: int, key: Key, dealt: int, random: Key
+) -> tuple[Bitboard, Key]:
     """The next card from a set of `size` cards, and the randomness to pass to the next call.
 
     One hash serves several cards: what a card leaves of it is again uniform, to 1 part in 10^9.

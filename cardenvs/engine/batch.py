@@ -19,7 +19,7 @@ from cardenvs.engine.matches import Matches
 from cardenvs.engine.shaping import Shaping
 from cardenvs.engine.threads import MAX_THREADS, run_shared
 from cardenvs.engine.views import View
-from cardenvs.games import make_game
+from cardenvs.games import game_for
 from cardenvs.games.protocol import Game
 
 _NO_ACTIONS = np.empty(0, np.int64)
@@ -57,7 +57,7 @@ class Batch:
         shaping: Shaping = None,
         **game_options: Any,
     ) -> None:
-        self._matches = Matches(make_game(game, **game_options), num_envs, reward, shaping)
+        self._matches = Matches(game_for(Batch, game, game_options), num_envs, reward, shaping)
         self._threads = whole_number("threads", threads, 1, MAX_THREADS)
         self._observations = Recycler(num_envs, self.game.observation_layout.size)
         self._masks = Recycler(num_envs, len(self.game.action_names))

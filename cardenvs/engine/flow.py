@@ -1,5 +1,7 @@
 """The course of a match, on one record. A template: `loading` binds `game` in a copy of it."""
 
+from typing import cast
+
 from cardenvs.core.jit import compiled
 from cardenvs.core.machine import copy_record
 from cardenvs.core.streams import draw, uniform_below
@@ -9,7 +11,7 @@ from cardenvs.engine.rewards import MARGIN, SCORE, WIN
 from cardenvs.games.protocol import CompiledGame
 from cardenvs.games.record import NOBODY, left_of
 
-game: CompiledGame
+game = cast(CompiledGame, globals().get("game"))
 
 _DEALER_DRAW = 0  # In a match's stream; the deals follow it.
 

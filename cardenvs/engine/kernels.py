@@ -3,7 +3,7 @@
 Nothing here checks bounds or legality unless it says so. Callers do.
 """
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -30,8 +30,8 @@ from cardenvs.games.record import NOBODY
 if TYPE_CHECKING:
     from cardenvs.engine import flow
 
-game: CompiledGame
-Mask: Any
+game = cast(CompiledGame, globals().get("game"))
+Mask: Any = globals().get("Mask")
 
 ALL_LEGAL = -1
 ILLEGAL, DEAL_ENDED, MATCH_ENDED = -1, -2, -3
@@ -85,7 +85,7 @@ def step_batch(
         for row in range(np.uint64(start), np.uint64(stop)):  # Unsigned rows index faster.
             s = states[row]
             if len(actions):
-                flow.move(s, np.uint8(actions[row]))
+                flow.move(s, int(np.uint8(actions[row])))
             if s.deal_over:
                 deal_done[row] = True
                 flow.pay(s, kind, rewards[row])

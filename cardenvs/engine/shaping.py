@@ -55,7 +55,8 @@ def make_hooks(shaping: Shaping, game: Game) -> tuple[Hook, ...]:
 
 def _make_hook(hook: str | Hook, game: Game) -> Hook:
     if isinstance(hook, str):
-        named = {"points": functools.partial(Potential, game.points_so_far), **game.hooks}
+        points = functools.partial(Potential, game.points_so_far)
+        named: dict[str, Callable[..., Hook]] = {"points": points, **game.hooks}
         name, options = parse_spec(hook)
         return build(name, named[one_of(f"{game.title} shaping hook", name, named)], options)
     if not callable(hook) or isinstance(hook, type):

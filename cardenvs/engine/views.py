@@ -146,6 +146,9 @@ class Worlds:
         """A copy of some of the worlds: one, a slice, or an array of indices."""
         return Worlds(self.game, gather(self._states, self._rows[worlds].reshape(-1)))
 
+    def __iter__(self) -> Iterator[Worlds]:
+        return (self[row] for row in range(len(self)))
+
     def copy(self) -> Worlds:
         return Worlds(self.game, clone(self._states))
 

@@ -20,7 +20,7 @@ from cardenvs.engine.matches import Matches
 from cardenvs.engine.shaping import Shaping
 from cardenvs.engine.views import View, observe
 from cardenvs.envs.spaces import Actions, bits_space
-from cardenvs.games import GAMES, make_game
+from cardenvs.games import GAMES, game_for
 from cardenvs.games.protocol import Game
 from cardenvs.render.text import table_text
 
@@ -41,7 +41,7 @@ class CardEnv(AECEnv):  # type: ignore[misc]
         render_seat: int | None = None,
         **game_options: Any,
     ) -> None:
-        game = make_game(game, **game_options)
+        game = game_for(CardEnv, game, game_options)
         self._matches = Matches(game, 1, reward, shaping)
         if render_mode is not None:
             one_of("render_mode", render_mode, RENDER_MODES)
@@ -224,4 +224,6 @@ class CardEnv(AECEnv):  # type: ignore[misc]
 
     def _not_running(self) -> OutOfOrderError:
         over = self._matches.started
-        return OutOfOrderError("The episode is over: call reset()" if over else "Call reset() first")
+        return OutOfOrderError(
+            "The episode is over: call reset()" if over else "Call reset() first"
+        )

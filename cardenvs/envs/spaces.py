@@ -16,7 +16,7 @@ def bits_space(size: int) -> spaces.Box:
     return spaces.Box(0, 1, (size,), np.int8)
 
 
-class Actions(spaces.Discrete):  # type: ignore[type-arg]
+class Actions(spaces.Discrete):
     """`Discrete`, but its masked `sample` does not cost several times a whole turn."""
 
     def __init__(self, count: int) -> None:

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import difflib
+import inspect
 import pkgutil
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
@@ -38,3 +41,19 @@ def make_game(game: str | Game, **options: Any) -> Game:
             raise OptionError(f"The option {option!r} is given twice")
     made: Game = build(name, pkgutil.resolve_name(GAMES[name].implementation), given | options)
     return made
+
+
+def game_for(caller: Callable[..., object], game: str | Game, options: dict[str, Any]) -> Game:
+    """`make_game` for a function that passes its spare keywords on, and may have been misspelt."""
+    from cardenvs.core.checks import one_of
+    from cardenvs.core.errors import OptionError
+
+    try:
+        return make_game(game, **options)
+    except OptionError:
+        parameters = inspect.signature(caller).parameters.values()
+        own = [each.name for each in parameters if each.kind is not each.VAR_KEYWORD]
+        for option in options:
+            if difflib.get_close_matches(option, own, cutoff=0.8):
+                one_of("option", option, own)
+        raise

@@ -99,7 +99,7 @@ class Game(ABC):
 
     name: ClassVar[str]
     title: ClassVar[str]
-    code: ClassVar[CompiledGame]
+    code: CompiledGame
     deck: ClassVar[Deck]
     action_names: ClassVar[tuple[str, ...]]
     rash_actions: ClassVar[tuple[str, ...]] = ()

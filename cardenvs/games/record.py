@@ -45,10 +45,12 @@ def record_dtype(seats: int, max_moves: int, *own_fields: tuple[Any, ...]) -> np
 
 @compiled
 def left_of(seat: int, players: int, places: int = 1) -> int:
-    return choose(seat + places >= players, seat + places - players, seat + places)
+    moved = int(seat) + places
+    return choose(moved >= players, moved - int(players), moved)
 
 
 @compiled
 def places_between(seat: int, other: int, players: int) -> int:
     """How far to the left of `seat` the other one sits."""
-    return choose(other < seat, other - seat + players, other - seat)
+    ahead = int(other) - int(seat)
+    return choose(other < seat, ahead + int(players), ahead)

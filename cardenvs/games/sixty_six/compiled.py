@@ -15,3 +15,23 @@ from cardenvs.games.sixty_six.rules import (
     target_reached,
 )
 from cardenvs.games.sixty_six.sampling import SAMPLER_SIZE, hide, prepare_sampler, sample
+
+__all__ = [
+    "ACTION_COUNT",
+    "SAMPLER_SIZE",
+    "STATE",
+    "ZERO_SUM",
+    "begin_deal",
+    "disclose",
+    "heuristic",
+    "hide",
+    "lay_out",
+    "legal",
+    "next_dealer",
+    "observe",
+    "play",
+    "prepare_sampler",
+    "sample",
+    "shuffle",
+    "target_reached",
+]

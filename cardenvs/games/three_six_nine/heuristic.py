@@ -12,64 +12,74 @@ from cardenvs.core.jit import compiled
 from cardenvs.core.machine import count, lowest
 from cardenvs.core.types import Bitboard, Record
 from cardenvs.games.record import left_of
-from cardenvs.games.three_six_nine.rules import (
-    POINTS_PER_THREE,
-    THREES,
-    cards_of,
-    legal,
-    sign,
-    suit_of,
-)
+from cardenvs.games.three_six_nine.rules import POINTS_PER_THREE, THREES, cards_of, legal, suit_of
 from cardenvs.games.three_six_nine.sampling import unseen
 
-# The share of a card's promise that comes true: its suit may never be led again.
-CASHED = 0.8
-# How far the final count may stray from the estimate: at least, and per standard deviation.
-LEAST_DOUBT = 1.0
-DOUBT_PER_DEVIATION = 1.5
-# Between equal choices, keep low cards: they are what lets a player duck later.
-LOW_CARD_WORTH = 0.02
+# Fitted by play against `random` and against itself, at all three table sizes.
+CASHED = 0.63  # How often a winner gets its trick, while others can still lead its suit,
+CASHED_ALONE = 0.43  # and when it has to be led from hand.
+ROUNDS_LOST = 0.4  # To uneven breaks and discards, in each suit.
+SPARE_CARDS = 0.25  # A seat's chance to discard instead of following, as extra cards.
+WORTH_OF_THE_LEAD = 0.35
+LOOSE_THREES_CAUGHT = 0.85  # Of a fair share.
+DOUBT_PER_DEVIATION = 8.0  # How far the final count may stray from the estimate.
+ESCAPE_PER_TRICK, BEST_ESCAPE = 0.15, 0.53  # The chance of steering off a penalty count in time.
 
 
 @compiled
 def heuristic(view: Record) -> int:
-    out = unseen(view)
-    expected = variance = 0.0
-    cards = view.hands[view.player]
-    while cards:
-        chance = chance_later(view, out, lowest(cards))
-        expected += chance
-        variance += chance * (1 - chance)
-        cards &= cards - 1
-
-    tricks = int(view.tricks[view.player])
-    threes = count(view.threes[view.player])
-    best_card, best_worth = 0, -math.inf
     cards = legal(view)
+    if count(cards) == 1:
+        return lowest(cards)
+    out = unseen(view)
+    expected, variance = tricks_to_come(view, out)
+    best_card, best_worth = lowest(cards), -math.inf
     while cards:
         card = lowest(cards)
         cards &= cards - 1
         spent = chance_later(view, out, card)
-        to_come = expected - spent
-        doubt = LEAST_DOUBT + DOUBT_PER_DEVIATION * math.sqrt(abs(variance - spent * (1 - spent)))
-        loose_threes = count((out | view.hands[view.player] ^ bit(card)) & THREES)
-        worth = outlook(view, tricks, threes, loose_threes, to_come, doubt)
-        chance = chance_now(view, out, card)
-        if chance > 0:
-            caught = count((view.trick | bit(card)) & THREES)
-            if_won = outlook(view, tricks + 1, threes + caught, loose_threes, to_come, doubt)
-            worth += chance * (if_won - worth)
-        worth -= LOW_CARD_WORTH * count(out & cards_of(suit_of(card)) & above(card))
+        deviation = math.sqrt(abs(variance - spent * (1 - spent)))
+        worth = worth_of(view, out, card, expected - spent, DOUBT_PER_DEVIATION * deviation)
         if worth > best_worth:
             best_card, best_worth = card, worth
     return best_card
 
 
 @compiled
-def chance_past_one_seat(view: Record, out: Bitboard, card: int) -> float:
-    """The chance that a seat, not known to be void, does not beat this card."""
-    suit = out & cards_of(suit_of(card))
-    return 1 - count(suit & above(card)) / max(count(suit), int(view.players) - 1)
+def worth_of(view: Record, out: Bitboard, card: int, to_come: float, doubt: float) -> float:
+    """The points to expect after playing this card, whether it wins the trick or not."""
+    tricks, threes = int(view.tricks[view.player]), count(view.threes[view.player])
+    loose_threes = count((out | view.hands[view.player] ^ bit(card)) & THREES)
+    if_lost = outlook(view, tricks, threes, loose_threes, to_come, doubt)
+    chance = chance_now(view, out, card)
+    if chance == 0:
+        return if_lost
+    threes += count((view.trick | bit(card)) & THREES)
+    to_come *= 1 + WORTH_OF_THE_LEAD / (int(view.tricks_left) - 1)
+    if_won = outlook(view, tricks + 1, threes, loose_threes, to_come, doubt)
+    return if_lost + chance * (if_won - if_lost)
+
+
+@compiled
+def tricks_to_come(view: Record, out: Bitboard) -> tuple[float, float]:
+    """The mean and variance of the tricks that the hand will take."""
+    mean = variance = 0.0
+    cards = view.hands[view.player]
+    while cards:
+        chance = chance_later(view, out, lowest(cards))
+        mean += chance
+        variance += chance * (1 - chance)
+        cards &= cards - 1
+    return mean, variance
+
+
+@compiled
+def unbeaten(higher_cards: Bitboard, chance_of_each: float) -> float:
+    """The chance that none of these cards falls on a trick."""
+    chance = 1.0
+    for _ in range(count(higher_cards)):
+        chance *= 1 - chance_of_each
+    return chance
 
 
 @compiled
@@ -77,20 +87,24 @@ def chance_now(view: Record, out: Bitboard, card: int) -> float:
     """The chance that this card wins the current trick."""
     if view.trick and not has(view.beating, card):
         return 0.0
-    chance, past_one = 1.0, chance_past_one_seat(view, out, card)
-    for places in range(1, view.players - count(view.trick)):
-        if not has(view.voids[left_of(view.player, view.players, places)], suit_of(card)):
-            chance *= past_one
-    return chance
+    holders = still_to_play = 0
+    for places in range(1, view.players):
+        may_hold = not has(view.voids[left_of(view.player, view.players, places)], suit_of(card))
+        holders += may_hold
+        still_to_play += may_hold & (places < view.players - count(view.trick))
+    suit = out & cards_of(suit_of(card))
+    spread_over = max(count(suit) + SPARE_CARDS * still_to_play, holders, 1)
+    return unbeaten(suit & above(card), still_to_play / spread_over)
 
 
 @compiled
 def chance_later(view: Record, out: Bitboard, card: int) -> float:
     """The chance that this card, if kept, wins a later trick."""
-    chance, past_one = CASHED, chance_past_one_seat(view, out, card)
-    for _ in range(view.players - 1):
-        chance *= past_one
-    return chance
+    suit = cards_of(suit_of(card))
+    own_higher = count(view.hands[view.player] & suit & above(card))
+    cashed = CASHED if count(out & suit) > own_higher else CASHED_ALONE
+    rounds = max(count(out & suit) / (int(view.players) - 1) - ROUNDS_LOST, 1.0)
+    return cashed * unbeaten(out & suit & above(card), 1 / rounds)
 
 
 @compiled
@@ -99,11 +113,15 @@ def outlook(
 ) -> float:
     """The points to expect with these tricks and 3s in, and about `to_come` more tricks."""
     later = int(view.tricks_left) - 1
-    per_trick = 1 + POINTS_PER_THREE * loose_threes / max(later, 1)
-    in_hand = tricks + POINTS_PER_THREE * threes
+    to_come, doubt = min(to_come, later), max(doubt, 1.0)
+    banked = tricks + POINTS_PER_THREE * threes
+    per_trick = 1 + POINTS_PER_THREE * LOOSE_THREES_CAUGHT * loose_threes / later
+    escape = min(ESCAPE_PER_TRICK * (later - 1), BEST_ESCAPE)
+    on_a_threshold = escape - (1 - escape)
     total = weights = 0.0
     for more in range(max(0, math.ceil(to_come - doubt)), min(later, int(to_come + doubt)) + 1):
         weight = doubt - abs(more - to_come)
-        total += weight * (in_hand + more * per_trick) * sign(view.penalty_counts, tricks + more)
+        kept = on_a_threshold if has(view.penalty_counts, tricks + more) else 1.0
+        total += weight * kept * (banked + more * per_trick)
         weights += weight
     return total / weights

@@ -126,13 +126,7 @@ def finish_trick(s: Record) -> None:
         s.deal_over = True
         for seat in range(s.players):
             points = s.tricks[seat] + POINTS_PER_THREE * count(s.threes[seat])
-            s.points[seat] = points * sign(s.penalty_counts, s.tricks[seat])
-
-
-@compiled
-def sign(penalty_counts: Bitboard, tricks: int) -> int:
-    """Whether a seat that ends on this many tricks adds its points or subtracts them."""
-    return choose(has(penalty_counts, tricks), -1, 1)
+            s.points[seat] = choose(has(s.penalty_counts, s.tricks[seat]), -points, points)
 
 
 @compiled

@@ -39,7 +39,7 @@ def unseen(view: Record) -> Bitboard:
     cards = CARDS_IN_USE[view.players] & ~view.hands[view.viewer]
     for seat in range(view.players):
         cards &= ~view.played[seat]
-    return cards
+    return int(cards)
 
 
 @compiled

@@ -1,0 +1,15 @@
+import sys
+
+import pytest
+from numba.core.dispatcher import Dispatcher
+
+
+@pytest.fixture(scope="session", autouse=True)
+def every_kernel_keeps_one_signature():
+    """Two signatures of one kernel can be mixed up in a cache that cold processes share."""
+    yield
+    for name, module in list(sys.modules.items()):
+        if name.startswith("cardenvs."):
+            for function in vars(module).values():
+                if isinstance(function, Dispatcher) and "forceinline" not in function.targetoptions:
+                    assert len(function.signatures) <= 1, (function, function.signatures)

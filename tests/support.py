@@ -1,0 +1,89 @@
+"""What the tests share."""
+
+import os
+import subprocess
+import sys
+
+import naive
+import numpy as np
+import pytest
+
+import cardenvs
+from cardenvs.core.records import clone
+from cardenvs.games import GAMES
+
+VARIANTS = {
+    "369": ["players=3", "players=5", "penalty_counts=", "players=3,penalty_counts=0,3,6,9,12"],
+    "66": [
+        "rules=santase",
+        "max_deals=2",
+        "must_beat=true,target=3,min_stock=6",
+        "auto_marriage=true,failed_close_points=1,first_lead_close=false",
+    ],
+}
+CONFIGURATIONS = [*GAMES, *(f"{game}:{text}" for game in VARIANTS for text in VARIANTS[game])]
+every_configuration = pytest.mark.parametrize("game", CONFIGURATIONS)
+every_game = pytest.mark.parametrize("game", list(GAMES))
+
+
+def started(game, seed=0, options=None, **settings):
+    env = cardenvs.make(game, **settings)
+    env.reset(seed=seed, options=options)
+    return env
+
+
+def over(env):
+    return all(env.terminations.values())
+
+
+def legal_names(env):
+    return sorted(env.action_names[a] for a in env.last()[0]["action_mask"].nonzero()[0])
+
+
+def random_move(env, rng):
+    """Uniform, but closing seldom, so that deals of 66 get to their later stages."""
+    weights = env.last()[0]["action_mask"].astype(float)
+    for name in env.game.rash_actions:
+        weights[env.action_names.index(name)] *= 0.2
+    return int(rng.choice(len(weights), p=weights / weights.sum()))
+
+
+def positions(game, seed, **settings):
+    """The environment before each move of one random match."""
+    env, rng = started(game, seed, **settings), np.random.default_rng(seed)
+    while not over(env):
+        yield env
+        env.step(random_move(env, rng))
+
+
+def play(env, moves):
+    for name in moves.split():
+        env.step(env.game.action(name))
+
+
+def records(env):
+    return env._matches.states
+
+
+def snapshot(env):
+    return clone(records(env))
+
+
+def cards_of(game, s):
+    """The hands and stock of a record, as `reset` and the reference take them."""
+    hands = [game.deck.names_in(hand) for hand in s.hands[: game.players]]
+    stock = s.stock[: s.stock_size][::-1] if game.stock_size else []
+    return {"hands": hands, "stock": [game.deck.names[card] for card in stock]}
+
+
+def reference(game, dealer):
+    return {"369": naive.ThreeSixNine, "66": naive.SixtySix}[game.name](dealer, **game.options)
+
+
+def python(code, *arguments, cwd=None, **environment):
+    """Run Python in a new process, and return what it printed."""
+    command = [sys.executable, *(["-c", code] if code else []), *map(str, arguments)]
+    environment = os.environ | {name: str(value) for name, value in environment.items()}
+    done = subprocess.run(command, capture_output=True, text=True, cwd=cwd, env=environment)
+    assert done.returncode == 0, done.stderr
+    return done.stdout

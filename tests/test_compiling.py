@@ -1,0 +1,80 @@
+"""The ways in which Numba's cache can go wrong, and the ways to run without it."""
+
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+from support import python
+
+import cardenvs
+
+PLAY = """
+import hashlib, sys, numpy as np, cardenvs
+from cardenvs.core.jit import announcing_compilation
+with announcing_compilation(lambda: print("compiling")), np.errstate(over="ignore"):
+    for game in sys.argv[1:]:
+        batch, digest = cardenvs.make_batch(game, 3, seed=0, max_deals=2), hashlib.sha1()
+        batch.reset()
+        for _ in range(110):
+            digest.update(b"".join(part.tobytes() for part in batch.step(batch.random_actions())))
+        print(digest.hexdigest())
+"""
+SEARCH = """
+import numpy as np, cardenvs
+with np.errstate(over="ignore"):
+    for game in "369:players=5", "66:rules=santase":
+        env = cardenvs.make(game, max_deals=1, reward="win")
+        bots = [cardenvs.make_agent(spec, game, 0) for spec in ("heuristic", "random") * 2]
+        env.reset(seed=0)
+        while not all(env.terminations.values()):
+            view = env.view()
+            late = len(view.moves) > env.game.cards.bit_count() // 3
+            search = cardenvs.make_agent("montecarlo:worlds=1", game, 0) if late else bots[0]
+            env.step([search, *bots][view.seat].act(view))
+            print(view.moves, env.state().sum(), env.rewards)
+"""
+
+
+def digests(output):
+    return [line for line in output.split() if line != "compiling"]
+
+
+@pytest.fixture(scope="module")
+def expected():
+    return digests(python(PLAY, "369", "66"))
+
+
+@pytest.fixture
+def checkout(tmp_path):
+    """A copy of the package with a cold cache. Python imports it when run from this folder."""
+    source = Path(cardenvs.__file__).parent
+    shutil.copytree(source, tmp_path / "cardenvs", ignore=shutil.ignore_patterns("__pycache__"))
+    return tmp_path
+
+
+def test_cold_processes_share_a_cache_and_an_edited_rule_reaches_its_callers(checkout, expected):
+    with ThreadPoolExecutor() as pool:
+        cold = list(pool.map(lambda game: python(PLAY, game, cwd=checkout), ["369", "66"]))
+    assert [output.split() for output in cold] == [["compiling", each] for each in expected]
+    assert python(PLAY, "369", "66", cwd=checkout).split() == expected
+
+    rules = checkout / "cardenvs/games/three_six_nine/rules.py"
+    rules.write_text(rules.read_text().replace("POINTS_PER_THREE = 3", "POINTS_PER_THREE = 4"))
+    assert digests(python(PLAY, "369", cwd=checkout)) != expected[:1]
+
+
+def test_it_runs_where_no_folder_is_writable_and_on_a_plain_processor(checkout, expected):
+    # Root may write anywhere, so files stand in the way of every cache folder instead.
+    for folder in [path for path in checkout.rglob("*") if path.is_dir()]:
+        (folder / "__pycache__").touch()
+    blocked = checkout / "cardenvs" / "__pycache__"
+    nowhere = {"HOME": blocked, "XDG_CACHE_HOME": blocked, "NUMBA_CACHE_DIR": ""}
+    output = python(PLAY, "66", cwd=checkout, NUMBA_CPU_NAME="generic", **nowhere)
+    assert output.split() == ["compiling", expected[1]]
+    assert not list(checkout.rglob("*.nbi"))
+
+
+def test_plain_python_plays_as_the_compiled_code_does(expected):
+    assert python(PLAY, "369", "66", NUMBA_DISABLE_JIT=1).split() == expected
+    assert python(SEARCH, NUMBA_DISABLE_JIT=1) == python(SEARCH)

@@ -1,0 +1,104 @@
+"""Shaping hooks."""
+
+import numpy as np
+import pytest
+from support import every_configuration, every_game, random_move, records, started
+
+import cardenvs
+from cardenvs import HookError, OptionError, Potential
+
+
+def arbitrary(states):
+    return np.sin(states["hands"][:, : states["players"][0]] % 1000) + 2
+
+
+@every_configuration
+@pytest.mark.parametrize("gamma", [1, 0.9])
+@pytest.mark.parametrize("named", [True, False])
+def test_a_seats_discounted_shaping_is_minus_its_first_potential(game, gamma, named):
+    hook = f"points:gamma={gamma}" if named else Potential(arbitrary, gamma)
+    env, rng = (
+        started(cardenvs.make_game(game), max_deals=3, shaping=[hook]),
+        np.random.default_rng(0),
+    )
+    phi = env.game.points_so_far if named else arbitrary
+    first, total, discount, unshaped = {}, {}, {}, dict.fromkeys(env.agents, 0)
+    for player in env.agent_iter():
+        _, reward, terminated, _, _ = env.last()
+        if player in first:
+            total[player] += discount[player] * (reward - unshaped[player])
+            discount[player] *= gamma
+        else:
+            first[player] = phi(records(env))[0, env.possible_agents.index(player)]
+            total[player], discount[player] = 0, 1
+        unshaped[player] = 0
+        env.step(None if terminated else random_move(env, rng))
+        for other, paid in env.unshaped_rewards.items():
+            unshaped[other] += paid
+    assert total == pytest.approx({player: -first[player] for player in first}, abs=1e-3)
+
+
+@every_game
+def test_a_hook_sees_the_move_the_finished_deal_and_the_next(game):
+    seen = []
+
+    def spy(transition):
+        seen.append(transition)
+        return np.ones((len(transition.mover), transition.game.players))
+
+    batch = cardenvs.make_batch(game, 8, seed=0, shaping=[spy, spy], max_deals=2)
+    step = batch.reset()
+    for _ in range(110):
+        before, movers, actions = batch.states.tobytes(), step.player, batch.random_actions()
+        step = batch.step(actions)
+        move = seen[-1]
+        assert move.before.tobytes() == before
+        assert (move.mover.tolist(), move.action.tolist()) == (movers.tolist(), actions.tolist())
+        assert np.array_equal(move.after["deal_over"], step.deal_done)
+        assert np.array_equal(move.done, step.done)
+        assert move.next[~step.done].tobytes() == batch.states[~step.done].tobytes()
+        assert np.array_equal(step.rewards, step.unshaped_rewards + 2)
+    assert any(move.done.any() for move in seen)
+
+
+def meddle(transition):
+    transition.after["hands"] = 0
+
+
+@every_game
+@pytest.mark.parametrize(
+    ("hook", "error", "message"),
+    [
+        (lambda t: 1 / 0, ZeroDivisionError, "division"),
+        (meddle, ValueError, "read-only"),
+        (lambda t: None, HookError, "not an array of numbers"),
+        (lambda t: "1", HookError, "not an array of numbers"),
+        (lambda t: np.zeros(len(t.mover)), HookError, "shape"),
+        (lambda t: np.full((len(t.mover), t.game.players), np.nan), HookError, "NaN"),
+        (lambda t: np.full((len(t.mover), t.game.players), 1e300), HookError, "beyond"),
+        (Potential(lambda states: states["deal"]), HookError, "shape"),
+    ],
+)
+def test_a_faulty_hook_leaves_the_game_as_it_was(game, hook, error, message):
+    env, batch = started(game, shaping=hook), cardenvs.make_batch(game, 3, shaping=[hook])
+    batch.reset()
+    before = records(env).tobytes(), env.agent_selection, batch.states.tobytes()
+    with pytest.raises(error, match=message):
+        env.step(random_move(env, np.random.default_rng(0)))
+    with pytest.raises(error, match=message):
+        batch.step(batch.random_actions())
+    assert (records(env).tobytes(), env.agent_selection, batch.states.tobytes()) == before
+
+
+@pytest.mark.parametrize(
+    ("shaping", "message"),
+    [
+        ("danger", "Unknown 66 shaping hook"),
+        ("points:gama=1", "Did you mean 'gamma'"),
+        ("points:gamma=2", "from 0 to 1"),
+        ([3], "a name, a function"),
+    ],
+)
+def test_bad_hooks_are_refused(shaping, message):
+    with pytest.raises(OptionError, match=message):
+        cardenvs.make("66", shaping=shaping)
