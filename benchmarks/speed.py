@@ -66,7 +66,7 @@ def compare(path, ours, peer_name, peer, floor):
     for game in ours:
         ratio = measured[game] / measured["peer"]
         figures = per_second(measured[game]), peer_name, per_second(measured["peer"])
-        yield path, game, *figures, f"{ratio:.2f}x", f"{floor}x"
+        yield path, game, *figures, f"{ratio:.2f}x", f"{floor}x" if floor else ""
 
 
 def comparisons():
@@ -83,10 +83,11 @@ def comparisons():
         skat = peers.open_spiel_skat(in_place)
         yield from compare("Batch of 4,096", batches, f"OpenSpiel skat, {how}", skat, 100)
     yield from compare("Batch of 4,096", batches, *peers.pgx_at_its_best(), 2)
-    for path, choose in ("AEC, action_space.sample", by_space), ("AEC, NumPy choice", by_numpy):
+    loops = ("AEC, action_space.sample", by_space, 20), ("AEC, NumPy choice", by_numpy, None)
+    for path, choose, floor in loops:
         leduc = aec_loop(pettingzoo.make("aec", "classic/leduc_holdem-v4"), choose)
         ours = {game: aec_loop(cardenvs.make(game), choose) for game in GAMES}
-        yield from compare(path, ours, "PettingZoo Leduc Hold'em", leduc, 20)
+        yield from compare(path, ours, "PettingZoo Leduc Hold'em", leduc, floor)
     yield from compare("Playouts, cards", each(playouts), "colver", peers.colver_playouts(), 2)
 
 

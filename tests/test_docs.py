@@ -1,0 +1,36 @@
+"""The manual and the examples work as written."""
+
+import re
+from pathlib import Path
+
+import pytest
+from support import every_game, python
+
+import cardenvs
+
+ROOT = Path(__file__).parent.parent
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+TINY_BUDGETS = {"ismcts.py": ["2"]}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_samples_run_and_links_lead_somewhere(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    text, names = page.read_text(encoding="utf-8"), {}
+    for sample in re.findall(r"```python\n(.*?)```", text, re.DOTALL):
+        exec(sample, names)
+    for target in re.findall(r"\]\((?!http)([^)#]+)", text):
+        assert (page.parent / target).exists(), target
+
+
+@every_game
+def test_the_observation_table_is_the_codes(game):
+    page = (ROOT / "docs" / f"{game}.md").read_text(encoding="utf-8")
+    layout = cardenvs.make_game(game).observation_layout
+    assert layout.markdown() in page
+    assert f"{layout.size} bytes" in page
+
+
+@pytest.mark.parametrize("path", sorted((ROOT / "examples").glob("*.py")), ids=lambda p: p.name)
+def test_examples_run(path, tmp_path):
+    assert python(None, path, *TINY_BUDGETS.get(path.name, []), cwd=tmp_path)
