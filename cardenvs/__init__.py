@@ -5,6 +5,7 @@ from __future__ import annotations
 import importlib
 from typing import TYPE_CHECKING, Any
 
+import gymnasium
 import pettingzoo
 
 from cardenvs.core.errors import (
@@ -12,8 +13,11 @@ from cardenvs.core.errors import (
     HookError,
     IllegalActionError,
     MalformedActionError,
+    MissingExtraError,
+    ModelError,
     OptionError,
     OutOfOrderError,
+    RunFolderError,
 )
 from cardenvs.games import GAMES, make_game
 
@@ -35,9 +39,12 @@ __all__ = [
     "HookError",
     "IllegalActionError",
     "MalformedActionError",
+    "MissingExtraError",
+    "ModelError",
     "OptionError",
     "OutOfOrderError",
     "Potential",
+    "RunFolderError",
     "Step",
     "Transition",
     "View",
@@ -95,3 +102,12 @@ def make_batch(game: str | Game, num_envs: int = 1, **options: Any) -> Batch:
 
 for _name, _entry in GAMES.items():
     pettingzoo.register("aec", _entry.pettingzoo_id, "cardenvs:make", kwargs={"game": _name})
+    gymnasium.register(
+        _entry.gymnasium_id,
+        entry_point="cardenvs.envs.gym:SeatEnv",
+        vector_entry_point="cardenvs.envs.gym:SeatVectorEnv",
+        kwargs={"game": _name},
+        # The class checks order itself, and wrappers would hide its action_masks().
+        order_enforce=False,
+        disable_env_checker=True,
+    )

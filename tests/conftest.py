@@ -1,7 +1,11 @@
+import os
 import sys
 
 import pytest
 from numba.core.dispatcher import Dispatcher
+
+# Tests run in parallel, where torch's and NumPy's spinning threads would starve each other.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -208,3 +208,22 @@ def test_other_actions_as_people_type_them():
     for text in "", "1h", "marry-AS", "closed", "marry":
         with pytest.raises(OptionError):
             game.action(text)
+
+
+def test_mistakes_that_would_otherwise_pass_unnoticed():
+    env, batch = started("369"), cardenvs.make_batch("66", 3)
+    batch.reset()
+    for call, message in [
+        (lambda: cardenvs.Worlds(batch.game, batch.states), "view.sample"),
+        (lambda: cardenvs.View(batch.game, batch.states), "env.view"),
+        (lambda: cardenvs.make("369", shaping={"danger": 0.1}), "is a list"),
+        (lambda: cardenvs.make_agent("random", env), r"pass the \.game"),
+        (lambda: env.reset(options={"seed": 1}), "argument of reset"),
+        (lambda: env.reset(options={"players": 3}), "argument of make"),
+        (lambda: env.reset(options={"hand": []}), "belongs in a deal"),
+    ]:
+        with pytest.raises(OptionError, match=message):
+            call()
+    with pytest.raises(MalformedActionError, match=r"Table 1: 2\.5 is not an integer"):
+        batch.step([1, 2.5, 2])
+    assert cardenvs.make_game("369:penalty_counts=none").penalty_counts == ()

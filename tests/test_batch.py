@@ -82,6 +82,9 @@ def test_copies_play_on_identically_and_apart(game):
     batch = ready(game, 300)
     run(batch, 5)
     twins = [batch.copy(), copy.copy(batch), pickle.loads(pickle.dumps(batch))]
+    buffers = []  # Read-only, as joblib and Ray hand arrays over.
+    pickled = pickle.dumps(batch, 5, buffer_callback=buffers.append)
+    twins.append(pickle.loads(pickled, buffers=[bytes(buffer.raw()) for buffer in buffers]))
     expected = run(batch, 60)
     assert all(run(twin, 60) == expected for twin in twins)
 

@@ -10,7 +10,14 @@ import cardenvs
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-TINY_BUDGETS = {"ismcts.py": ["2"]}
+TINY_BUDGETS = {
+    "central_critic_ppo.py": ["66", "2"],
+    "custom_shaping.py": ["1"],
+    "ismcts.py": ["2"],
+    "maskable_ppo.py": ["1"],
+}
+RUN_BY_HAND = {"rllib_self_play.py"}
+EXAMPLES = sorted(path for path in (ROOT / "examples").glob("*.py") if path.name not in RUN_BY_HAND)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -31,6 +38,6 @@ def test_the_observation_table_is_the_codes(game):
     assert f"{layout.size} bytes" in page
 
 
-@pytest.mark.parametrize("path", sorted((ROOT / "examples").glob("*.py")), ids=lambda p: p.name)
+@pytest.mark.parametrize("path", EXAMPLES, ids=lambda p: p.name)
 def test_examples_run(path, tmp_path):
     assert python(None, path, *TINY_BUDGETS.get(path.name, []), cwd=tmp_path)

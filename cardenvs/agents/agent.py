@@ -17,6 +17,11 @@ Policy: TypeAlias = Callable[[Bits, Bits], ArrayLike]
 """A batched function from observations and masks to actions."""
 
 
+def check_view(view: object) -> None:
+    if not isinstance(view, View):
+        raise OptionError(f"An agent acts on a view, such as env.view(), not {shown(view)}")
+
+
 class Agent:
     """A player. Override `choose` to play one table at a time, or `choose_batch` to play many."""
 
@@ -25,20 +30,24 @@ class Agent:
 
         Where a batch holds a finished deal, as worlds can, the action is -1.
         """
-        if not isinstance(view, View):
-            raise OptionError(f"An agent acts on a view, such as env.view(), not {shown(view)}")
+        check_view(view)
         if not view.all_to_move:
             return self._act_around_finished_deals(view)
-        actions = self.choose_batch(view.as_batch())
+        actions = as_actions(self.choose_batch(view.as_batch()), len(view))
         return int(actions[0]) if view.single else actions
 
     def choose(self, view: View) -> int:
         """A legal action for the single view of a seat that is to move."""
-        raise NotImplementedError(f"{type(self).__name__} must define choose or choose_batch")
+        if type(self).choose_batch is Agent.choose_batch:
+            raise NotImplementedError(f"{type(self).__name__} must define choose or choose_batch")
+        return int(as_actions(self.choose_batch(view.as_batch()), 1)[0])
 
     def choose_batch(self, views: View) -> Ints:
         """A legal action for each table of a batch's view."""
         return np.array([as_action(self.choose(view)) for view in views], np.int64)
+
+    def reseed(self, seed: int | None) -> None:
+        """Restart any random stream. Seeded environments and the arena call this."""
 
     def _act_around_finished_deals(self, view: View) -> Ints:
         live = ~view.states["deal_over"]
@@ -49,7 +58,7 @@ class Agent:
             raise OutOfOrderError("The episode is over, so there is nothing to choose")
         actions = np.full(len(view), NO_ACTION)
         if len(remaining):
-            actions[live] = self.choose_batch(remaining)
+            actions[live] = as_actions(self.choose_batch(remaining), len(remaining))
         return actions
 
 

@@ -19,6 +19,9 @@ class CompiledAgent(Agent):
 
     def __init__(self, game: Game, seed: int | None) -> None:
         self.game = game
+        self.reseed(seed)
+
+    def reseed(self, seed: int | None) -> None:
         self._key = key_for(seed, "agent")
         self._turns = 0
 
@@ -42,11 +45,11 @@ class RandomAgent(CompiledAgent):
 
     def __init__(self, game: Game, seed: int | None, /, **rash: bool) -> None:
         super().__init__(game, seed)
-        self._skipped = game.skipped(rash, default=True)
+        self.skipped = game.skipped(rash, default=True)
 
     def choose_batch(self, views: View) -> Ints:
         records, actions = self._records(views), np.empty(len(views), np.int64)
-        self._kernels.play_random(records, self._skipped, *self._next_stream(), actions)
+        self._kernels.play_random(records, self.skipped, *self._next_stream(), actions)
         return actions
 
 

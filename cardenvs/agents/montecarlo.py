@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from cardenvs.agents.agent import check_view
 from cardenvs.agents.baselines import CompiledAgent
 from cardenvs.core.checks import real_number, whole_number
 from cardenvs.core.errors import OptionError
@@ -49,6 +50,7 @@ class MonteCarloAgent(CompiledAgent):
 
     def values(self, view: View) -> Any:
         """The mean result of each legal action, and NaN for the others."""
+        check_view(view)
         means = view.shaped(self._search(view, even_if_forced=True))
         return np.where(view.action_mask, means, np.nan)
 

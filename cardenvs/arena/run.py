@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from cardenvs.agents.agent import Agent
-from cardenvs.agents.specs import AgentSpec, make_agent
+from cardenvs.agents.specs import AgentSpec, make_agent, spec_name
 from cardenvs.arena import statistics
 from cardenvs.arena.schedule import FIELD, all_against_all, alone_in_a_field
 from cardenvs.core.checks import whole_number
@@ -52,6 +52,7 @@ def run_arena(
     defaults to what makes about 1,000 matches. `progress` gets the matches played and planned.
     """
     game = game_for(run_arena, game, game_options)
+    seed = whole_number("seed", seed, 0)
     entrants = _named(agents)
     specs = [*entrants.values()] + ([] if field is None else [field])
     for spec in specs:
@@ -95,16 +96,22 @@ def run_arena(
         for entrant, name in enumerate(entrants)
     ]
     standings = pd.DataFrame(rows).sort_values("margin", ascending=False, ignore_index=True)
-    return ArenaResult(game, None if field is None else _name(field), blocks, planned, standings)
+    return ArenaResult(
+        game, None if field is None else spec_name(field), blocks, planned, standings
+    )
 
 
 def _fresh(spec: AgentSpec, game: Game, seed: int) -> Agent:
     """An agent that has seen no other seat or seating of these cards."""
-    return make_agent(copy.deepcopy(spec), game, seed)
-
-
-def _name(spec: AgentSpec) -> str:
-    return spec if isinstance(spec, str) else getattr(spec, "__name__", type(spec).__name__)
+    try:
+        spec = copy.deepcopy(spec)
+    except TypeError as error:
+        raise OptionError(
+            f"Each seat gets a copy of its agent, and {spec_name(spec)} cannot be copied: {error}"
+        ) from None
+    agent = make_agent(spec, game)
+    agent.reseed(seed)
+    return agent
 
 
 def _named(agents: Sequence[AgentSpec] | Mapping[str, AgentSpec]) -> dict[str, AgentSpec]:
@@ -114,7 +121,7 @@ def _named(agents: Sequence[AgentSpec] | Mapping[str, AgentSpec]) -> dict[str, A
         return dict(agents)
     named, seen = {}, Counter[str]()
     for spec in agents:
-        name = _name(spec)
+        name = spec_name(spec)
         seen[name] += 1
         named[name if seen[name] == 1 else f"{name} #{seen[name]}"] = spec
     return named

@@ -21,7 +21,7 @@ GameName = Annotated[
 ]
 Players = Annotated[int | None, typer.Option(help="3-6-9: 3, 4 (default) or 5.")]
 PenaltyCounts = Annotated[
-    str | None, typer.Option(help="3-6-9: the dangerous trick counts, as 3,6,9; '' for none.")
+    str | None, typer.Option(help="3-6-9: the dangerous trick counts, as 3,6,9, or none.")
 ]
 Rules = Annotated[str | None, typer.Option(help="66: standard (default) or santase.")]
 MaxDeals = Annotated[int | None, typer.Option(help="End each match after this many deals.")]
@@ -33,9 +33,11 @@ def game_from(
 ) -> Game:
     from cardenvs.core.specs import parse_value
 
-    counts = None if penalty_counts is None else parse_value(penalty_counts)
-    options = {"players": players, "penalty_counts": counts, "rules": rules, "max_deals": deals}
-    return make_game(name, **{key: value for key, value in options.items() if value is not None})
+    flags = {"players": players, "rules": rules, "max_deals": deals}
+    options = {key: value for key, value in flags.items() if value is not None}
+    if penalty_counts is not None:
+        options["penalty_counts"] = parse_value(penalty_counts)
+    return make_game(name, **options)
 
 
 @contextlib.contextmanager

@@ -5,6 +5,7 @@ import sys
 import typer
 
 from cardenvs.cli.arena import arena
+from cardenvs.cli.train import train
 from cardenvs.core.errors import CardEnvsError
 
 app = typer.Typer(
@@ -14,6 +15,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command(no_args_is_help=True)(arena)
+app.command(no_args_is_help=True)(train)
 
 
 @app.callback()
@@ -24,5 +26,5 @@ def _about() -> None:
 def main() -> None:
     try:
         app(prog_name="cardenvs")
-    except CardEnvsError as error:
+    except (CardEnvsError, OSError) as error:
         sys.exit(f"Error: {error}")

@@ -23,3 +23,15 @@ class OutOfOrderError(CardEnvsError, RuntimeError):
 
 class HookError(CardEnvsError, ValueError):
     """A shaping hook returned something that is no reward."""
+
+
+class ModelError(CardEnvsError, ValueError):
+    """A model file that is damaged, or is not for this game."""
+
+
+class RunFolderError(CardEnvsError, RuntimeError):
+    """A folder that is in use, or holds something other than this run."""
+
+
+class MissingExtraError(CardEnvsError, ImportError):
+    """An optional dependency is not installed."""

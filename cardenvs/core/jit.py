@@ -17,7 +17,7 @@ from numba.extending import intrinsic
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _PACKAGE = Path(__file__).parent.parent
-_FOLDERS_WITH_COMPILED_CODE = ("core", "games", "engine", "agents")
+_FOLDERS_WITH_COMPILED_CODE = ("core", "games", "engine", "agents", "tables")
 # Without Numba's runtime nothing is allocated or reference-counted: callers pass the arrays in.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 _instantiating = threading.RLock()

@@ -30,3 +30,13 @@ def read_only(array: Array) -> Array:
     view = array.view()
     view.flags.writeable = False
     return view
+
+
+def writable(attributes: dict[str, Any]) -> dict[str, Any]:
+    """Unpickled attributes, with copies of any arrays that joblib or Ray mapped read-only."""
+    return {
+        name: np.array(value)
+        if isinstance(value, np.ndarray) and not value.flags.writeable
+        else value
+        for name, value in attributes.items()
+    }

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from cardenvs.core.checks import whole_number
 from cardenvs.core.errors import OutOfOrderError
-from cardenvs.core.records import read_only
+from cardenvs.core.records import read_only, writable
 from cardenvs.core.recycling import Recycler
 from cardenvs.core.streams import key_for
 from cardenvs.core.types import Bits, Flags, Ints, Records, Rewards, Scores
@@ -131,6 +131,9 @@ class Batch:
         return copy.deepcopy(self)
 
     __copy__ = copy
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(writable(state))
 
     def _legal_actions(self) -> Ints:
         if self._legal is None:

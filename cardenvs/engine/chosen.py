@@ -30,8 +30,10 @@ def read_chosen(game: Game, options: Mapping[str, Any] | None) -> Chosen:
         raise OptionError(f"The options of reset must be a dict, not {shown(options)}")
     for name in options:
         # PettingZoo's own tests pass a meaningless option, so only near misses are errors.
-        if name in _DEAL_PARTS:
-            raise OptionError(f'{name!r} belongs in a deal: {{"deals": [{{"{name}": ...}}]}}')
+        for part in difflib.get_close_matches(str(name).lower(), _DEAL_PARTS, cutoff=0.8):
+            raise OptionError(f'{name!r} belongs in a deal: {{"deals": [{{"{part}": ...}}]}}')
+        if name == "seed" or name in game.options:
+            raise OptionError(f"{name!r} is an argument of {'reset' if name == 'seed' else 'make'}")
         if difflib.get_close_matches(str(name).lower(), _OPTIONS):
             one_of("reset option", name, _OPTIONS)
 

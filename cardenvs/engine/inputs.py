@@ -17,14 +17,16 @@ MAX_TABLES = 50_000_000
 _INT64 = np.dtype(np.int64)
 
 
-def as_action(action: Any) -> int:
+def as_action(action: Any, where: str = "") -> int:
     try:
         if not isinstance(action, bool):
             return operator.index(action)
     except TypeError:
         pass
     hint = "; game.action(name) gives the number of a name" if isinstance(action, str) else ""
-    raise MalformedActionError(f"An action must be an integer, not {shown(action)}{hint}")
+    raise MalformedActionError(
+        f"{where}{shown(action)} is not an integer, as an action must be{hint}"
+    )
 
 
 def as_actions(actions: Any, tables: int) -> Ints:
@@ -35,7 +37,9 @@ def as_actions(actions: Any, tables: int) -> Ints:
     if array.shape != (tables,):
         raise MalformedActionError(f"Expected actions of shape ({tables},), not {array.shape}")
     if array.dtype.kind not in "iu" and tables:
-        raise MalformedActionError(f"Actions must be integers, not {array.dtype}: {shown(actions)}")
+        for table, action in enumerate(actions):
+            as_action(action, f"Table {table}: ")
+        raise MalformedActionError(f"Actions must be small integers, not {shown(actions)}")
     return array if array.dtype is _INT64 and array.flags.carray else array.astype(np.int64)
 
 

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from cardenvs.core.checks import whole_number
 from cardenvs.core.errors import OutOfOrderError
-from cardenvs.core.records import clone, gather, read_only, scatter
+from cardenvs.core.records import gather, read_only, scatter, writable
 from cardenvs.core.streams import key_for
 from cardenvs.core.types import Bits, Ints, Key, Records, Rewards
 from cardenvs.engine.chosen import read_chosen
@@ -44,10 +44,10 @@ class Matches:
         return vars(self) | {"kernels": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, kernels=kernels_for(state["game"]))
+        vars(self).update(writable(state), kernels=kernels_for(state["game"]))
         if self._states is not None:
             # Numba recognises its own dtype object much sooner than an equal one.
-            self._states = clone(self._states).view(self.game.code.STATE)
+            self._states = self._states.view(self.game.code.STATE)
 
     @property
     def started(self) -> bool:

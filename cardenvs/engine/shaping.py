@@ -1,7 +1,7 @@
 """Hooks that add to the reward."""
 
 import functools
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -44,18 +44,20 @@ class Potential:
         return self.weight * (later - before)
 
 
-def make_hooks(shaping: Shaping, game: Game) -> tuple[Hook, ...]:
-    """Hooks from functions, and from specs such as `points:gamma=0.99`."""
+def make_hooks(shaping: Shaping, game: Game, gamma: float = 1.0) -> tuple[Hook, ...]:
+    """Hooks from functions, and from specs such as `points:weight=2`; `gamma` is their default."""
     if shaping is None:
         return ()
+    if isinstance(shaping, Mapping):
+        raise OptionError(f'shaping is a list, such as ["points:weight=2"], not {shown(shaping)}')
     several = isinstance(shaping, Iterable) and not isinstance(shaping, str)
     given: Any = shaping if several else [shaping]
-    return tuple(_make_hook(hook, game) for hook in given)
+    return tuple(_make_hook(hook, game, gamma) for hook in given)
 
 
-def _make_hook(hook: str | Hook, game: Game) -> Hook:
+def _make_hook(hook: str | Hook, game: Game, gamma: float) -> Hook:
     if isinstance(hook, str):
-        points = functools.partial(Potential, game.points_so_far)
+        points = functools.partial(Potential, game.points_so_far, gamma=gamma)
         named: dict[str, Callable[..., Hook]] = {"points": points, **game.hooks}
         name, options = parse_spec(hook)
         return build(name, named[one_of(f"{game.title} shaping hook", name, named)], options)

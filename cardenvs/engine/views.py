@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from cardenvs.core.checks import whole_number
-from cardenvs.core.errors import OutOfOrderError
-from cardenvs.core.records import clone, gather, read_only
+from cardenvs.core.errors import OptionError, OutOfOrderError
+from cardenvs.core.records import clone, gather, read_only, writable
 from cardenvs.core.streams import key_from
 from cardenvs.core.types import Bits, Flags, Ints, Records, Rewards, Scores
 from cardenvs.engine.inputs import MAX_TABLES, as_actions, as_seat, check_legal
@@ -37,24 +37,55 @@ def _masks(game: Game, states: Records, seats: Ints) -> Bits:
 def views_of(game: Game, states: Records, rows: Ints, seat: int, single: bool = False) -> View:
     views = np.empty(len(rows), states.dtype)
     all_to_move = kernels_for(game).make_views(states, rows, seat, views)
-    return View(game, views, single, all_to_move)
+    return View._of(game, views, single, all_to_move)
 
 
-class View:
+class _Tables:
+    """Records that the engine made. Kernels trust them, so they cannot come from anywhere else."""
+
+    game: Game
+    _states: Records
+
+    def __init__(self, *_: object) -> None:
+        raise OptionError("Get a view from env.view(), and worlds from view.sample()")
+
+    @classmethod
+    def _holding(cls, game: Game, states: Records) -> Self:
+        tables = object.__new__(cls)
+        tables.game, tables._states = game, states
+        return tables
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(writable(state))
+
+    def __len__(self) -> int:
+        return len(self._states)
+
+    @cached_property
+    def _rows(self) -> Ints:
+        return np.arange(len(self))
+
+    @property
+    def states(self) -> Records:
+        """The records, read-only, always with a leading axis."""
+        return read_only(self._states)
+
+
+class View(_Tables):
     """What one seat knows of one table, or of each table of a batch.
 
     It is a copy of the record with the hidden cards and the dealing stream erased. The properties
     of a batch's view have a leading axis; `view[i]` is the view of one table.
     """
 
-    def __init__(self, game: Game, states: Records, single: bool, all_to_move: bool) -> None:
-        self.game = game
-        self.single = single
-        self.all_to_move = all_to_move
-        self._states = states
+    single: bool
+    all_to_move: bool
 
-    def __len__(self) -> int:
-        return len(self._states)
+    @classmethod
+    def _of(cls, game: Game, states: Records, single: bool, all_to_move: bool) -> View:
+        view = cls._holding(game, states)
+        view.single, view.all_to_move = single, all_to_move
+        return view
 
     def __getitem__(self, tables: Any) -> View:
         rows = self._rows[tables]
@@ -62,14 +93,20 @@ class View:
         to_move = self.all_to_move or bool(
             ((states["viewer"] == states["player"]) & ~states["deal_over"]).all()
         )
-        return View(self.game, states, rows.ndim == 0, to_move)
+        return View._of(self.game, states, rows.ndim == 0, to_move)
 
     def __iter__(self) -> Iterator[View]:
         return (self[row] for row in range(len(self)))
 
     def as_batch(self) -> View:
         """The same view with a leading axis, even if it is of one table."""
-        return View(self.game, self._states, False, self.all_to_move) if self.single else self
+        return View._of(self.game, self._states, False, self.all_to_move) if self.single else self
+
+    def as_lone_deal(self) -> View:
+        """The view as if this deal were the whole episode, with no scores before it."""
+        states = clone(self._states)
+        states["scores"], states["deal"], states["max_deals"] = 0, 0, 1
+        return View._of(self.game, states, self.single, self.all_to_move)
 
     def records_to_move(self) -> Records:
         """The records for a bot's kernel, which can rely on there being a move to make."""
@@ -80,15 +117,6 @@ class View:
     def shaped(self, by_table: Any) -> Any:
         """An array with a row for each table, or for a single view the one row."""
         return by_table[0] if self.single else by_table
-
-    @property
-    def states(self) -> Records:
-        """The records, read-only, always with a leading axis."""
-        return read_only(self._states)
-
-    @cached_property
-    def _rows(self) -> Ints:
-        return np.arange(len(self))
 
     @cached_property
     def _seats(self) -> Ints:
@@ -128,35 +156,23 @@ class View:
         worlds = np.empty(len(self) * count, self._states.dtype)
         sampler = np.empty(self.game.code.SAMPLER_SIZE)
         kernels_for(self.game).sample(self._states, count, key_from(rng), sampler, worlds)
-        return Worlds(self.game, worlds)
+        return Worlds._holding(self.game, worlds)
 
 
-class Worlds:
+class Worlds(_Tables):
     """Full states that can be played to the end of the current deal, and no further."""
-
-    def __init__(self, game: Game, states: Records) -> None:
-        self.game = game
-        self._states = states
-        self._rows = np.arange(len(states))
-
-    def __len__(self) -> int:
-        return len(self._states)
 
     def __getitem__(self, worlds: Any) -> Worlds:
         """A copy of some of the worlds: one, a slice, or an array of indices."""
-        return Worlds(self.game, gather(self._states, self._rows[worlds].reshape(-1)))
+        return Worlds._holding(self.game, gather(self._states, self._rows[worlds].reshape(-1)))
 
     def __iter__(self) -> Iterator[Worlds]:
         return (self[row] for row in range(len(self)))
 
     def copy(self) -> Worlds:
-        return Worlds(self.game, clone(self._states))
+        return Worlds._holding(self.game, clone(self._states))
 
     __copy__ = copy
-
-    @property
-    def states(self) -> Records:
-        return read_only(self._states)
 
     @property
     def player(self) -> Ints:

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
-from gymnasium import logger, spaces
+from gymnasium import spaces
 from pettingzoo import AECEnv
 
 from cardenvs.core.checks import one_of
@@ -22,9 +22,8 @@ from cardenvs.engine.views import View, observe
 from cardenvs.envs.spaces import Actions, bits_space
 from cardenvs.games import GAMES, game_for
 from cardenvs.games.protocol import Game
-from cardenvs.render.text import table_text
+from cardenvs.render.text import RENDER_MODES, render_text
 
-RENDER_MODES = ("ansi", "human")
 _PLAIN_INTEGERS = frozenset({int, np.int64})
 
 
@@ -163,14 +162,7 @@ class CardEnv(AECEnv):  # type: ignore[misc]
 
     def render(self) -> str | None:
         """The table with all hands open, or as `render_seat` sees it."""
-        if self.render_mode is None:
-            logger.warn('render() needs a render_mode, as in make(game, render_mode="ansi")')
-            return None
-        text = table_text(self.game, self._matches.states[0], self.render_seat)
-        if self.render_mode == "ansi":
-            return text
-        print(text, end="\n\n")
-        return None
+        return render_text(self.render_mode, self.game, self._matches.states[0], self.render_seat)
 
     def close(self) -> None:
         pass

@@ -15,11 +15,18 @@ if TYPE_CHECKING:
 class Entry(NamedTuple):
     implementation: str
     pettingzoo_id: str
+    gymnasium_id: str
 
 
 GAMES = {
-    "369": Entry("cardenvs.games.three_six_nine.game:ThreeSixNine", "cardenvs/three_six_nine-v0"),
-    "66": Entry("cardenvs.games.sixty_six.game:SixtySix", "cardenvs/sixty_six-v0"),
+    "369": Entry(
+        "cardenvs.games.three_six_nine.game:ThreeSixNine",
+        "cardenvs/three_six_nine-v0",
+        "cardenvs/ThreeSixNine-v0",
+    ),
+    "66": Entry(
+        "cardenvs.games.sixty_six.game:SixtySix", "cardenvs/sixty_six-v0", "cardenvs/SixtySix-v0"
+    ),
 }
 
 
@@ -34,6 +41,8 @@ def make_game(game: str | Game, **options: Any) -> Game:
         if not options:
             return game
         name, given = game.name, game.options
+    elif hasattr(game, "game"):
+        raise OptionError(f"Expected a game: pass the .game of this {type(game).__name__}")
     else:
         name, given = parse_spec(str(game))
         name = one_of("game", name.replace("-", ""), GAMES)

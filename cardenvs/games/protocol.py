@@ -102,6 +102,8 @@ class Game(ABC):
     code: CompiledGame
     deck: ClassVar[Deck]
     action_names: ClassVar[tuple[str, ...]]
+    observation_version: ClassVar[int]
+    """Raise it with any change to the observation: stored models depend on it."""
     rash_actions: ClassVar[tuple[str, ...]] = ()
     """Actions that throw a deal away when taken at random, so that random play can skip them."""
     hooks: ClassVar[Mapping[str, Callable[..., Hook]]] = {}
@@ -111,6 +113,8 @@ class Game(ABC):
     stock_size: int = 0
     cards: Bitboard
     """The part of the deck in use."""
+    stake: int
+    """A bound on how much one move can change a seat's `score` reward over an episode."""
     observation_layout: Layout
     state_layout: Layout
 

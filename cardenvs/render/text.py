@@ -1,8 +1,23 @@
 """A table as plain text."""
 
+from gymnasium import logger
+
 from cardenvs.core.cards import SUITS
 from cardenvs.core.types import Record
 from cardenvs.games.protocol import Game
+
+RENDER_MODES = ("ansi", "human")
+
+
+def render_text(mode: str | None, game: Game, s: Record, seat: int | None) -> str | None:
+    """What an environment's `render()` does: return the text, or print it."""
+    if mode is None:
+        logger.warn('render() needs a render_mode, as in make(game, render_mode="ansi")')
+    elif mode == "human":
+        print(table_text(game, s, seat), end="\n\n")
+    else:
+        return table_text(game, s, seat)
+    return None
 
 
 def table_text(game: Game, s: Record, seat: int | None = None) -> str:

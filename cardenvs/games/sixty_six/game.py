@@ -19,6 +19,7 @@ from cardenvs.games.sixty_six.rules import (
     EXCHANGE,
     FACE_UP,
     HAND_SIZE,
+    NO_TRICK_WIN,
     PLAYERS,
     RANK_COUNT,
     STOCK_SIZE,
@@ -58,6 +59,7 @@ class SixtySix(Game):
     code = compiled
     deck = DECK
     action_names = ACTION_NAMES
+    observation_version = 1
     rash_actions = ("close",)
 
     players = PLAYERS
@@ -78,6 +80,9 @@ class SixtySix(Game):
                 else true_or_false(name, value)
             )
         self._settings = PRESETS[rules] | changes
+        # One deal can change how the whole match goes.
+        last_deal = max(NO_TRICK_WIN, self._settings["failed_close_points"])
+        self.stake = 2 * (self._settings["target"] - 1 + last_deal)
         super().__init__(max_deals, rules=rules, **changes)
 
     def settings(self) -> dict[str, int]:

@@ -23,22 +23,28 @@ class ThreeSixNine(Game):
     code = compiled
     deck = rules.DECK
     action_names = deck.names
+    observation_version = 1
     hooks = {"danger": ThresholdDanger}  # noqa: RUF012
 
     def __init__(
         self,
         players: int = 4,
-        penalty_counts: Iterable[int] | int = USUAL_PENALTY_COUNTS,
+        penalty_counts: Iterable[int] | int | None = USUAL_PENALTY_COUNTS,
         max_deals: int | None = None,
     ) -> None:
         self.players = whole_number("players", players, rules.MIN_PLAYERS, rules.MAX_PLAYERS)
         self.cards = rules.CARDS_IN_USE[self.players]
         self.hand_size = self.cards.bit_count() // self.players
         self.penalty_counts = self._checked_counts(penalty_counts)
+        # Deals are independent, so a move decides at most between one deal's best and worst.
+        threes = rules.POINTS_PER_THREE * rules.THREES.bit_count()
+        self.stake = self.hand_size + max(self.penalty_counts, default=0) + 2 * threes
         self.observation_layout, self.state_layout = observation.layouts(self.players)
         super().__init__(max_deals, players=self.players, penalty_counts=self.penalty_counts)
 
-    def _checked_counts(self, counts: Iterable[int] | int) -> tuple[int, ...]:
+    def _checked_counts(self, counts: Iterable[int] | int | None) -> tuple[int, ...]:
+        if counts is None:  # As a spec reads `penalty_counts=none`.
+            return ()
         if isinstance(counts, int):
             counts = [counts]
         if isinstance(counts, str | bytes) or not isinstance(counts, Iterable):

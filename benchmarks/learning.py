@@ -1,0 +1,96 @@
+"""The speed of the learner's seat and of training: `python benchmarks/learning.py`."""
+
+import time
+
+import gymnasium
+import numpy as np
+from sb3_contrib import MaskablePPO
+from stable_baselines3.common.vec_env import DummyVecEnv
+from timing import per_second, rates, show
+
+import cardenvs
+from cardenvs.envs.sb3 import make_vec_env
+from cardenvs.games import GAMES
+from cardenvs.training.learner import Learner, TrainingEnv, borrowed_process
+from cardenvs.training.policy import SuitPolicy
+from cardenvs.training.settings import recipe_for
+
+TABLES = 1024
+
+
+def dummy(game, **options):
+    return DummyVecEnv([lambda: gymnasium.make(GAMES[game].gymnasium_id, **options)] * TABLES)
+
+
+def stepping(env):
+    """Masks are fetched as MaskablePPO fetches them, and the first legal action is played."""
+    env.seed(0)
+    env.reset()
+
+    def work():
+        env.step(np.array(env.env_method("action_masks")).argmax(axis=1))
+        return TABLES
+
+    return work
+
+
+def environments(game):
+    options = {"opponents": "heuristic", "on_illegal": "raise"}
+    envs = {"ours": make_vec_env(game, TABLES, **options), "dummy": dummy(game, **options)}
+    return rates({name: stepping(env) for name, env in envs.items()})
+
+
+def training(game):
+    """Both sides have our network, and the default opponents, batch and epochs."""
+    rules = cardenvs.make_game(game)
+    recipe = recipe_for(rules)
+    tuning, steps = recipe.tuning, TABLES * recipe.tuning.n_steps
+    env = TrainingEnv(rules, tuning, opponents=recipe.opponents)
+    ours = Learner(env, tuning, 0, "cpu")
+    stock = MaskablePPO(
+        SuitPolicy,
+        dummy(game, opponents=recipe.opponents, dtype=np.int8),
+        n_steps=tuning.n_steps,
+        batch_size=tuning.batch_size,
+        n_epochs=tuning.n_epochs,
+        policy_kwargs=ours.policy_kwargs,
+        device="cpu",
+    )
+
+    def learning(model):
+        return lambda: model.learn(steps, reset_num_timesteps=False, log_interval=None) and steps
+
+    with borrowed_process():
+        measured = rates({"ours": learning(ours), "dummy": learning(stock)})
+        step_wait, in_env = env.step_wait, []
+
+        def timed():
+            start = time.perf_counter()
+            result = step_wait()
+            in_env.append(time.perf_counter() - start)
+            return result
+
+        env.step_wait, start = timed, time.perf_counter()
+        for _ in range(30):
+            ours.improve()
+    return measured, sum(in_env) / (time.perf_counter() - start)
+
+
+def rows():
+    for game in GAMES:
+        for path, (measured, share) in {
+            "VecEnv, heuristic opponents": (environments(game), None),
+            "Training": training(game),
+        }.items():
+            ratio = f"{measured['ours'] / measured['dummy']:.1f}x"
+            yield (
+                path,
+                game,
+                *map(per_second, measured.values()),
+                ratio,
+                f"{share:.1%}" if share else "",
+            )
+
+
+if __name__ == "__main__":
+    show(["Learner steps a second", "Game", "Ours", "DummyVecEnv", "Ratio", "Stepping"], rows())

@@ -1,0 +1,85 @@
+"""`cardenvs train`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from cardenvs.cli import common
+
+if TYPE_CHECKING:
+    from cardenvs.training.run import Progress
+
+INTERRUPTED = 130
+
+
+def train(
+    game: common.GameName,
+    out: Annotated[
+        Path | None,
+        typer.Option(help="The run's folder. Default: runs/GAME-seedSEED.", metavar="DIR"),
+    ] = None,
+    minutes: Annotated[float | None, typer.Option(help="The budget. Default: 10.")] = None,
+    steps: Annotated[int | None, typer.Option(help="A budget that is reproducible.")] = None,
+    seed: common.Seed = 0,
+    reward: Annotated[str, typer.Option(help="score, margin or win.")] = "score",
+    shaping: Annotated[
+        list[str] | None, typer.Option(help="A hook such as points or danger. Repeatable.")
+    ] = None,
+    opponents: Annotated[
+        list[str] | None, typer.Option(help="An agent to train against. Repeat it for a pool.")
+    ] = None,
+    self_play: Annotated[
+        float, typer.Option(help="The share of other seats for past snapshots, from 0 to 1.")
+    ] = 0.0,
+    tuning: Annotated[str, typer.Option(help="Such as width=256,ent_coef=0.05.")] = "",
+    device: Annotated[str, typer.Option(help="auto takes a GPU if there is one.")] = "auto",
+    players: common.Players = None,
+    penalty_counts: common.PenaltyCounts = None,
+    rules: common.Rules = None,
+    max_deals: common.MaxDeals = None,
+) -> None:
+    """Train an agent. Repeat the command to go on with a run that was stopped."""
+    from collections import Counter
+
+    from cardenvs import training
+    from cardenvs.core.specs import parse_spec
+
+    chosen = common.game_from(game, players, penalty_counts, rules, max_deals)
+    out = out or Path("runs", f"{chosen.name}-seed{seed}")
+    shown = 0
+
+    with common.progress_bar("%") as bar:
+
+        def report(progress: "Progress") -> None:
+            nonlocal shown
+            bar(int(100 * progress.share_done), 100)
+            if rows := progress.curve[shown:]:
+                latest = [row for row in rows if row["steps"] == rows[-1]["steps"]]
+                results = (
+                    f"{row['opponent']} {row['points']:.2f} a deal, {row['wins']:.0%} won"
+                    for row in latest
+                )
+                print(f"{rows[-1]['steps'] / 1e6:6.1f} M steps | {' | '.join(results)}", flush=True)
+                shown = len(progress.curve)
+
+        try:
+            result = training.train(
+                chosen,
+                out,
+                minutes=minutes,
+                steps=steps,
+                seed=seed,
+                reward=reward,
+                shaping=shaping,
+                opponents=Counter(opponents) or None,
+                self_play=self_play,
+                tuning=parse_spec(f":{tuning}")[1],
+                device=device,
+                on_progress=report,
+            )
+        except KeyboardInterrupt:
+            typer.echo(f"Stopped. The same command goes on from the checkpoint in {out}.", err=True)
+            raise typer.Exit(INTERRUPTED) from None
+    print(f"Trained for {result.steps:,} steps in {result.seconds / 60:.1f} minutes.")
+    print(f"The model is {result.model}, and its learning curve {out / 'curve.png'}.")

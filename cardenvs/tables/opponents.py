@@ -1,0 +1,105 @@
+"""Who the learner plays against."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from cardenvs.agents.agent import Agent
+from cardenvs.agents.baselines import HeuristicAgent, RandomAgent
+from cardenvs.agents.specs import AgentSpec, make_agent
+from cardenvs.core.checks import real_number
+from cardenvs.core.errors import OptionError
+from cardenvs.core.streams import key_for
+from cardenvs.core.types import Ints, Key
+from cardenvs.games.protocol import Game
+from cardenvs.games.record import NOBODY
+from cardenvs.tables.kernels import HEURISTIC, IN_PYTHON
+
+Pool: TypeAlias = AgentSpec | Mapping[Any, float]
+"""One agent, or agents with weights."""
+Opponents: TypeAlias = Pool | Sequence[Pool]
+"""A pool for all the other seats, or one for each, leftwards from the learner."""
+
+
+class Roster:
+    """The opponents on offer, and who sits in each seat at each table."""
+
+    def __init__(self, game: Game, tables: int, opponents: Opponents) -> None:
+        self._game = game
+        self._key = key_for(None)
+        self._joined = 0
+        self.agents: list[Agent] = []
+        self.lineups: Ints = np.full((tables, game.players), NOBODY)
+        self.offer(opponents)
+
+    def offer(self, opponents: Opponents) -> None:
+        """Change who new matches are played against. Matches under way keep their opponents."""
+        pools = self._pools_by_place(opponents)
+        specs = {_identity(spec): spec for pool in pools for spec, _ in pool}
+        offered = [make_agent(spec, self._game) for spec in specs.values()]
+        chances = np.zeros((len(pools), len(offered)))
+        for place, pool in enumerate(pools):
+            for spec, weight in pool:
+                chances[place, list(specs).index(_identity(spec))] += weight
+        cumulative = chances.cumsum(axis=1)
+        self.cumulative_chances = cumulative / cumulative[:, -1:]
+
+        seated = self.lineups != NOBODY
+        still_playing, places = np.unique(self.lineups[seated], return_inverse=True)
+        self.lineups[seated] = len(offered) + places
+        self.agents = offered + [self.agents[index] for index in still_playing]
+        self.styles = np.array([_style(agent) for agent in self.agents])
+        self.needs_python = IN_PYTHON in self.styles
+        self._offered = len(offered)
+        self._seed_offered()
+
+    def reseed(self, key: Key) -> None:
+        self._key, self._joined = key, 0
+        self._seed_offered()
+
+    def _seed_offered(self) -> None:
+        for agent in self.agents[: self._offered]:
+            agent.reseed(key_for(self._key, self._joined))
+            self._joined += 1
+
+    def _pools_by_place(self, opponents: Opponents) -> list[list[tuple[AgentSpec, float]]]:
+        rivals = self._game.players - 1
+        if isinstance(opponents, str) or not isinstance(opponents, Sequence):
+            return [_weighted(opponents)] * rivals
+        if len(opponents) != rivals:
+            raise OptionError(
+                f"A list of opponents needs one for each of the {rivals} other seats, not "
+                f"{len(opponents)}. For a pool, give a dict of weights."
+            )
+        return [_weighted(pool) for pool in opponents]
+
+
+def blended(opponents: Opponents, extra: Sequence[Agent], share: float) -> Opponents:
+    """The same opponents, with `share` of every seat going to the extra agents."""
+    if not isinstance(opponents, str) and isinstance(opponents, Sequence):
+        return [blended(pool, extra, share) for pool in opponents]  # type: ignore[misc]
+    weighted = _weighted(opponents)
+    scale = (1 - share) / sum(weight for _, weight in weighted)
+    pool: dict[Any, float] = {spec: weight * scale for spec, weight in weighted if scale}
+    return pool | dict.fromkeys(extra, share / len(extra))
+
+
+def _weighted(pool: Pool) -> list[tuple[AgentSpec, float]]:
+    if not isinstance(pool, Mapping):
+        return [(pool, 1.0)]
+    weighted = [(spec, real_number("A weight", weight, 0, 1e30)) for spec, weight in pool.items()]
+    if not any(weight for _, weight in weighted):
+        raise OptionError("A pool of opponents needs at least one with a weight above 0")
+    return weighted
+
+
+def _identity(spec: AgentSpec) -> str | int:
+    return spec if isinstance(spec, str) else id(spec)
+
+
+def _style(agent: Agent) -> int:
+    """Subclasses may override anything, so only the baselines themselves play in the kernel."""
+    if type(agent) is RandomAgent:
+        return agent.skipped
+    return HEURISTIC if type(agent) is HeuristicAgent else IN_PYTHON

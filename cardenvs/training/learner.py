@@ -1,0 +1,107 @@
+"""MaskablePPO, set up for these games."""
+
+import contextlib
+import random
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+import torch
+from sb3_contrib import MaskablePPO
+from threadpoolctl import threadpool_limits
+
+from cardenvs.agents.networks import Array
+from cardenvs.core.streams import key_for
+from cardenvs.engine.rewards import WIN
+from cardenvs.envs.sb3 import SeatVecEnv
+from cardenvs.games.protocol import Game
+from cardenvs.training.policy import SuitPolicy
+from cardenvs.training.settings import Tuning
+
+_SEEDS = 1 << 32  # What NumPy's global generator accepts.
+
+
+class TrainingEnv(SeatVecEnv):
+    """Scales the rewards and, where they are paid by the deal, ends a return with each deal.
+
+    Later deals would add only noise to it. The match goes on, so every score is met in training.
+    """
+
+    def __init__(self, game: Game, tuning: Tuning, **options: Any) -> None:
+        super().__init__(game, tuning.num_envs, dtype=np.int8, on_illegal="raise", **options)
+        self._by_deal = self.tables.matches.reward != WIN
+        self._scale = tuning.reward_scale if self._by_deal else 1
+
+    def step_wait(self) -> tuple[Any, Any, Any, Any]:
+        turn = self.tables.step(self._actions, restart=True)
+        dones = turn.deals_ended > 0 if self._by_deal else np.zeros(self.num_envs, np.bool_)
+        if turn.endings:
+            dones[turn.endings.rows] = True
+        rewards = (turn.rewards / self._scale).astype(np.float32)
+        return self._observations(), rewards, dones, [{}] * self.num_envs
+
+
+class Learner(MaskablePPO):
+    policy: SuitPolicy
+
+    def __init__(self, env: TrainingEnv, tuning: Tuning, seed: int, device: str) -> None:
+        self.share_left = 1.0
+        super().__init__(
+            SuitPolicy,
+            env,
+            learning_rate=lambda _: tuning.learning_rate * self.share_left,
+            n_steps=tuning.n_steps,
+            batch_size=tuning.batch_size,
+            n_epochs=tuning.n_epochs,
+            gamma=tuning.gamma,
+            gae_lambda=tuning.gae_lambda,
+            clip_range=tuning.clip_range,
+            ent_coef=tuning.ent_coef,
+            vf_coef=tuning.vf_coef,
+            policy_kwargs={"game": env.game, "width": tuning.width, "depth": tuning.depth},
+            seed=key_for(seed, "network") % _SEEDS,
+            device=device,
+        )
+
+    def start(self, seed: int) -> None:
+        """Seed the play. A run that goes on from a checkpoint gets deals that it has not seen."""
+        assert self.env
+        self.set_random_seed(key_for(seed, "training", self.num_timesteps) % _SEEDS)
+        self.env.seed(key_for(seed, "training deals", self.num_timesteps))
+
+    def improve(self) -> None:
+        """Collect one rollout, and learn from it."""
+        self.learn(self.n_steps * self.n_envs, log_interval=None, reset_num_timesteps=False)  # type: ignore[arg-type]
+
+    def tensors(self) -> dict[str, Array]:
+        """The network and its optimiser."""
+        tensors: dict[str, Array] = {}
+        for name, parameter in self.policy.layers.named_parameters():
+            parts = {"value": parameter.detach(), **self.policy.optimizer.state[parameter]}
+            tensors |= {f"{name}/{part}": tensor.cpu().numpy() for part, tensor in parts.items()}
+        return tensors
+
+    def restore(self, tensors: Mapping[str, Array]) -> None:
+        parts: dict[str, dict[str, torch.Tensor]] = {}
+        for key, tensor in tensors.items():
+            name, _, part = key.partition("/")
+            parts.setdefault(name, {})[part] = torch.tensor(tensor)
+        layers, optimiser = self.policy.layers, self.policy.optimizer
+        layers.load_state_dict({name: own.pop("value") for name, own in parts.items()})
+        state = {place: parts[name] for place, (name, _) in enumerate(layers.named_parameters())}
+        optimiser.load_state_dict(optimiser.state_dict() | {"state": state})
+
+    def _update_info_buffer(self, infos: Any, dones: Any = None) -> None:
+        pass  # A Python loop over every table, for statistics that evaluation gives better.
+
+
+@contextlib.contextmanager
+def borrowed_process() -> Iterator[None]:
+    """Put back the global generators, which SB3 uses, and keep NumPy off torch's cores."""
+    python_state, numpy_state = random.getstate(), np.random.get_state()  # noqa: NPY002
+    try:
+        with torch.random.fork_rng(range(torch.cuda.device_count())), threadpool_limits(1, "blas"):
+            yield
+    finally:
+        random.setstate(python_state)
+        np.random.set_state(numpy_state)  # noqa: NPY002

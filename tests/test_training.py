@@ -1,0 +1,161 @@
+"""Training runs and their folders."""
+
+import json
+import pickle
+import signal
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pytest
+import torch
+from typer.testing import CliRunner
+
+import cardenvs
+from cardenvs import OptionError, RunFolderError
+from cardenvs.agents.models import read_tensors
+from cardenvs.arena import run_arena
+from cardenvs.cli.main import app
+from cardenvs.training import run, train
+from cardenvs.training.learner import Learner, TrainingEnv
+
+TINY = {"width": 8, "num_envs": 16, "n_steps": 8, "batch_size": 64}
+ROLLOUT = TINY["num_envs"] * TINY["n_steps"]
+
+
+def tiny(folder, **options):
+    defaults = {"steps": 4 * ROLLOUT, "tuning": TINY, "evaluation_matches": 4, "max_deals": 1}
+    return train("66", folder, **defaults | options)
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_one_seed_gives_one_model_and_leaves_the_global_generators(tmp_path):
+    def generators():
+        return pickle.dumps(np.random.get_state()), torch.get_rng_state().tolist()  # noqa: NPY002
+
+    before = generators()
+    runs = (tiny(tmp_path / str(i), seed=seed, self_play=0.5) for i, seed in enumerate([1, 1, 2]))
+    first, again, other = (result.model.read_bytes() for result in runs)
+    assert first == again != other
+    assert generators() == before
+
+
+def test_the_command_fills_the_folder(tmp_path):
+    tuning = ",".join(f"{name}={value}" for name, value in TINY.items())
+    words = f"train 369 --players 3 --max-deals 1 --steps 256 --tuning {tuning} --shaping danger"
+    words += " --opponents random --opponents heuristic --reward margin --self-play 0.2"
+    result = CliRunner().invoke(app, [*words.split(), "--out", str(tmp_path)])
+    assert "Trained for 256 steps" in result.output
+    assert (tmp_path / "curve.png").read_bytes().startswith(b"\x89PNG")
+    assert len((tmp_path / "curve.csv").read_text().splitlines()) == 1 + 3 * 2
+    assert b"points/against random" in next((tmp_path / "tensorboard").iterdir()).read_bytes()
+    assert json.loads((tmp_path / "settings.json").read_text())["shaping"] == ["danger"]
+    assert len(list((tmp_path / "checkpoints").iterdir())) == 3
+    cardenvs.make_agent(tmp_path / "model.safetensors", "369:players=3")
+
+
+def test_a_folder_is_locked_never_overwritten_and_keeps_its_settings(tmp_path):
+    def intrude(_):
+        with pytest.raises(RunFolderError, match="in use"):
+            tiny(tmp_path)
+
+    tiny(tmp_path, steps=4 * ROLLOUT, on_progress=intrude)
+    before = contents(tmp_path)
+    assert tiny(tmp_path).steps == 4 * ROLLOUT
+    with pytest.raises(RunFolderError, match=r'seed was 0 and is now 1; reward was "score"'):
+        tiny(tmp_path, seed=1, reward="win")
+    with pytest.raises(RunFolderError, match="not a run"):
+        tiny(tmp_path / "checkpoints")
+    assert contents(tmp_path) == before
+
+
+def test_a_run_goes_on_with_its_optimiser_and_pool(tmp_path, monkeypatch):
+    def interrupt(progress):
+        if progress.steps == 2 * ROLLOUT:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        tiny(tmp_path, self_play=1, on_progress=interrupt)
+    saved = read_tensors(tmp_path / run.CHECKPOINT, "cardenvs checkpoint")[1]
+    (tmp_path / "checkpoints" / "step-000000000999.safetensors").touch()
+    improve, starts = Learner.improve, []
+
+    def watched(learner):
+        tensors = {name: tensor.copy() for name, tensor in learner.tensors().items()}
+        starts.append((tensors, len(learner.env.tables.roster.agents)))
+        improve(learner)
+
+    monkeypatch.setattr(Learner, "improve", watched)
+    result = tiny(tmp_path, self_play=1)
+    (tensors, pool), _ = starts
+    assert any(name.endswith("exp_avg_sq") for name in saved)
+    assert all(np.array_equal(tensors[name], saved[name]) for name in saved)
+    assert pool == 3
+    assert sorted(set(result.curve.steps)) == [ROLLOUT * i for i in range(5)]
+    assert len(list((tmp_path / "checkpoints").iterdir())) == 5
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+def test_a_stopped_command_goes_on(tmp_path, stop):
+    tuning = ",".join(f"{name}={value}" for name, value in TINY.items())
+    words = [
+        *f"train 66 --max-deals 1 --steps 12800 --tuning {tuning} --out".split(),
+        str(tmp_path),
+    ]
+    command = [sys.executable, "-m", "cardenvs", *words]
+    with subprocess.Popen(
+        command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True
+    ) as child:
+        while child.poll() is None and not (tmp_path / run.CHECKPOINT).exists():
+            time.sleep(0.01)
+        child.send_signal(stop)
+        assert "Traceback" not in child.communicate()[1]
+    assert not (tmp_path / run.MODEL).exists()
+    assert "Trained for 12,800 steps" in CliRunner().invoke(app, words).output
+
+
+def test_a_self_play_learner_sees_losses_and_beats_its_early_self(tmp_path, monkeypatch):
+    step_wait, rewards = TrainingEnv.step_wait, []
+
+    def watched(env):
+        result = step_wait(env)
+        rewards.append(result[1])
+        return result
+
+    monkeypatch.setattr(TrainingEnv, "step_wait", watched)
+    tuning = {"width": 32, "num_envs": 256, "batch_size": 512, "learning_rate": 0.01}
+    result = train("66", tmp_path, steps=160_000, self_play=1, tuning=tuning, evaluation_matches=4)
+    paid = np.concatenate(rewards)
+    assert 0.2 < np.mean(paid[paid != 0] < 0) < 0.55
+    early = sorted((tmp_path / "checkpoints").iterdir())[1]
+    table = run_arena("66", [result.model], field=early, blocks=200).standings
+    assert table.wins_low[0] > 0.5
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"minutes": 1}, "not both"),
+        ({"steps": 0}, "steps"),
+        ({"self_play": 2}, "from 0 to 1"),
+        ({"opponents": "heuristc"}, "Did you mean"),
+        ({"tuning": {"widht": 3}}, "Did you mean 'width'"),
+        ({"tuning": {"gamma": 2}}, "gamma"),
+        ({"device": "abacus"}, "device"),
+        ({"minuts": 1}, "Did you mean 'minutes'"),
+    ],
+)
+def test_bad_settings_make_no_folder(tmp_path, options, message):
+    with pytest.raises(OptionError, match=message):
+        tiny(tmp_path / "run", **options)
+    assert not (tmp_path / "run").exists()
+
+
+def test_a_time_budget_ends(tmp_path):
+    result = tiny(tmp_path, steps=None, minutes=0.005, reward="win")
+    assert result.seconds >= 0.3
+    assert result.model.exists()
