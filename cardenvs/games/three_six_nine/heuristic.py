@@ -7,12 +7,19 @@ its 3s. So it grabs tricks and 3s early, ducks just below a threshold, and fight
 
 import math
 
-from cardenvs.core.bitboards import above, bit, has
+from cardenvs.core.bitboards import above, below, bit, has
 from cardenvs.core.jit import compiled
 from cardenvs.core.machine import count, lowest
 from cardenvs.core.types import Bitboard, Record
 from cardenvs.games.record import left_of
-from cardenvs.games.three_six_nine.rules import POINTS_PER_THREE, THREES, cards_of, legal, suit_of
+from cardenvs.games.three_six_nine.rules import (
+    POINTS_PER_THREE,
+    RANK_COUNT,
+    THREES,
+    cards_of,
+    legal,
+    suit_of,
+)
 from cardenvs.games.three_six_nine.sampling import unseen
 
 # Fitted by play against `random` and against itself, at all three table sizes.
@@ -24,6 +31,8 @@ WORTH_OF_THE_LEAD = 0.35
 LOOSE_THREES_CAUGHT = 0.85  # Of a fair share.
 DOUBT_PER_DEVIATION = 8.0  # How far the final count may stray from the estimate.
 ESCAPE_PER_TRICK, BEST_ESCAPE = 0.15, 0.53  # The chance of steering off a penalty count in time.
+
+_BITS_IN_A_SUITS_LENGTH = RANK_COUNT.bit_length()
 
 
 @compiled
@@ -76,9 +85,10 @@ def tricks_to_come(view: Record, out: Bitboard) -> tuple[float, float]:
 @compiled
 def unbeaten(higher_cards: Bitboard, chance_of_each: float) -> float:
     """The chance that none of these cards falls on a trick."""
-    chance = 1.0
-    for _ in range(count(higher_cards)):
-        chance *= 1 - chance_of_each
+    chance, factor = 1.0, 1 - chance_of_each
+    for place in range(_BITS_IN_A_SUITS_LENGTH):  # A power by squaring, with no jump to mispredict.
+        chance *= 1 + (factor - 1) * has(count(higher_cards), place)
+        factor *= factor
     return chance
 
 
@@ -102,7 +112,7 @@ def chance_later(view: Record, out: Bitboard, card: int) -> float:
     """The chance that this card, if kept, wins a later trick."""
     suit = cards_of(suit_of(card))
     own_higher = count(view.hands[view.player] & suit & above(card))
-    cashed = CASHED if count(out & suit) > own_higher else CASHED_ALONE
+    cashed = CASHED_ALONE + (CASHED - CASHED_ALONE) * (count(out & suit) > own_higher)
     rounds = max(count(out & suit) / (int(view.players) - 1) - ROUNDS_LOST, 1.0)
     return cashed * unbeaten(out & suit & above(card), 1 / rounds)
 
@@ -117,11 +127,16 @@ def outlook(
     banked = tricks + POINTS_PER_THREE * threes
     per_trick = 1 + POINTS_PER_THREE * LOOSE_THREES_CAUGHT * loose_threes / later
     escape = min(ESCAPE_PER_TRICK * (later - 1), BEST_ESCAPE)
-    on_a_threshold = escape - (1 - escape)
+    lost_on_a_threshold = 2 * (1 - escape)  # The points are not only missed but subtracted.
     total = weights = 0.0
-    for more in range(max(0, math.ceil(to_come - doubt)), min(later, int(to_come + doubt)) + 1):
-        weight = doubt - abs(more - to_come)
-        kept = on_a_threshold if has(view.penalty_counts, tricks + more) else 1.0
-        total += weight * kept * (banked + more * per_trick)
+    for more in range(later + 1):
+        weight = max(doubt - abs(more - to_come), 0.0)
+        total += weight * (banked + more * per_trick)
         weights += weight
+    thresholds = int(view.penalty_counts) >> tricks & below(later + 1)
+    while thresholds:
+        more = lowest(thresholds)
+        thresholds &= thresholds - 1
+        weight = max(doubt - abs(more - to_come), 0.0)
+        total -= lost_on_a_threshold * weight * (banked + more * per_trick)
     return total / weights
