@@ -11,7 +11,9 @@ MONTECARLO = "montecarlo:worlds=100"
 def three_six_nine(players):
     def points(agent, field=None):
         blocks = DEALS // players
-        result = run_arena("369", [agent], field=field, blocks=blocks, players=players, max_deals=1)
+        result = run_arena(
+            "369", [agent], field=field, blocks=blocks, players=players, max_deals=1, jobs=2
+        )
         row = result.standings.iloc[0]
         return f"{row.points:.2f} ± {row.points_high - row.points:.2f}"
 
@@ -21,7 +23,9 @@ def three_six_nine(players):
 
 def sixty_six(rules):
     def wins(agent, opponent):
-        row = run_arena("66", [agent], field=opponent, blocks=2000, rules=rules).standings.iloc[0]
+        row = run_arena(
+            "66", [agent], field=opponent, blocks=2000, rules=rules, jobs=2
+        ).standings.iloc[0]
         return f"{row.wins:.1%} ({100 * row.wins_low:.1f}-{100 * row.wins_high:.1f})"
 
     careful = "random:close=false"

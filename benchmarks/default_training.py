@@ -16,7 +16,7 @@ for seed in range(3):
         for judge in judges:
             row = run_arena(game, [result.model], field=judge, blocks=BLOCKS).standings.iloc[0]
             print(
-                f"  against {judge}: {row.points:.2f} ± {row.points_high - row.points:.2f} a deal, "
+                f"  against {judge}: {row.points:.2f} ± {row.points_high - row.points:.2f} points, "
                 f"margin {row.margin:+.2f} ± {row.margin_high - row.margin:.2f}, "
                 f"{row.wins:.1%} won ({row.wins_low:.1%} to {row.wins_high:.1%})",
                 flush=True,

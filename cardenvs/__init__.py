@@ -9,6 +9,7 @@ import gymnasium
 import pettingzoo
 
 from cardenvs.core.errors import (
+    BotError,
     CardEnvsError,
     HookError,
     IllegalActionError,
@@ -17,6 +18,7 @@ from cardenvs.core.errors import (
     ModelError,
     OptionError,
     OutOfOrderError,
+    RecordError,
     RunFolderError,
 )
 from cardenvs.games import GAMES, make_game
@@ -25,6 +27,7 @@ if TYPE_CHECKING:
     from cardenvs.agents.agent import Agent
     from cardenvs.agents.specs import make_agent
     from cardenvs.engine.batch import Batch, Step
+    from cardenvs.engine.records import read_records
     from cardenvs.engine.shaping import Potential
     from cardenvs.engine.views import View, Worlds
     from cardenvs.envs.aec import CardEnv
@@ -33,6 +36,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Agent",
     "Batch",
+    "BotError",
     "CardEnv",
     "CardEnvsError",
     "Game",
@@ -44,6 +48,7 @@ __all__ = [
     "OptionError",
     "OutOfOrderError",
     "Potential",
+    "RecordError",
     "RunFolderError",
     "Step",
     "Transition",
@@ -53,6 +58,7 @@ __all__ = [
     "make_agent",
     "make_batch",
     "make_game",
+    "read_records",
 ]
 
 # Imported on first use, so that the command line can answer without loading Numba.
@@ -67,6 +73,7 @@ _HOMES = {
     "View": "engine.views",
     "Worlds": "engine.views",
     "make_agent": "agents.specs",
+    "read_records": "engine.records",
 }
 
 
@@ -83,7 +90,8 @@ def __dir__() -> list[str]:
 def make(game: str | Game, **options: Any) -> CardEnv:
     """A PettingZoo AEC environment of `"369"` or `"66"`.
 
-    Takes the game's options, `max_deals`, `reward`, `shaping`, `render_mode` and `render_seat`.
+    Takes the game's options, `max_deals`, `reward`, `shaping`, `events`, `render_mode` and
+    `render_seat`.
     """
     from cardenvs.envs.aec import CardEnv
 

@@ -77,4 +77,5 @@ for iteration in range(ITERATIONS):
         (value_loss - gain.mean() - ENTROPY * choices.entropy().mean()).backward()
         optimiser.step()
 
-print(run_arena(game, [best_actions, "random"], field="random", blocks=500).standings.round(2))
+result = run_arena(game, [best_actions, "random"], field="random", blocks=500)
+print(result.standings[["agent", "points", "points_low", "points_high"]].round(2))

@@ -61,4 +61,4 @@ if __name__ == "__main__":
     for game, exploration, field in ("369", 8, "random"), ("66", 1.5, "random:close=false"):
         agents = [ISMCTS(100, exploration), field]
         result = run_arena(game, agents, field=field, blocks=blocks, max_deals=1)
-        print(result.game, result.standings.round(2).to_string(index=False), sep="\n")
+        print(result.game, result.standings.iloc[:, :4].round(2), sep="\n")

@@ -16,8 +16,10 @@ TINY_BUDGETS = {
     "ismcts.py": ["2"],
     "maskable_ppo.py": ["1"],
 }
-RUN_BY_HAND = {"rllib_self_play.py"}
-EXAMPLES = sorted(path for path in (ROOT / "examples").glob("*.py") if path.name not in RUN_BY_HAND)
+NOT_RUN_HERE = {"rllib_self_play.py", "external_bot.py"}  # By hand, and in test_bots.py.
+EXAMPLES = sorted(
+    path for path in (ROOT / "examples").glob("*.py") if path.name not in NOT_RUN_HERE
+)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -10,8 +10,10 @@ from cardenvs.core.checks import shown
 from cardenvs.core.errors import OptionError, OutOfOrderError
 from cardenvs.core.types import Bits, Ints
 from cardenvs.engine.actions import NO_ACTION
+from cardenvs.engine.events import Event
 from cardenvs.engine.inputs import as_action, as_actions
 from cardenvs.engine.views import View
+from cardenvs.games.protocol import Game
 
 Policy: TypeAlias = Callable[[Bits, Bits], ArrayLike]
 """A batched function from observations and masks to actions."""
@@ -48,6 +50,15 @@ class Agent:
 
     def reseed(self, seed: int | None) -> None:
         """Restart any random stream. Seeded environments and the arena call this."""
+
+    def start(self, game: Game, seat: int) -> None:
+        """A match begins. An agent that overrides this or `observe` is copied for each match."""
+
+    def observe(self, events: list[Event]) -> None:
+        """What the seat has heard since the last call. Comes before each move, and at the end."""
+
+    def close(self) -> None:
+        """The agent will not be used again."""
 
     def _act_around_finished_deals(self, view: View) -> Ints:
         live = ~view.states["deal_over"]

@@ -63,6 +63,7 @@ class MonteCarloAgent(CompiledAgent):
         def run(rows: tuple[int, int], first: int, last: int) -> None:
             self._kernels.add_playouts(records, rows, (first, last), *settings, *work)
 
+        run((0, 0), 0, 0)  # Loading the kernel is not thinking time.
         if self._seconds is None:
             rows_per_slice = max(1, WORLDS_PER_SLICE // self._worlds)
             for row in range(0, len(views), rows_per_slice):
@@ -71,7 +72,6 @@ class MonteCarloAgent(CompiledAgent):
                     run(rows, first, min(first + WORLDS_PER_SLICE, self._worlds))
             return totals / self._worlds
 
-        run((0, 0), 0, 0)  # Loading the kernel is not thinking time.
         choices = views.action_mask.reshape(totals.shape).sum(axis=1)
         for row in np.flatnonzero(even_if_forced | (choices > 1)).tolist():
             start, done, batch = time.perf_counter(), 0, 1

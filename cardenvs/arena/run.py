@@ -1,39 +1,34 @@
-"""Play the blocks and sum them up."""
+"""An arena run, from its settings to its result."""
 
-import copy
+import contextlib
+import math
+import sys
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
-import numpy as np
-import pandas as pd
-
-from cardenvs.agents.agent import Agent
+from cardenvs.agents.external import ExternalAgent
+from cardenvs.agents.isolation import Frozen
+from cardenvs.agents.listeners import despite_faults
+from cardenvs.agents.models import ModelAgent
 from cardenvs.agents.specs import AgentSpec, make_agent, spec_name
-from cardenvs.arena import statistics
-from cardenvs.arena.schedule import FIELD, all_against_all, alone_in_a_field
-from cardenvs.core.checks import whole_number
-from cardenvs.core.errors import OptionError
-from cardenvs.core.streams import key_for
+from cardenvs.arena import schedule, statistics
+from cardenvs.arena.chunks import MIN_BLOCKS, Progress, Run
+from cardenvs.arena.journal import Journal, journal_in
+from cardenvs.arena.play import METRICS, Plan, needs_no_time
+from cardenvs.arena.report import write_report
+from cardenvs.arena.results import ArenaResult, sum_up
+from cardenvs.core.checks import one_of, real_number, true_or_false, whole_number
+from cardenvs.core.errors import BotError, OptionError
+from cardenvs.core.extras import require_extra
+from cardenvs.core.folders import run_folder
 from cardenvs.games import game_for
 from cardenvs.games.protocol import Game
-from cardenvs.tables.seating import play_matches
 
 DEFAULT_MATCHES = 1000
-MIN_DEFAULT_BLOCKS = 10
-MAX_BLOCKS = 10**8
-BLOCKS_AT_ONCE = 1024
-
-
-@dataclass(frozen=True)
-class ArenaResult:
-    game: Game
-    field: str | None
-    blocks: int
-    matches: int
-    standings: pd.DataFrame
-    """A row an agent: `points` and `margin` a deal and `wins`, each with `_low` and `_high`."""
+MIN_DEFAULT_BLOCKS, PILOT_BLOCKS, MAX_BLOCKS = 10, 50, 10**10
+MAX_AGENTS = 64
 
 
 def run_arena(
@@ -41,84 +36,88 @@ def run_arena(
     agents: Sequence[AgentSpec] | Mapping[str, AgentSpec],
     *,
     field: AgentSpec | None = None,
+    round_robin: bool = False,
+    metric: str | None = None,
     blocks: int | None = None,
+    precision: float | None = None,
+    minutes: float | None = None,
+    ms_a_move: float | None = None,
     seed: int = 0,
-    progress: Callable[[int, int], object] | None = None,
+    jobs: int = 1,
+    ray: bool = False,
+    out: str | Path | None = None,
+    recorded_blocks: int | None = None,
+    progress: Progress | None = None,
     **game_options: Any,
 ) -> ArenaResult:
-    """Compare agents by playing each block of cards in every seating.
+    """Compare agents by playing each block of cards in every seating; see docs/arena.md.
 
-    The agents share the table, or with a `field` each sits alone among copies of it. `blocks`
-    defaults to what makes about 1,000 matches. `progress` gets the matches played and planned.
+    `progress` is called with how far the run has come and how far it has to go.
     """
     game = game_for(run_arena, game, game_options)
-    seed = whole_number("seed", seed, 0)
     entrants = _named(agents)
-    specs = [*entrants.values()] + ([] if field is None else [field])
-    for spec in specs:
-        make_agent(spec, game)  # A bad spec fails before any play.
-    schedule = all_against_all if field is None else alone_in_a_field
-    seatings = schedule(len(entrants), game.players)
-    if blocks is None:
-        blocks = max(MIN_DEFAULT_BLOCKS, -(-DEFAULT_MATCHES // len(seatings)))
-    blocks = whole_number("blocks", blocks, 2, MAX_BLOCKS)
-
-    points, margin, wins, deals, seats = np.zeros((5, len(entrants), blocks))
-    played, planned = 0, blocks * len(seatings)
-    for first in range(0, blocks, BLOCKS_AT_ONCE):
-        numbers = np.arange(first, min(first + BLOCKS_AT_ONCE, blocks))
-        for index, seating in enumerate(seatings):
-            if progress:
-                progress(played, planned)
-            seated = [
-                _fresh(specs[entrant], game, key_for(seed, "arena", first, index, seat))
-                for seat, entrant in enumerate(seating)
-            ]
-            results = play_matches(game, seated, seed, numbers)
-            total = results.scores.sum(axis=1)
-            for seat, entrant in enumerate(seating):
-                if entrant != FIELD:
-                    own = results.scores[:, seat]
-                    points[entrant, numbers] += own
-                    margin[entrant, numbers] += own - (total - own) / (game.players - 1)
-                    wins[entrant, numbers] += results.wins[:, seat]
-                    deals[entrant, numbers] += results.deals
-                    seats[entrant, numbers] += 1
-            played += len(numbers)
-    if progress:
-        progress(played, planned)
-
-    rows = [
-        {"agent": name}
-        | _columns("points", statistics.ratio(points[entrant], deals[entrant]))
-        | _columns("margin", statistics.ratio(margin[entrant], deals[entrant]))
-        | _columns("wins", statistics.share(wins[entrant], seats[entrant]))
-        for entrant, name in enumerate(entrants)
-    ]
-    standings = pd.DataFrame(rows).sort_values("margin", ascending=False, ignore_index=True)
-    return ArenaResult(
-        game, None if field is None else spec_name(field), blocks, planned, standings
+    seatings, company = _schedule(
+        game, len(entrants), field, true_or_false("round_robin", round_robin)
     )
+    metric = one_of("metric", metric or ("margin" if game.fixed_deals else "wins"), METRICS)
+    if blocks is not None and precision is not None:
+        raise OptionError("Give blocks or precision, not both")
+    if blocks is None and precision is None and minutes is None:
+        blocks = max(MIN_DEFAULT_BLOCKS, math.ceil(DEFAULT_MATCHES / len(seatings)))
+    settings = {
+        "format": "cardenvs arena run 1",
+        "game": game.name,
+        **game.options,
+        "agents": [[name, spec_name(spec)] for name, spec in entrants.items()],
+        "field": company,
+        "metric": metric,
+        "blocks": _optional(whole_number, "blocks", blocks, MIN_BLOCKS, MAX_BLOCKS),
+        "precision": _optional(real_number, "precision", precision, 1e-6),
+        "minutes": _optional(real_number, "minutes", minutes, 1e-4),
+        "ms_a_move": _optional(real_number, "ms_a_move", ms_a_move, 1, 1e9),
+        "seed": whole_number("seed", seed, 0),
+        "recorded_blocks": _optional(whole_number, "recorded_blocks", recorded_blocks, 0),
+    }
+    if jobs != -1:
+        whole_number("jobs", jobs, 1)
+    if true_or_false("ray", ray):
+        require_extra("ray", "Running on Ray")
+    extra = [] if field is None else [field]
+    plan = Plan(
+        game,
+        [*entrants, *map(spec_name, extra)],
+        [Frozen(spec) for spec in (*entrants.values(), *extra)],
+        seatings,
+        seed,
+        ms_a_move and ms_a_move / 1000,
+        None if out is None else MAX_BLOCKS if recorded_blocks is None else recorded_blocks,
+        Path.cwd(),
+    )
+    quick = _try_out(plan)
 
-
-def _fresh(spec: AgentSpec, game: Game, seed: int) -> Agent:
-    """An agent that has seen no other seat or seating of these cards."""
-    try:
-        spec = copy.deepcopy(spec)
-    except TypeError as error:
-        raise OptionError(
-            f"Each seat gets a copy of its agent, and {spec_name(spec)} cannot be copied: {error}"
-        ) from None
-    agent = make_agent(spec, game)
-    agent.reseed(seed)
-    return agent
+    with contextlib.ExitStack() as stack:
+        journal = Journal()
+        if out is not None:
+            stack.enter_context(run_folder(Path(out), settings))
+            journal = stack.enter_context(journal_in(Path(out)))
+        run = Run(plan, len(entrants), journal, settings["minutes"], quick, jobs, ray, progress)
+        if precision is not None:
+            pilot = run.play_up_to(PILOT_BLOCKS).moments[metric]
+            blocks = statistics.blocks_for(precision, pilot, metric == "wins")
+        tally = run.play_up_to(min(blocks or MAX_BLOCKS, MAX_BLOCKS))
+        rated = game.players == 2 and field is None and len(entrants) > 1
+        result = sum_up(plan, tally, company, metric, rated)
+        if out is not None:
+            write_report(Path(out), result)
+    return result
 
 
 def _named(agents: Sequence[AgentSpec] | Mapping[str, AgentSpec]) -> dict[str, AgentSpec]:
-    if isinstance(agents, str) or not isinstance(agents, Sequence | Mapping) or not agents:
-        raise OptionError("agents must be a list or dict of one or more agents")
+    if isinstance(agents, str) or not isinstance(agents, Sequence | Mapping):
+        raise OptionError("agents must be a list or a dict of agents")
+    whole_number("The number of agents", len(agents), 1, MAX_AGENTS)
     if isinstance(agents, Mapping):
-        return dict(agents)
+        return {str(name): spec for name, spec in agents.items()}
     named, seen = {}, Counter[str]()
     for spec in agents:
         name = spec_name(spec)
@@ -127,5 +126,38 @@ def _named(agents: Sequence[AgentSpec] | Mapping[str, AgentSpec]) -> dict[str, A
     return named
 
 
-def _columns(metric: str, estimate: statistics.Estimate) -> dict[str, Any]:
-    return dict(zip((metric, f"{metric}_low", f"{metric}_high"), estimate, strict=True))
+def _schedule(
+    game: Game, entrants: int, field: AgentSpec | None, round_robin: bool
+) -> tuple[list[schedule.Seating], str]:
+    if field is not None:
+        if round_robin:
+            raise OptionError("Choose a field or a round robin, not both")
+        company = f"each alone in a field of {spec_name(field)}"
+        return schedule.alone_in_a_field(entrants, game.players), company
+    if round_robin:
+        return schedule.round_robin(entrants, game.players), "round robin"
+    company = {1: "against itself", 2: "head to head"}.get(entrants, "all against all")
+    return schedule.all_against_all(entrants, game.players), company
+
+
+def _optional(check: Callable[..., Any], name: str, value: object, *limits: float) -> Any:
+    return None if value is None else check(name, value, *limits)
+
+
+def _try_out(plan: Plan) -> bool:
+    """Fail before any play if an agent cannot even start. Returns whether all are quick."""
+    quick = True
+    with contextlib.redirect_stdout(sys.stderr):
+        for entrant, frozen in enumerate(plan.specs):
+            spec = frozen.thaw()
+            is_model = isinstance(make_agent(spec, plan.game), ModelAgent)
+            quick &= is_model or needs_no_time(spec)
+            agent = plan.agent(entrant, 0)
+            try:
+                if isinstance(agent, ExternalAgent):
+                    agent.launch()
+            except BotError as error:
+                raise BotError(f"{plan.names[entrant]} {error}") from None
+            finally:
+                despite_faults(agent.close)
+    return quick

@@ -23,7 +23,7 @@ def all_against_all(entrants: int, seats: int) -> list[Seating]:
     if (count := math.comb(entrants, spare) * arrangements) > MAX_SEATINGS:
         raise OptionError(
             f"{entrants} agents at {seats} seats need {count:,} seatings of every deal, and the "
-            f"limit is {MAX_SEATINGS:,}. Compare fewer agents, or seat each alone in a field."
+            f"limit is {MAX_SEATINGS:,}. Compare fewer agents, or use a field or a round robin."
         )
     return sorted(
         {
@@ -40,4 +40,15 @@ def alone_in_a_field(entrants: int, seats: int) -> list[Seating]:
         tuple(entrant if seat == own else FIELD for seat in range(seats))
         for entrant in range(entrants)
         for own in range(seats)
+    ]
+
+
+def round_robin(entrants: int, seats: int) -> list[Seating]:
+    """Each pair of entrants head to head."""
+    if entrants < 2:
+        raise OptionError("A round robin needs two agents or more")
+    return [
+        tuple(pair[side] for side in seating)
+        for pair in itertools.combinations(range(entrants), 2)
+        for seating in all_against_all(2, seats)
     ]

@@ -1,13 +1,20 @@
 """Estimates with 95% intervals. Games on the same cards are not independent; blocks are."""
 
 import math
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
-from scipy.special import stdtrit
+import numpy as np
+from scipy.special import expit, stdtr, stdtrit
 
 from cardenvs.core.types import Floats
 
 CONFIDENCE = 0.95
+ELO_PER_LOGIT = 400 / math.log(10)
+_UNSEEN = -math.log((1 - CONFIDENCE) / 2)  # What n blocks never show may happen in this many of n.
+_NO_SPREAD = 1e-9
+_NEWTON_STEPS = 200
 
 
 class Estimate(NamedTuple):
@@ -16,29 +23,115 @@ class Estimate(NamedTuple):
     high: float
 
 
-def ratio(amounts: Floats, counts: Floats) -> Estimate:
-    """The amount per count, such as points a deal, from each block's two totals."""
-    mean, error = _ratio_and_error(amounts, counts)
-    reach = _critical_value(len(amounts)) * error
-    return Estimate(mean, mean - reach, mean + reach)
+@dataclass(frozen=True)
+class Moments:
+    """All that the statistics need of one metric, however many blocks there are."""
+
+    blocks: int
+    sums: Floats
+    products: Floats
+
+    @staticmethod
+    def of(values: Floats) -> "Moments":
+        """From each entrant's mean in each block."""
+        values = values.round(9)  # So that rounding does not tell equal bots apart.
+        return Moments(values.shape[1], values.sum(axis=1), np.einsum("ib,jb->ij", values, values))
+
+    def __add__(self, other: "Moments") -> "Moments":
+        sums, products = self.sums + other.sums, self.products + other.products
+        return Moments(self.blocks + other.blocks, sums, products)
+
+    @property
+    def means(self) -> Floats:
+        return self.sums / self.blocks
+
+    @property
+    def covariance(self) -> Floats:
+        """Of the means."""
+        return (self.products / self.blocks - np.outer(self.means, self.means)) / (self.blocks - 1)
+
+    @property
+    def critical_value(self) -> float:
+        return float(stdtrit(self.blocks - 1, (1 + CONFIDENCE) / 2))
+
+    def error(self, first: int, second: int | None = None) -> float:
+        """The standard error of an entrant's mean, or of its paired difference from another's."""
+        c = self.covariance
+        variance = c[first, first]
+        if second is not None:
+            variance += c[second, second] - 2 * c[first, second]
+        return math.sqrt(max(variance, 0))
 
 
-def share(wins: Floats, games: Floats) -> Estimate:
+def mean(moments: Moments, entrant: int) -> Estimate:
+    middle, reach = moments.means[entrant], moments.critical_value * moments.error(entrant)
+    return Estimate(middle, middle - reach, middle + reach)
+
+
+def share(moments: Moments, entrant: int) -> Estimate:
     """A win rate with Wilson's interval, which keeps a width after a clean sweep."""
-    mean, error = _ratio_and_error(wins, games)
+    rate, error = moments.means[entrant], moments.error(entrant)
     # As many independent games as would give this error; with no spread, one a block.
-    size = mean * (1 - mean) / error**2 if error > 1e-12 else len(wins)
-    pull = _critical_value(len(wins)) ** 2 / size
-    middle = (mean + pull / 2) / (1 + pull)
-    reach = math.sqrt(pull * mean * (1 - mean) + pull**2 / 4) / (1 + pull)
-    return Estimate(mean, max(middle - reach, 0), min(middle + reach, 1))
+    size = rate * (1 - rate) / error**2 if error > _NO_SPREAD else moments.blocks
+    pull = moments.critical_value**2 / size
+    middle = (rate + pull / 2) / (1 + pull)
+    reach = math.sqrt(pull * rate * (1 - rate) + pull**2 / 4) / (1 + pull)
+    return Estimate(rate, min(max(middle - reach, 0), rate), max(min(middle + reach, 1), rate))
 
 
-def _ratio_and_error(amounts: Floats, counts: Floats) -> tuple[float, float]:
-    mean = amounts.sum() / counts.sum()
-    spread = (amounts - mean * counts).std(ddof=1)
-    return float(mean), float(spread / counts.mean() / math.sqrt(len(amounts)))
+def difference(moments: Moments, first: int, second: int, shares: bool) -> tuple[Estimate, float]:
+    """The paired difference, and its two-sided p-value."""
+    gap, error = moments.means[first] - moments.means[second], moments.error(first, second)
+    if shares:  # Even after a sweep, some blocks might have gone the other way.
+        swing = 2 * abs(gap) if error > _NO_SPREAD else 1 + abs(gap)
+        error = max(error, swing * _UNSEEN / moments.blocks / moments.critical_value)
+    reach, limit = moments.critical_value * error, 1 if shares else math.inf
+    if error > _NO_SPREAD:
+        p_value = float(2 * stdtr(moments.blocks - 1, -abs(gap) / error))
+    else:
+        p_value = float(abs(gap) < _NO_SPREAD)
+    return Estimate(gap, max(gap - reach, -limit), min(gap + reach, limit)), p_value
 
 
-def _critical_value(blocks: int) -> float:
-    return float(stdtrit(blocks - 1, (1 + CONFIDENCE) / 2))
+def holm(p_values: Sequence[float]) -> list[float]:
+    """P-values adjusted so that the chance of any false verdict among them all is 5%."""
+    adjusted, highest = [1.0] * len(p_values), 0.0
+    for rank, place in enumerate(np.argsort(p_values)):
+        highest = max(highest, (len(p_values) - rank) * p_values[place])
+        adjusted[place] = min(highest, 1)
+    return adjusted
+
+
+def blocks_for(precision: float, pilot: Moments, shares: bool) -> int:
+    """How many blocks bring every paired difference, or a lone mean, within ± `precision`."""
+    entrants = range(len(pilot.sums))
+    errors = [pilot.error(a, b) for a in entrants for b in range(a)] or [pilot.error(0)]
+    needed = pilot.blocks * (pilot.critical_value * max(errors) / precision) ** 2
+    return math.ceil(max(needed, 2 * _UNSEEN / precision if shares else 0))
+
+
+def bradley_terry(wins: Moments) -> list[Estimate]:
+    """Ratings on the Elo scale, centred on 0, where each pair plays two games a block.
+
+    Each pair also gets one imaginary drawn game, which keeps the ratings finite after a sweep.
+    The intervals come from the spread between blocks.
+    """
+    entrants = len(wins.sums)
+    others = 1 - np.eye(entrants)
+    games_each = 2 * wins.blocks * (entrants - 1)
+    won, games = games_each * wins.means + (entrants - 1) / 2, (2 * wins.blocks + 1) * others
+    strength = np.zeros(entrants)
+    for _ in range(_NEWTON_STEPS):
+        chances = expit(strength[:, np.newaxis] - strength)
+        inverse = np.linalg.pinv(_laplacian(games * chances * (1 - chances)), 1e-12, hermitian=True)
+        strength += np.clip(inverse @ (won - (games * chances).sum(axis=1)), -1, 1)
+    spread = games_each**2 * wins.covariance + _laplacian(others / 2)
+    reach = wins.critical_value * np.sqrt(np.diag(inverse @ spread @ inverse))
+    strength -= strength.mean()
+    bounds = ELO_PER_LOGIT * np.array([strength, strength - reach, strength + reach])
+    return [Estimate(*each) for each in bounds.T.tolist()]
+
+
+def _laplacian(weights: Floats) -> Floats:
+    result: Floats = np.diag(weights.sum(axis=1)) - weights
+    return result

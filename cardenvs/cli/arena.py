@@ -1,27 +1,49 @@
 """`cardenvs arena`."""
 
-from typing import TYPE_CHECKING, Annotated
+from pathlib import Path
+from typing import Annotated
 
 import typer
 
 from cardenvs.cli import common
-
-if TYPE_CHECKING:
-    from cardenvs.arena import ArenaResult
 
 
 def arena(
     game: common.GameName,
     agents: Annotated[
         list[str],
-        typer.Argument(metavar="AGENT...", help="Such as random, heuristic, montecarlo:worlds=20."),
+        typer.Argument(
+            metavar="AGENT...",
+            help="Such as heuristic, montecarlo:worlds=20, a model's path, bot.py:MyBot, "
+            "or 'exec:node bot.js'.",
+        ),
     ],
     field: Annotated[
         str | None, typer.Option(help="Seat each agent alone among copies of this one.")
     ] = None,
+    round_robin: Annotated[
+        bool, typer.Option("--round-robin", help="Play each pair head to head.")
+    ] = False,
+    metric: Annotated[str | None, typer.Option(help="points, margin or wins.")] = None,
     blocks: Annotated[
         int | None,
         typer.Option(help="Sets of cards, each played in every seating. Default: 1,000 matches."),
+    ] = None,
+    precision: Annotated[
+        float | None, typer.Option(help="Play enough blocks for intervals of about ± this.")
+    ] = None,
+    minutes: Annotated[float | None, typer.Option(help="Stop after this long.")] = None,
+    ms_a_move: Annotated[
+        float | None, typer.Option(help="A time limit. Bots then run in their own processes.")
+    ] = None,
+    jobs: Annotated[int, typer.Option(help="Processes to play in; -1 for every core.")] = 1,
+    ray: Annotated[bool, typer.Option("--ray", help="Run the jobs on Ray.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON, not tables.")] = False,
+    out: Annotated[
+        Path | None, typer.Option(help="Keep the run here, to read or to resume.", metavar="DIR")
+    ] = None,
+    recorded_blocks: Annotated[
+        int | None, typer.Option(help="With --out, record only this many blocks, and forfeits.")
     ] = None,
     seed: common.Seed = 0,
     players: common.Players = None,
@@ -31,31 +53,28 @@ def arena(
 ) -> None:
     """Compare agents on the same cards from every seat."""
     from cardenvs.arena import run_arena
+    from cardenvs.cli.tables import print_result
 
     chosen = common.game_from(game, players, penalty_counts, rules, max_deals)
-    with common.progress_bar("matches") as progress:
-        result = run_arena(chosen, agents, field=field, blocks=blocks, seed=seed, progress=progress)
-    _print(result)
-
-
-def _print(result: "ArenaResult") -> None:
-    from rich import box
-    from rich.console import Console
-    from rich.table import Table
-
-    console = Console(markup=False, emoji=False, highlight=False)
-    field = "" if result.field is None else f", each alone in a field of {result.field}"
-    console.print(f"{result.game}: {result.matches:,} matches in {result.blocks:,} blocks{field}")
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
-    table.add_column("Agent", overflow="fold")
-    for heading in "Points a deal", "Margin a deal", "Matches won":
-        table.add_column(heading, justify="right", no_wrap=True)
-    for row in result.standings.itertuples():
-        table.add_row(
-            row.agent,
-            f"{row.points:.2f} ± {row.points_high - row.points:.2f}",
-            f"{row.margin:+.2f} ± {row.margin_high - row.margin:.2f}",
-            f"{row.wins:.1%} ({100 * row.wins_low:.1f}-{100 * row.wins_high:.1f})",
+    with common.resumable(out), common.progress_bar("matches") as progress:
+        result = run_arena(
+            chosen,
+            agents,
+            field=field,
+            round_robin=round_robin,
+            metric=metric,
+            blocks=blocks,
+            precision=precision,
+            minutes=minutes,
+            ms_a_move=ms_a_move,
+            seed=seed,
+            jobs=jobs,
+            ray=ray,
+            out=out,
+            recorded_blocks=recorded_blocks,
+            progress=progress,
         )
-    console.print(table)
-    console.print("Intervals are 95%. Margin is points less the mean of the other seats'.")
+    if as_json:
+        print(result.to_json())
+    else:
+        print_result(result)

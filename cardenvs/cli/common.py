@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -12,6 +13,8 @@ from cardenvs.games import GAMES, make_game
 
 if TYPE_CHECKING:
     from cardenvs.games.protocol import Game
+
+INTERRUPTED = 130
 
 GameName = Annotated[
     str,
@@ -38,6 +41,16 @@ def game_from(
     if penalty_counts is not None:
         options["penalty_counts"] = parse_value(penalty_counts)
     return make_game(name, **options)
+
+
+@contextlib.contextmanager
+def resumable(folder: Path | None) -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        advice = f" The same command goes on from what is saved in {folder}." if folder else ""
+        typer.echo(f"Stopped.{advice}", err=True)
+        raise typer.Exit(INTERRUPTED) from None
 
 
 @contextlib.contextmanager

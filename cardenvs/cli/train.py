@@ -10,8 +10,6 @@ from cardenvs.cli import common
 if TYPE_CHECKING:
     from cardenvs.training.run import Progress
 
-INTERRUPTED = 130
-
 
 def train(
     game: common.GameName,
@@ -49,7 +47,7 @@ def train(
     out = out or Path("runs", f"{chosen.name}-seed{seed}")
     shown = 0
 
-    with common.progress_bar("%") as bar:
+    with common.resumable(out), common.progress_bar("%") as bar:
 
         def report(progress: "Progress") -> None:
             nonlocal shown
@@ -57,29 +55,25 @@ def train(
             if rows := progress.curve[shown:]:
                 latest = [row for row in rows if row["steps"] == rows[-1]["steps"]]
                 results = (
-                    f"{row['opponent']} {row['points']:.2f} a deal, {row['wins']:.0%} won"
+                    f"{row['opponent']} {row['points']:.2f} points, {row['wins']:.0%} won"
                     for row in latest
                 )
                 print(f"{rows[-1]['steps'] / 1e6:6.1f} M steps | {' | '.join(results)}", flush=True)
                 shown = len(progress.curve)
 
-        try:
-            result = training.train(
-                chosen,
-                out,
-                minutes=minutes,
-                steps=steps,
-                seed=seed,
-                reward=reward,
-                shaping=shaping,
-                opponents=Counter(opponents) or None,
-                self_play=self_play,
-                tuning=parse_spec(f":{tuning}")[1],
-                device=device,
-                on_progress=report,
-            )
-        except KeyboardInterrupt:
-            typer.echo(f"Stopped. The same command goes on from the checkpoint in {out}.", err=True)
-            raise typer.Exit(INTERRUPTED) from None
+        result = training.train(
+            chosen,
+            out,
+            minutes=minutes,
+            steps=steps,
+            seed=seed,
+            reward=reward,
+            shaping=shaping,
+            opponents=Counter(opponents) or None,
+            self_play=self_play,
+            tuning=parse_spec(f":{tuning}")[1],
+            device=device,
+            on_progress=report,
+        )
     print(f"Trained for {result.steps:,} steps in {result.seconds / 60:.1f} minutes.")
     print(f"The model is {result.model}, and its learning curve {out / 'curve.png'}.")

@@ -33,5 +33,8 @@ def preferring(wanted: Bitboard, bits: Bitboard) -> Bitboard:
 
 def members(bits: Bitboard) -> list[int]:
     """A bitboard as a list, for Python code."""
-    bits = int(bits)
-    return [member for member in range(bits.bit_length()) if bits >> member & 1]
+    bits, found = int(bits), []
+    while bits:
+        found.append((bits & -bits).bit_length() - 1)
+        bits &= bits - 1
+    return found

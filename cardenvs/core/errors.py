@@ -35,3 +35,11 @@ class RunFolderError(CardEnvsError, RuntimeError):
 
 class MissingExtraError(CardEnvsError, ImportError):
     """An optional dependency is not installed."""
+
+
+class BotError(CardEnvsError, RuntimeError):
+    """A user's bot could not be loaded, or broke the protocol."""
+
+
+class RecordError(CardEnvsError, ValueError):
+    """A game record that cannot be read, or does not replay."""

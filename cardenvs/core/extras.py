@@ -4,11 +4,14 @@ import importlib.util
 
 from cardenvs.core.errors import MissingExtraError
 
-_TRAIN = ("torch", "stable_baselines3", "sb3_contrib", "tensorboard", "matplotlib", "threadpoolctl")
+_MODULES = {
+    "train": ("torch", "stable_baselines3", "sb3_contrib", "tensorboard", "threadpoolctl"),
+    "ray": ("ray",),
+}
 
 
-def require_train_extra(what: str) -> None:
-    if not all(importlib.util.find_spec(module) for module in _TRAIN):
+def require_extra(extra: str, what: str) -> None:
+    if not all(importlib.util.find_spec(module) for module in _MODULES[extra]):
         raise MissingExtraError(
-            f'{what} needs the train extra: run pip install ".[train]" in the cardenvs folder'
+            f'{what} needs the {extra} extra: run pip install ".[{extra}]" in the cardenvs folder'
         )

@@ -1,5 +1,6 @@
 """Structured arrays, copied as bytes: NumPy would copy them field by field, many times slower."""
 
+from collections.abc import Sequence
 from typing import Any, TypeVar
 
 import numpy as np
@@ -40,3 +41,7 @@ def writable(attributes: dict[str, Any]) -> dict[str, Any]:
         else value
         for name, value in attributes.items()
     }
+
+
+def join(parts: Sequence[Records]) -> Records:
+    return np.concatenate([part.view(np.uint8) for part in parts]).view(parts[0].dtype)

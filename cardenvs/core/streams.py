@@ -16,6 +16,7 @@ from cardenvs.core.machine import count, lowest, nth_bit
 from cardenvs.core.types import Bitboard, Bits, Key
 
 KEY_BITS = 63
+_SEED_BITS = 31
 _FRACTION_BITS = 53
 _CARDS_PER_HASH = 4
 
@@ -33,6 +34,11 @@ def key_for(seed: int | None, *purpose: object) -> Key:
     text = repr((hex(whole_number("seed", seed, 0)), *purpose))
     digest = hashlib.blake2b(text.encode(), digest_size=8).digest()
     return int.from_bytes(digest) >> (64 - KEY_BITS)
+
+
+def seed_for(seed: int | None, *purpose: object) -> int:
+    """Like `key_for`, but small enough for any library or language to take as a seed."""
+    return key_for(seed, *purpose) >> (KEY_BITS - _SEED_BITS)
 
 
 def key_from(rng: np.random.Generator) -> Key:

@@ -1,6 +1,6 @@
 """The matches at a row of tables: what the batch, the environments and the arena all stand on."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from cardenvs.core.records import gather, read_only, scatter, writable
 from cardenvs.core.streams import key_for
 from cardenvs.core.types import Bits, Ints, Key, Records, Rewards
 from cardenvs.engine.chosen import read_chosen
+from cardenvs.engine.events import EventLog
 from cardenvs.engine.inputs import MAX_TABLES, as_seat, as_seats
 from cardenvs.engine.loading import kernels_for
 from cardenvs.engine.rewards import reward_kind
@@ -37,6 +38,7 @@ class Matches:
         self.hooks = make_hooks(shaping, game)
         self.rows = np.arange(whole_number("num_envs", tables, 1, MAX_TABLES))
         self.chosen = read_chosen(game, None).deals
+        self.events: EventLog | None = None
         self._key: Key = 0
         self._states: Records | None = None
 
@@ -59,6 +61,11 @@ class Matches:
             raise OutOfOrderError("Call reset() first")
         return self._states
 
+    def keep_events(self, seats: Iterable[int]) -> None:
+        """Log what these seats hear, from each table's next match on."""
+        if (seats := list(seats)) and not self.events:
+            self.events = EventLog(self.game, len(self.rows), seats)
+
     def reset(
         self,
         seed: int | None = None,
@@ -72,23 +79,28 @@ class Matches:
         if self._states is None:
             self._states = gather(self.game.blank, np.zeros_like(self.rows))
         self.chosen = chosen.deals
+        self.events = self.events and self.events.restarted()
         numbers = self.rows if numbers is None else numbers
         self.kernels.start_matches(self._states, self._key, numbers, continues, *chosen)
 
     def play(self, rows: Ints, actions: Ints) -> Rewards | None:
         """Move, and return what the hooks add. A finished deal stays until `carry_on`."""
-        if not self.hooks:
+        if not (self.hooks or self.events):
             self.kernels.move(self.states, rows, actions)
             return None
         # The hooks see copies, so that the game is as it was if one of them fails.
         each = self.rows[: len(rows)]
         before, after = gather(self.states, rows), gather(self.states, rows)
-        following = after
-        if self.kernels.move(after, each, actions):
+        following, added = after, None
+        if self.kernels.move(after, each, actions) and self.hooks:
             following = gather(after, each)
             self.kernels.carry_on(following, each, self.chosen, False)
-        parts = before["player"].astype(np.int64), actions, before, after, following
-        added = shaping_rewards(self.hooks, Transition(self.game, *map(read_only, parts)))
+        if self.hooks:
+            parts = before["player"].astype(np.int64), actions, before, after, following
+            added = shaping_rewards(self.hooks, Transition(self.game, *map(read_only, parts)))
+        if self.events:
+            self.events.announce_deals(self.states, rows)
+            self.events.moved(rows, actions, before, after)
         scatter(self.states, rows, after)
         return added
 

@@ -11,9 +11,10 @@ import numpy as np
 from gymnasium import spaces
 from pettingzoo import AECEnv
 
-from cardenvs.core.checks import one_of
-from cardenvs.core.errors import OutOfOrderError
+from cardenvs.core.checks import one_of, true_or_false
+from cardenvs.core.errors import OptionError, OutOfOrderError
 from cardenvs.core.types import Bits, Rewards, Scores
+from cardenvs.engine.events import Event
 from cardenvs.engine.inputs import as_action, as_seat, check_legal, refuse
 from cardenvs.engine.kernels import ILLEGAL, MATCH_ENDED
 from cardenvs.engine.matches import Matches
@@ -38,10 +39,12 @@ class CardEnv(AECEnv):  # type: ignore[misc]
         shaping: Shaping = None,
         render_mode: str | None = None,
         render_seat: int | None = None,
+        events: bool = False,
         **game_options: Any,
     ) -> None:
         game = game_for(CardEnv, game, game_options)
         self._matches = Matches(game, 1, reward, shaping)
+        self._matches.keep_events(range(game.players) if true_or_false("events", events) else ())
         if render_mode is not None:
             one_of("render_mode", render_mode, RENDER_MODES)
         self.render_mode = render_mode
@@ -108,7 +111,7 @@ class CardEnv(AECEnv):  # type: ignore[misc]
         matches = self._matches
         if not 0 <= number < self._action_count:
             refuse(self.game, matches.states[0], number)
-        if matches.hooks:
+        if matches.hooks or matches.events:
             actions = np.array([number])
             check_legal(self.game, matches.states, matches.rows, actions)
             self._settle(matches.play(matches.rows, actions))
@@ -159,6 +162,14 @@ class CardEnv(AECEnv):  # type: ignore[misc]
         """What the seat to move knows, or another seat: the input of every bot."""
         seat = self._seat(seat) if isinstance(seat, str) else seat
         return self._matches.view(self._matches.rows, seat, single=True)
+
+    def events(self, seat: int) -> list[Event]:
+        """What the seat has heard since it was last asked about, for a bot's `observe`."""
+        matches = self._matches
+        if not matches.events:
+            raise OptionError("Events are kept only with make(game, events=True)")
+        seats = [as_seat(self.game, seat)]
+        return matches.events.stories(matches.states, matches.rows, seats)[0].news()
 
     def render(self) -> str | None:
         """The table with all hands open, or as `render_seat` sees it."""

@@ -47,6 +47,9 @@ class SeatAdapter:
     def view(self) -> View:
         return self.tables.view()
 
+    def close(self, **_: Any) -> None:
+        self.tables.close()
+
     def action_masks(self) -> Flags:
         if not self.tables.matches.started:
             raise OutOfOrderError("Call reset() first")

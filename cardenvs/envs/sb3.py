@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from cardenvs.core.errors import OptionError
-from cardenvs.core.extras import require_train_extra
+from cardenvs.core.extras import require_extra
 from cardenvs.envs.gym import Array, Info, SeatAdapter
 from cardenvs.games.protocol import Game
 
-require_train_extra("cardenvs.envs.sb3")
+require_extra("train", "cardenvs.envs.sb3")
 
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices  # noqa: E402
 
@@ -61,9 +61,6 @@ class SeatVecEnv(SeatAdapter, VecEnv):
     def unshaped_rewards(self) -> Array:
         """Of the last step."""
         return self.last_turn.unshaped_rewards
-
-    def close(self) -> None:
-        pass
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
         return [getattr(self, attr_name)] * self._count(indices)

@@ -30,7 +30,7 @@ GAMES = {
 }
 
 
-def make_game(game: str | Game, **options: Any) -> Game:
+def make_game(game: str | Game, /, **options: Any) -> Game:
     """A game with its options: `make_game("66", rules="santase")` or `"66:rules=santase"`."""
     from cardenvs.core.checks import one_of
     from cardenvs.core.errors import OptionError

@@ -139,6 +139,23 @@ class Game(ABC):
     def points_so_far(self, states: Records) -> NDArray[Any]:
         """A potential: what each seat has collected in the deal, on the scale of its reward."""
 
+    @abstractmethod
+    def style(self, finished: Records) -> dict[str, NDArray[Any]]:
+        """Figures that show how each seat played these finished deals."""
+
+    @abstractmethod
+    def score_bounds(self, s: Record) -> tuple[list[int], list[int]]:
+        """By seat, totals that the episode can end neither below nor above."""
+
+    def stock(self, states: Records) -> NDArray[np.int8]:
+        """The stock as dealt, from its top to the face-up card, for states at a deal's start."""
+        return np.empty((len(states), 0), np.int8)
+
+    @property
+    def fixed_deals(self) -> int | None:
+        """How many deals every episode has, if that is fixed."""
+        return 1 if self.max_deals == 1 else None
+
     @property
     def options(self) -> dict[str, Any]:
         """What `make_game` needs, with the name, to make this game again."""

@@ -27,9 +27,9 @@ from cardenvs.games import game_for
 from cardenvs.games.protocol import Game
 from cardenvs.games.record import NOBODY
 from cardenvs.tables import kernels
+from cardenvs.tables.asking import ask, tell_endings
 from cardenvs.tables.kernels import ACTION, OPPONENT, TABLE
 from cardenvs.tables.opponents import Opponents, Roster
-from cardenvs.tables.seating import checked_actions
 
 ON_ILLEGAL = ("penalize", "raise")
 
@@ -108,6 +108,7 @@ class LearnerTables:
             except BaseException:
                 scatter(states, matches.rows, before[0])
                 self.seats, self.roster.lineups = before[1:]
+                self._over = matches.events is not None  # Listeners cannot unhear the step.
                 raise
         else:
             turn = self._play(actions, illegal, restart)
@@ -119,6 +120,10 @@ class LearnerTables:
         """The learner's view, so that an agent can play its seat."""
         seat = int(self.seats[0]) if single else None
         return self.matches.view(self.matches.rows, seat, single=single)
+
+    def close(self) -> None:
+        for agent in self.roster.agents:
+            agent.close()
 
     def _seed(self, seed: int | None) -> None:
         self._seating_key, self._moves_key = key_for(seed, "seating"), key_for(seed, "opponents")
@@ -152,6 +157,7 @@ class LearnerTables:
         added = np.where(illegal, -self.illegal_penalty, 0.0)
         self._move(matches.rows, actions, added)
         earned, deals_ended = self._play_on(matches.rows, added)
+        tell_endings(matches)
         endings = None
         rows = matches.states["match_over"].nonzero()[0]
         if len(rows):
@@ -165,6 +171,7 @@ class LearnerTables:
 
     def _open(self, rows: Ints) -> None:
         """Seat the players for new matches, and play up to the learner's first turn."""
+        self.matches.keep_events(range(self.game.players) if self.roster.listens else ())
         kernels_for(self.game, kernels).take_seats(
             self.matches.states,
             rows,
@@ -192,7 +199,7 @@ class LearnerTables:
             roster.lineups,
             roster.styles,
             self._moves_key,
-            not matches.hooks,
+            not (matches.hooks or matches.events),
             matches.reward,
             matches.chosen,
             earned,
@@ -204,6 +211,8 @@ class LearnerTables:
             rows, opponents, actions = waiting[TABLE], waiting[OPPONENT], waiting[ACTION]
             for opponent in set(opponents[actions == NO_ACTION].tolist()):
                 own = opponents == opponent
-                actions[own] = checked_actions(roster.agents[opponent], matches, rows[own])
+                actions[own], faults = ask(roster.agents[opponent], matches, rows[own])
+                for fault in faults.values():
+                    raise fault
             self._move(rows, actions, added)
         return earned, deals_ended

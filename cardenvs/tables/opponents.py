@@ -7,6 +7,7 @@ import numpy as np
 
 from cardenvs.agents.agent import Agent
 from cardenvs.agents.baselines import HeuristicAgent, RandomAgent
+from cardenvs.agents.listeners import Listener, for_many_tables
 from cardenvs.agents.specs import AgentSpec, make_agent
 from cardenvs.core.checks import real_number
 from cardenvs.core.errors import OptionError
@@ -37,7 +38,7 @@ class Roster:
         """Change who new matches are played against. Matches under way keep their opponents."""
         pools = self._pools_by_place(opponents)
         specs = {_identity(spec): spec for pool in pools for spec, _ in pool}
-        offered = [make_agent(spec, self._game) for spec in specs.values()]
+        offered = [for_many_tables(make_agent(spec, self._game)) for spec in specs.values()]
         chances = np.zeros((len(pools), len(offered)))
         for place, pool in enumerate(pools):
             for spec, weight in pool:
@@ -51,6 +52,7 @@ class Roster:
         self.agents = offered + [self.agents[index] for index in still_playing]
         self.styles = np.array([_style(agent) for agent in self.agents])
         self.needs_python = IN_PYTHON in self.styles
+        self.listens = any(isinstance(agent, Listener) for agent in self.agents)
         self._offered = len(offered)
         self._seed_offered()
 

@@ -1,5 +1,6 @@
 """A training run, from its settings to its folder."""
 
+import contextlib
 import dataclasses
 import time
 from collections.abc import Callable, Mapping
@@ -101,7 +102,7 @@ def train(
     env = TrainingEnv(game, parameters, opponents=opponents, reward=reward, shaping=hooks)
     with borrowed_process():
         learner = Learner(env, parameters, seed, _checked_device(device))
-        with run_folder(Path(out), settings):
+        with contextlib.closing(env), run_folder(Path(out), settings):
             return _Run(Path(out), settings, env, opponents, learner).finish(on_progress)
 
 
@@ -212,7 +213,7 @@ class _Run:
         write_tensors(self.folder / CHECKPOINT, _CHECKPOINT_KIND, about, self.learner.tensors())
 
     def _write_results(self) -> None:
-        write_curve(self.folder, pd.DataFrame(self.progress.curve), str(self.env.game))
+        write_curve(self.folder, pd.DataFrame(self.progress.curve), self.env.game)
         self.learner.policy.to_model().save(self.folder / MODEL)  # Last: it marks the end.
 
 

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from cardenvs.core.cards import SUIT_NAMES
@@ -47,6 +48,9 @@ PRESETS: dict[str, dict[str, int]] = {
         "auto_marriage": True,
     },
 }
+_MARRIAGE_CARD = np.array(
+    [DECK.bitboard(name[-2:]) if name.startswith("marry") else 0 for name in ACTION_NAMES]
+)
 _RANGES = {
     "target": (1, MAX_TARGET),
     "failed_close_points": (1, MAX_FAILED_CLOSE_POINTS),
@@ -69,7 +73,7 @@ class SixtySix(Game):
     observation_layout = observation.OBSERVATION
     state_layout = observation.FULL_STATE
 
-    def __init__(self, rules: str = "standard", max_deals: int | None = None, **changes: Any):
+    def __init__(self, /, rules: str = "standard", max_deals: int | None = None, **changes: Any):
         """`changes` replace single rules of the preset."""
         self.rules = one_of("rules preset", rules, PRESETS)
         for name, value in changes.items():
@@ -81,8 +85,8 @@ class SixtySix(Game):
             )
         self._settings = PRESETS[rules] | changes
         # One deal can change how the whole match goes.
-        last_deal = max(NO_TRICK_WIN, self._settings["failed_close_points"])
-        self.stake = 2 * (self._settings["target"] - 1 + last_deal)
+        self._most_for_a_deal = max(NO_TRICK_WIN, self._settings["failed_close_points"])
+        self.stake = 2 * (self._settings["target"] - 1 + self._most_for_a_deal)
         super().__init__(max_deals, rules=rules, **changes)
 
     def settings(self) -> dict[str, int]:
@@ -135,6 +139,24 @@ class SixtySix(Game):
         points = states["card_points"]
         lead: NDArray[Any] = (points - points[:, ::-1]) / WINNING_POINTS
         return lead
+
+    def style(self, finished: Records) -> dict[str, NDArray[Any]]:
+        closed = finished["closer"][:, np.newaxis] == np.arange(PLAYERS)
+        declared = np.bitwise_or.reduce(_MARRIAGE_CARD[finished["moves"]], axis=1)
+        return {
+            "closes": closed,
+            "failed_closes": closed & (finished["points"] == 0),
+            "marriages": np.bitwise_count(finished["played"] & declared[:, np.newaxis]),
+        }
+
+    def score_bounds(self, s: Record) -> tuple[list[int], list[int]]:
+        most, scores = self._most_for_a_deal, s.scores.tolist()
+        ceiling = int(s.target) - 1 + most
+        gain = most * int(s.max_deals - s.deal) if s.max_deals else ceiling
+        return scores, [min(score + gain, ceiling) for score in scores]
+
+    def stock(self, states: Records) -> NDArray[np.int8]:
+        return states["stock"][:, ::-1]
 
 
 def _suit(card: int) -> str:

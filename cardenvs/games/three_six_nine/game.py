@@ -83,3 +83,37 @@ class ThreeSixNine(Game):
         threes = np.bitwise_count(states["threes"][:, : self.players])
         points: NDArray[Any] = states["tricks"][:, : self.players] + rules.POINTS_PER_THREE * threes
         return points
+
+    def style(self, finished: Records) -> dict[str, NDArray[Any]]:
+        tricks = finished["tricks"][:, : self.players]
+        return {
+            "penalty_rate": finished["penalty_counts"][:, np.newaxis] >> tricks & 1,
+            "threes": np.bitwise_count(finished["threes"][:, : self.players]),
+        }
+
+    def score_bounds(self, s: Record) -> tuple[list[int], list[int]]:
+        all_threes = rules.THREES.bit_count()
+        caught = np.bitwise_count(s.threes[: self.players]).tolist()
+        later = self._outcomes(0, 0, self.hand_size, all_threes)
+        deals_left = int(s.max_deals - s.deal) - 1
+        lowest, highest = [], []
+        for seat, threes in enumerate(caught):
+            now = self._outcomes(
+                int(s.tricks[seat]), threes, s.tricks_left, all_threes - sum(caught)
+            )
+            lowest.append(int(s.scores[seat]) + min(now) + deals_left * min(later))
+            highest.append(int(s.scores[seat]) + max(now) + deals_left * max(later))
+        return lowest, highest
+
+    def _outcomes(self, tricks: int, threes: int, tricks_left: int, loose_threes: int) -> list[int]:
+        """The extremes of a deal's points, for each number of further tricks."""
+        return [
+            (-1 if tricks + more in self.penalty_counts else 1)
+            * (tricks + more + rules.POINTS_PER_THREE * (threes + caught))
+            for more in range(tricks_left + 1)
+            for caught in (0, loose_threes if more else 0)
+        ]
+
+    @property
+    def fixed_deals(self) -> int:
+        return self.settings()["max_deals"]

@@ -1,0 +1,98 @@
+"""A child process that is spoken to in lines, and is not trusted to answer."""
+
+import contextlib
+import os
+import select
+import signal
+import subprocess
+import time
+import weakref
+from collections.abc import Sequence
+
+from cardenvs.core.errors import BotError
+
+MAX_LINE = 1 << 16
+_COMPLAINTS_KEPT = 400
+_SECONDS_TO_LEAVE = 1.0
+
+
+class Process:
+    """It leads a process group of its own, so that what it starts ends with it."""
+
+    def __init__(self, command: Sequence[str]) -> None:
+        if os.name != "posix":
+            raise BotError("Bots in their own process need Linux, macOS or WSL")
+        pipe = subprocess.PIPE
+        try:
+            self._child = child = subprocess.Popen(
+                command, bufsize=0, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True
+            )
+        except OSError as error:
+            raise BotError(f"could not be started: {error}") from None
+        assert child.stdin and child.stdout and child.stderr
+        self._input, self._output = child.stdin.fileno(), child.stdout.fileno()
+        self._open = [self._output, child.stderr.fileno()]
+        os.set_blocking(self._input, False)
+        self._unsent, self._unread, self._complaints = bytearray(), bytearray(), b""
+        self.kill = weakref.finalize(self, _kill, child, os.getpid())
+
+    def send(self, line: str) -> None:
+        """Queue a line. It goes out while `receive` waits, so that neither side can block."""
+        self._unsent += f"{line}\n".encode()
+
+    def receive(self, seconds: float) -> bytes:
+        deadline = time.monotonic() + seconds
+        while (end := self._unread.find(b"\n", 0, MAX_LINE)) < 0:
+            if len(self._unread) >= MAX_LINE:
+                raise self.fault(f"wrote a line of more than {MAX_LINE:,} bytes")
+            if self._output not in self._open:
+                self._exchange(time.monotonic() + 0.05)  # For its last complaints.
+                raise self.fault("exited")
+            if not self._exchange(deadline):
+                raise self.fault(f"did not answer within {seconds:g} s")
+        line = bytes(self._unread[:end])
+        del self._unread[: end + 1]
+        return line
+
+    def fault(self, what: str) -> BotError:
+        complaints = self._complaints.decode(errors="replace").strip()
+        return BotError(f"{what}; its standard error ends: {complaints}" if complaints else what)
+
+    def close(self) -> None:
+        """Let it hear the rest and leave by itself, briefly."""
+        deadline = time.monotonic() + _SECONDS_TO_LEAVE
+        try:
+            while self._unsent and self._exchange(deadline):
+                self._unread.clear()
+            assert self._child.stdin
+            self._child.stdin.close()
+            while self._output in self._open and self._exchange(deadline):
+                self._unread.clear()
+        finally:
+            self.kill()
+
+    def _exchange(self, deadline: float) -> bool:
+        """Move whatever bytes can move. False once the time is up."""
+        if (left := deadline - time.monotonic()) <= 0:
+            return False
+        writing = [self._input] if self._unsent else []
+        readable, writable, _ = select.select(self._open, writing, [], left)
+        if writable:
+            try:
+                del self._unsent[: os.write(self._input, self._unsent)]
+            except BrokenPipeError:
+                self._unsent.clear()
+        for pipe in readable:
+            if not (data := os.read(pipe, MAX_LINE)):
+                self._open.remove(pipe)
+            elif pipe == self._output:
+                self._unread += data
+            else:
+                self._complaints = (self._complaints + data)[-_COMPLAINTS_KEPT:]
+        return True
+
+
+def _kill(child: "subprocess.Popen[bytes]", parent: int) -> None:
+    if os.getpid() == parent:  # Not from a fork that merely inherited the object.
+        with child, contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(child.pid, signal.SIGKILL)

@@ -1,0 +1,59 @@
+"""The files of a finished run. Names and causes come from users, and stay text in all of them."""
+
+import io
+import warnings
+from pathlib import Path
+
+import pandas as pd
+
+from cardenvs.arena.results import ArenaResult
+from cardenvs.core.files import write_atomically
+from cardenvs.core.text import printable
+
+_STARTS_A_FORMULA = ("=", "+", "-", "@", "\t", "\r", "\n")
+_LONGEST_LABEL = 40
+
+
+def metric_label(result: ArenaResult, metric: str) -> str:
+    return "Matches won" if metric == "wins" else f"{metric.capitalize()} a {result.unit}"
+
+
+def csv_text(table: pd.DataFrame) -> str:
+    """A quote goes before text that a spreadsheet would take for a formula."""
+
+    def guarded(cell: object) -> object:
+        return f"'{cell}" if isinstance(cell, str) and cell.startswith(_STARTS_A_FORMULA) else cell
+
+    texts = table.select_dtypes(exclude=["number", "bool"])
+    safe = table.assign(**{name: column.map(guarded) for name, column in texts.items()})
+    return str(safe.to_csv(index=False, lineterminator="\n"))
+
+
+def write_report(folder: Path, result: ArenaResult) -> None:
+    for name, table in result.tables.items():
+        write_atomically(folder / f"{name}.csv", csv_text(table).encode(errors="backslashreplace"))
+    write_atomically(folder / "result.json", f"{result.to_json()}\n".encode())
+    write_atomically(folder / "standings.png", _picture(result))
+
+
+def _picture(result: ArenaResult) -> bytes:
+    from matplotlib.figure import Figure  # Slow to import, and most runs draw nothing.
+
+    table, metric = result.standings, result.metric
+    figure = Figure(figsize=(8, 1.6 + 0.4 * len(table)), layout="constrained")
+    axes, places = figure.subplots(), range(len(table))
+    axes.hlines(places, table[f"{metric}_low"], table[f"{metric}_high"], linewidth=2)
+    axes.plot(table[metric], places, "o")
+    names = [printable(name)[-_LONGEST_LABEL:] for name in table.agent]
+    axes.set_yticks(places, names, parse_math=False)
+    axes.set(
+        ylim=(len(table) - 0.5, -0.5), xlabel=f"{metric_label(result, metric)}, with 95% intervals"
+    )
+    title = f"{result.game}\n{result.matches:,} matches, {printable(result.field)}"
+    figure.suptitle(title, parse_math=False, fontsize="medium")
+    axes.grid(axis="x", alpha=0.3)
+    picture = io.BytesIO()
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        figure.savefig(picture, format="png")
+    return picture.getvalue()

@@ -1,0 +1,74 @@
+"""The sum of some blocks. It does not grow with their number."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from cardenvs.arena.play import FORFEITS_REPORTED, METRICS, Outcome, Plan
+from cardenvs.arena.statistics import Moments
+from cardenvs.core.types import Floats
+
+
+@dataclass(frozen=True)
+class Tally:
+    moments: dict[str, Moments]
+    """By metric, over the entrants."""
+    totals: dict[str, Floats]
+    """By name, over the entrants and any field."""
+    forfeits: list[dict[str, Any]]
+
+    @property
+    def blocks(self) -> int:
+        return self.moments[METRICS[0]].blocks
+
+    def __add__(self, other: "Tally") -> "Tally":
+        return Tally(
+            {metric: each + other.moments[metric] for metric, each in self.moments.items()},
+            {name: each + other.totals[name] for name, each in self.totals.items()},
+            (self.forfeits + other.forfeits)[:FORFEITS_REPORTED],
+        )
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "blocks": self.blocks,
+            "moments": {k: [m.sums.tolist(), m.products.tolist()] for k, m in self.moments.items()},
+            "totals": {name: each.tolist() for name, each in self.totals.items()},
+            "forfeits": self.forfeits,
+        }
+
+    @staticmethod
+    def from_json(stored: dict[str, Any]) -> "Tally":
+        blocks, moments = stored["blocks"], stored["moments"]
+        return Tally(
+            {metric: Moments(blocks, *map(np.array, moments[metric])) for metric in METRICS},
+            {name: np.array(each) for name, each in stored["totals"].items()},
+            stored["forfeits"],
+        )
+
+
+class Gatherer:
+    """Gathers the seatings of the same blocks."""
+
+    def __init__(self, plan: Plan, entrants: int, blocks: int) -> None:
+        self._plan, self._entrants = plan, entrants
+        self._values = np.zeros((len(METRICS), len(plan.names), blocks))
+        self._seats = np.zeros((len(plan.names), 1))
+        self._totals: dict[str, Floats] = {}
+        self._forfeits: list[dict[str, Any]] = []
+
+    def add(self, index: int, outcome: Outcome) -> None:
+        for seat, entrant in enumerate(self._plan.seatings[index]):
+            self._values[:, entrant] += outcome.values[:, :, seat]
+            self._seats[entrant] += 1
+            for name, by_seat in outcome.totals.items():
+                self._totals.setdefault(name, np.zeros(len(self._seats)))[entrant] += by_seat[seat]
+        self._forfeits = (self._forfeits + outcome.forfeits)[:FORFEITS_REPORTED]
+
+    def block_means(self) -> dict[str, Floats]:
+        """By metric, entrant and block."""
+        return dict(zip(METRICS, (self._values / self._seats)[:, : self._entrants], strict=True))
+
+    def tally(self) -> Tally:
+        moments = {metric: Moments.of(means) for metric, means in self.block_means().items()}
+        return Tally(moments, self._totals, self._forfeits)

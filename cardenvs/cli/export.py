@@ -1,0 +1,34 @@
+"""`cardenvs export`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def export(
+    file: Annotated[Path, typer.Argument(help="Game records, such as an arena's records.jsonl.")],
+    out: Annotated[Path, typer.Argument(help="moves.csv, deals.csv or any name ending in .npz.")],
+) -> None:
+    """Turn game records into a table of moves or deals, or into arrays for offline learning."""
+    import io
+
+    import numpy as np
+
+    from cardenvs.arena import deals_table, learning_arrays, moves_table
+    from cardenvs.arena.report import csv_text
+    from cardenvs.core.errors import OptionError
+    from cardenvs.core.files import write_atomically
+    from cardenvs.engine.records import read_records
+
+    if out.exists():
+        raise OptionError(f"{out} already exists: choose a new name")
+    content = io.BytesIO()
+    if out.suffix == ".npz":
+        np.savez_compressed(content, **learning_arrays(read_records(file)))  # type: ignore[arg-type]
+    elif out.name.endswith(("moves.csv", "deals.csv")):
+        table = moves_table if out.name.endswith("moves.csv") else deals_table
+        content.write(csv_text(table(read_records(file))).encode(errors="backslashreplace"))
+    else:
+        raise OptionError(f"The name {out} must end in moves.csv, deals.csv or .npz")
+    write_atomically(out, content.getvalue())

@@ -1,0 +1,75 @@
+"""An arena's result in the terminal."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+from cardenvs.arena import ArenaResult
+from cardenvs.arena.play import METRICS
+from cardenvs.arena.report import metric_label
+from cardenvs.core.text import printable
+
+FORFEITS_SHOWN = 3
+
+
+def print_result(result: ArenaResult) -> None:
+    console = Console(markup=False, emoji=False, highlight=False)
+    standings = result.standings.to_dict("records")
+    primary = metric_label(result, result.metric).lower()
+    console.print(f"{result.game}: {result.matches:,} matches in {result.blocks:,} blocks")
+    console.print(f"{printable(result.field[0].upper() + result.field[1:])}; ranked by {primary}\n")
+
+    headings = [metric_label(result, metric) for metric in METRICS]
+    rows = ([row["agent"], *(_estimate(row, metric) for metric in METRICS)] for row in standings)
+    console.print(_table(["Agent", *headings], rows))
+
+    others = [name for name in result.standings.columns[1:] if not name.startswith(METRICS)]
+    others = [name for name in others if not name.endswith(("_low", "_high"))]
+    headings = [name.replace("_", " ").capitalize() for name in others]
+    rows = ([row["agent"], *(_figure(row, name) for name in others)] for row in standings)
+    console.print("", _table(["Agent", *headings], rows))
+
+    if len(result.differences):
+        form = "+.1%" if result.metric == "wins" else "+.2f"
+        rows = (
+            [
+                f"{row.agent} - {row.other}",
+                f"{row.difference:{form}} ({row.low:{form}} to {row.high:{form}})",
+                "<0.001" if row.p_holm < 0.001 else f"{row.p_holm:.3f}",
+                "better" if row.significant else "unclear",
+            ]
+            for row in result.differences.itertuples()
+        )
+        console.print("", _table(["Pair", f"Difference in {primary}", "Holm p", "Verdict"], rows))
+    console.print("\nIntervals are 95%. Figures of style are for each deal.")
+
+    for row in result.forfeits.head(FORFEITS_SHOWN).itertuples():
+        where = f"block {row.block}, deal {row.deal}, move {row.move}, as player_{row.seat}"
+        console.print(printable(f"{row.agent} forfeited in {where}: {row.cause}"))
+        console.print(row.position, end="\n\n")
+
+
+def _table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
+    table.add_column(headings[0], overflow="fold")
+    for heading in headings[1:]:
+        table.add_column(heading, justify="right", overflow="fold")
+    for row in rows:
+        table.add_row(*map(printable, row))
+    return table
+
+
+def _estimate(row: dict[str, Any], metric: str) -> str:
+    mean, low, high = row[metric], row[f"{metric}_low"], row[f"{metric}_high"]
+    if metric == "wins":
+        return f"{mean:.1%} ({100 * low:.1f}-{100 * high:.1f})"
+    return f"{mean:{'+' if metric == 'margin' else ''}.2f} ± {high - mean:.2f}"
+
+
+def _figure(row: dict[str, Any], name: str) -> str:
+    if name == "rating":
+        return f"{row[name]:+.0f} ± {row['rating_high'] - row[name]:.0f}"
+    return format(row[name], {"forfeits": ",", "ms_a_move": ".3g"}.get(name, ".3f"))
