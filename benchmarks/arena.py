@@ -90,10 +90,10 @@ def kept_speed():
 
 
 def two_jobs():
-    for game, blocks in ("369", 16), ("66", 1000):
+    for game, blocks in ("369", 32), ("66", 2000):
         seconds = []
         for jobs in 1, 2:
-            run_arena(game, ["montecarlo", "heuristic"], blocks=4, max_deals=1, jobs=jobs)
+            run_arena(game, ["montecarlo", "heuristic"], blocks=40, max_deals=1, jobs=jobs)
             start = time.perf_counter()
             run_arena(game, ["montecarlo", "heuristic"], blocks=blocks, jobs=jobs)
             seconds.append(time.perf_counter() - start)

@@ -46,7 +46,7 @@ class Run:
     def play_up_to(self, last: int) -> Tally:
         """The total, once this many blocks are played or the time is up."""
         chunks = self._chunks(self._total.blocks if self._total else 0, last)
-        while self._earlier and next(chunks, None):
+        while self._earlier and next(chunks, None) is not None:
             self._add(self._earlier.pop(0)[0])
         if not self._out_of_time:
             self._play(chunks, last)

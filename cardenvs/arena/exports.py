@@ -76,7 +76,7 @@ def learning_arrays(records: Iterable[MatchRecord]) -> dict[str, NDArray[Any]]:
     seats = states["player"].astype(np.int64)
     observations, masks = observe(game, states, seats)
     named = dict(zip(("action", "match", "deal"), np.concatenate(labels).T, strict=True))
-    return {"observation": observations, "action_mask": masks, "seat": seats} | named
+    return {"observation": observations, "action_mask": masks, "seat": seats, **named}
 
 
 def _move_and_seat(position: Position) -> tuple[int, int]:

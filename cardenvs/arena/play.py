@@ -139,7 +139,7 @@ def _values(game: Game, seating: Seating, played: Played) -> Floats:
 
 def _mean_of_others(by_seat: Floats) -> Floats:
     others: Floats = by_seat.sum(axis=-1, keepdims=True) - by_seat
-    return others / (by_seat.shape[-1] - 1)
+    return others / int(by_seat.shape[-1] - 1)
 
 
 def _where(forfeit: Forfeit) -> dict[str, Any]:

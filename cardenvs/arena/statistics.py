@@ -82,9 +82,9 @@ def share(moments: Moments, entrant: int) -> Estimate:
 def difference(moments: Moments, first: int, second: int, shares: bool) -> tuple[Estimate, float]:
     """The paired difference, and its two-sided p-value."""
     gap, error = moments.means[first] - moments.means[second], moments.error(first, second)
-    if shares:  # Even after a sweep, some blocks might have gone the other way.
+    if shares:  # As if one block might have gone the other way, so that a sweep keeps a width.
         swing = 2 * abs(gap) if error > _NO_SPREAD else 1 + abs(gap)
-        error = max(error, swing * _UNSEEN / moments.blocks / moments.critical_value)
+        error = math.hypot(error, swing / moments.blocks)
     reach, limit = moments.critical_value * error, 1 if shares else math.inf
     if error > _NO_SPREAD:
         p_value = float(2 * stdtr(moments.blocks - 1, -abs(gap) / error))

@@ -13,6 +13,7 @@ from cardenvs.arena.report import metric_label
 from cardenvs.core.text import printable
 
 FORFEITS_SHOWN = 3
+_FEW = 4  # With more columns than this, headings take two lines.
 
 
 def print_result(result: ArenaResult) -> None:
@@ -56,7 +57,8 @@ def _table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> Table:
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
     table.add_column(headings[0], overflow="fold")
     for heading in headings[1:]:
-        table.add_column(heading, justify="right", overflow="fold")
+        two_lines = "\n".join(heading.split(maxsplit=1)) if len(headings) > _FEW else heading
+        table.add_column(two_lines, justify="right", no_wrap=True)
     for row in rows:
         table.add_row(*map(printable, row))
     return table
