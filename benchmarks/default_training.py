@@ -6,7 +6,7 @@
 from cardenvs.arena import run_arena
 from cardenvs.training import train
 
-JUDGES = {"369": ["random", "heuristic"], "66": ["random:close=false", "heuristic", "montecarlo"]}
+JUDGES = {"369": ["random", "heuristic"], "66": ["random:close=false", "heuristic"]}
 BLOCKS = 500
 
 for seed in range(3):

@@ -29,9 +29,11 @@ if TYPE_CHECKING:
     from cardenvs.engine.batch import Batch, Step
     from cardenvs.engine.records import read_records
     from cardenvs.engine.shaping import Potential
+    from cardenvs.engine.solutions import solve
     from cardenvs.engine.views import View, Worlds
     from cardenvs.envs.aec import CardEnv
     from cardenvs.games.protocol import Game, Transition
+    from cardenvs.tables.replay import Replay
 
 __all__ = [
     "Agent",
@@ -49,6 +51,7 @@ __all__ = [
     "OutOfOrderError",
     "Potential",
     "RecordError",
+    "Replay",
     "RunFolderError",
     "Step",
     "Transition",
@@ -59,6 +62,7 @@ __all__ = [
     "make_batch",
     "make_game",
     "read_records",
+    "solve",
 ]
 
 # Imported on first use, so that the command line can answer without loading Numba.
@@ -68,12 +72,14 @@ _HOMES = {
     "CardEnv": "envs.aec",
     "Game": "games.protocol",
     "Potential": "engine.shaping",
+    "Replay": "tables.replay",
     "Step": "engine.batch",
     "Transition": "games.protocol",
     "View": "engine.views",
     "Worlds": "engine.views",
     "make_agent": "agents.specs",
     "read_records": "engine.records",
+    "solve": "engine.solutions",
 }
 
 

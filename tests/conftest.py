@@ -15,5 +15,5 @@ def every_kernel_keeps_one_signature():
     for name, module in list(sys.modules.items()):
         if name.startswith("cardenvs."):
             for function in vars(module).values():
-                if isinstance(function, Dispatcher) and "forceinline" not in function.targetoptions:
+                if isinstance(function, Dispatcher) and function.stats.cache_path:
                     assert len(function.signatures) <= 1, (function, function.signatures)

@@ -21,7 +21,15 @@ def first(observations, masks):
     return masks.argmax(axis=1)
 
 
-SPECS = ["random", "heuristic", "montecarlo:worlds=2", "montecarlo:ms=0", First(), first]
+SPECS = [
+    "random",
+    "heuristic",
+    "montecarlo:worlds=2",
+    "montecarlo:ms=0",
+    "ismcts:simulations=3",
+    First(),
+    first,
+]
 
 
 @every_configuration

@@ -69,7 +69,9 @@ def step_in_a_child(batch):
 
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
-@pytest.mark.parametrize("method", set(multiprocessing.get_all_start_methods()) & {"fork", "spawn"})
+@pytest.mark.parametrize(
+    "method", sorted({*multiprocessing.get_all_start_methods()} - {"forkserver"})
+)
 def test_a_threaded_batch_goes_on_in_another_process(method):
     batch = ready("66", 2 * MIN_TABLES_PER_THREAD, threads=2)
     run(batch, 3)

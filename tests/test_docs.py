@@ -1,5 +1,7 @@
 """The manual and the examples work as written."""
 
+import importlib
+import inspect
 import re
 from pathlib import Path
 
@@ -30,6 +32,20 @@ def test_samples_run_and_links_lead_somewhere(page, tmp_path, monkeypatch):
         exec(sample, names)
     for target in re.findall(r"\]\((?!http)([^)#]+)", text):
         assert (page.parent / target).exists(), target
+
+
+def test_the_api_reference_is_the_codes():
+    for section in (ROOT / "docs" / "api.md").read_text(encoding="utf-8").split("\n## `")[1:]:
+        module = importlib.import_module(section.partition("`")[0])
+        for name in getattr(module, "__all__", ()):
+            assert re.search(rf"`{name}[`(]", section), name
+        for name, arguments in re.findall(r"^\| `(\w+)\((.*?)\)`", section, re.MULTILINE):
+            parameters = inspect.signature(getattr(module, name)).parameters
+            for argument, _, default in (part.partition("=") for part in arguments.split(", ")):
+                if default and argument in parameters:
+                    assert eval(default) == parameters[argument].default, (name, argument)
+                else:
+                    assert argument in parameters or "options" in parameters, (name, argument)
 
 
 @every_game

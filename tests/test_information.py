@@ -22,6 +22,7 @@ from support import (
 from cardenvs.core.bitboards import members
 from cardenvs.core.records import clone
 from cardenvs.engine.views import observe
+from cardenvs.render.modes import render
 
 
 def all_that_a_seat_gets(env, seat):
@@ -34,6 +35,7 @@ def all_that_a_seat_gets(env, seat):
         info,
         env.view(seat).states.tobytes(),
         env.render(),
+        render("rgb_array", env.game, records(env)[0], seat).tobytes(),
     )
 
 

@@ -17,8 +17,9 @@ from cardenvs import OptionError, RunFolderError
 from cardenvs.agents.models import read_tensors
 from cardenvs.arena import run_arena
 from cardenvs.cli.main import app
-from cardenvs.training import run, train
+from cardenvs.training import LookaheadTuning, run, train
 from cardenvs.training.learner import Learner, TrainingEnv
+from cardenvs.training.lookahead import LookaheadLearner
 
 TINY = {"width": 8, "num_envs": 16, "n_steps": 8, "batch_size": 64}
 ROLLOUT = TINY["num_envs"] * TINY["n_steps"]
@@ -159,3 +160,40 @@ def test_a_time_budget_ends(tmp_path):
     result = tiny(tmp_path, steps=None, minutes=0.005, reward="win")
     assert result.seconds >= 0.3
     assert result.model.exists()
+
+
+SMALL_LOOKAHEAD = {"width": 16, "depth": 1, "batch_size": 256, "batches": 2}
+
+
+@pytest.mark.parametrize("game", ["66", "369:players=5"])
+def test_lookahead_learns_and_champion_searches_with_it(game, tmp_path):
+    options = {"method": "lookahead", "tuning": SMALL_LOOKAHEAD, "evaluation_matches": 1}
+    result = train(game, tmp_path, steps=80_000, max_deals=1, **options)
+    first = min((tmp_path / "checkpoints").iterdir())
+    table = run_arena(game, [result.model], field=first, blocks=400, max_deals=1).standings
+    assert table.margin_low[0] > 0
+    env = cardenvs.make(game)
+    env.reset(seed=0)
+    values = cardenvs.make_agent(f"champion:worlds=3,model={result.model}", game).values(env.view())
+    assert np.array_equal(np.isfinite(values), env.view().action_mask)
+
+
+def test_lookahead_is_reproducible_and_takes_up_its_optimisers_again(tmp_path):
+    options = {"method": "lookahead", "tuning": SMALL_LOOKAHEAD, "steps": 2048}
+    first, again = (tiny(tmp_path / name, **options).model.read_bytes() for name in "ab")
+    assert first == again
+    _, tensors = read_tensors(tmp_path / "a" / run.CHECKPOINT, "cardenvs checkpoint")
+    tuning = LookaheadTuning(**SMALL_LOOKAHEAD)
+    learner = LookaheadLearner(cardenvs.make_game("66"), "match", tuning, 5, "cpu")
+    learner.restore(tensors)
+    assert {"table.weight/momentum_buffer", "table.bias/exp_avg"} <= tensors.keys()
+    assert all(np.array_equal(learner.tensors()[name], each) for name, each in tensors.items())
+
+
+def test_what_lookahead_and_champion_refuse(tmp_path):
+    with pytest.raises(OptionError, match="plays only itself"):
+        tiny(tmp_path, method="lookahead", opponents="random")
+    with pytest.raises(OptionError, match="Unknown objective"):
+        tiny(tmp_path, method="lookahead", tuning={}, reward="win")
+    with pytest.raises(cardenvs.ModelError, match="--method lookahead"):
+        cardenvs.make_agent(f"champion:model={tiny(tmp_path).model}", "66")

@@ -1,6 +1,6 @@
 """The random and heuristic players."""
 
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -13,6 +13,9 @@ from cardenvs.engine.loading import kernels_for
 from cardenvs.engine.views import View
 from cardenvs.games.protocol import Game
 
+Stream: TypeAlias = tuple[Key, int]
+"""A key, and which of its draws names the stream."""
+
 
 class CompiledAgent(Agent):
     """An agent whose moves a kernel makes, with a random stream of its own."""
@@ -21,9 +24,19 @@ class CompiledAgent(Agent):
         self.game = game
         self.reseed(seed)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy makes its own `_scratch`: the working space of the agents that need one."""
+        return {
+            name: value for name, value in vars(self).items() if not name.startswith("_scratch")
+        }
+
     def reseed(self, seed: int | None) -> None:
         self._key = key_for(seed, "agent")
         self._turns = 0
+
+    def load_kernels(self, view: View) -> None:
+        """Do now, with a batch of one first lead, what would otherwise slow the first move."""
+        self.act(view)
 
     @property
     def _kernels(self) -> Any:
@@ -35,7 +48,7 @@ class CompiledAgent(Agent):
             raise OptionError(f"This agent plays {self.game.title}, not {views.game.title}")
         return views.records_to_move()
 
-    def _next_stream(self) -> tuple[Key, int]:
+    def _next_stream(self) -> Stream:
         self._turns += 1
         return self._key, self._turns
 

@@ -16,6 +16,7 @@ import cloudpickle
 import numpy as np
 
 from cardenvs.agents.baselines import CompiledAgent
+from cardenvs.agents.beliefs import Believer
 from cardenvs.agents.external import PROTOCOL, ExternalAgent
 from cardenvs.agents.listeners import Listener, attempt, describe, despite_faults, for_many_tables
 from cardenvs.agents.specs import AgentSpec, make_agent
@@ -56,8 +57,9 @@ def _load_kernels(game: Game, agent: object) -> None:
     worlds = view.sample(rng)
     worlds.step(view.action_mask.argmax(axis=1))
     worlds.playout(rng), worlds.rewards(), worlds.view().observation
+    agent = agent.agent if isinstance(agent, Believer) else agent
     if isinstance(agent, CompiledAgent):
-        agent.act(view[:0])
+        agent.load_kernels(view.as_if(**agent.game.belief_options))
 
 
 def serve() -> None:

@@ -3,16 +3,18 @@
 from typing import TYPE_CHECKING, cast
 
 from cardenvs.core.jit import kernel
-from cardenvs.core.machine import copy_record, count, lowest
+from cardenvs.core.machine import copy_record, lowest
 from cardenvs.core.streams import draw
-from cardenvs.core.types import Bitboard, Floats, Ints, Key, Records
+from cardenvs.core.types import Bitboard, Flags, Floats, Ints, Key, Records
 from cardenvs.engine.actions import random_action
 from cardenvs.games.protocol import CompiledGame
+from cardenvs.games.solving import Solver
 
 if TYPE_CHECKING:
     from cardenvs.engine import flow
 
 game = cast(CompiledGame, globals().get("game"))
+solver = cast(Solver, globals().get("solver"))
 
 
 @kernel
@@ -29,13 +31,18 @@ def play_heuristic(views: Records, actions: Ints) -> None:
 
 
 @kernel
+def find_open(views: Records, nothing_hidden: Flags) -> None:
+    for row in range(len(views)):
+        nothing_hidden[row] = solver.nothing_hidden(views[row])
+
+
+@kernel
 def add_playouts(
     views: Records,
-    rows: tuple[int, int],
+    rows: Ints,
     worlds: tuple[int, int],
     objective: int,
     skipped: Bitboard,
-    even_if_forced: bool,
     key: Key,
     turn: int,
     sampler: Floats,
@@ -44,11 +51,9 @@ def add_playouts(
 ) -> None:
     """Try every legal action in each world, and add what its playout pays to `totals`."""
     world, trial = scratch[0], scratch[1]
-    for row in range(rows[0], rows[1]):
+    for row in rows:
         view = views[row]
         legal = game.legal(view)
-        if count(legal) == 1 and not even_if_forced:
-            continue
         game.prepare_sampler(view, sampler)
         for number in range(worlds[0], worlds[1]):
             world_key = draw(draw(draw(key, turn), row), number)
@@ -62,4 +67,4 @@ def add_playouts(
                 flow.move(trial, action)
                 # A stream for each action: sharing one plays measurably worse.
                 flow.play_out(trial, skipped, draw(world_key, 1 + action))
-                totals[row, action] += flow.reward(trial, view.player, objective)
+                totals[row, action] += flow.worth(trial, view.player, objective)

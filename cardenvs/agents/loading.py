@@ -12,6 +12,7 @@ from typing import Any
 from cardenvs.agents.agent import Agent, PolicyAgent
 from cardenvs.core.checks import one_of
 from cardenvs.core.errors import BotError, CardEnvsError, OptionError
+from cardenvs.core.files import users_path
 from cardenvs.core.specs import build
 from cardenvs.games.protocol import Game
 
@@ -43,7 +44,7 @@ def load_bot(source: str, name: str, options: Mapping[str, Any], game: Game, see
 def _fresh_module(source: str) -> ModuleType:
     """Run it anew for every agent, so that two agents share no globals and no class attributes."""
     is_file = source.endswith(".py")
-    path = Path(source).expanduser().resolve()
+    path = users_path(source).resolve()
     if is_file and not path.is_file():
         raise OptionError(f"There is no file {source}")
     folder = str(path.parent if is_file else Path.cwd())

@@ -1,30 +1,39 @@
 """Trained models: their file format, and playing them without torch."""
 
 import json
-from collections.abc import Mapping
+import os
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import safetensors
 import safetensors.numpy
 
-from cardenvs.agents.agent import Agent
-from cardenvs.agents.networks import Array, Network, Weights
+from cardenvs.agents import lookahead
+from cardenvs.agents.baselines import CompiledAgent
+from cardenvs.agents.suits import SuitNetwork, pack
 from cardenvs.core.checks import real_number, true_or_false
 from cardenvs.core.errors import ModelError
 from cardenvs.core.files import write_atomically
-from cardenvs.core.streams import key_for
-from cardenvs.core.types import Ints
+from cardenvs.core.types import Bits, Ints, Singles
+from cardenvs.engine.loading import kernels_for
 from cardenvs.engine.views import View
-from cardenvs.games import make_game
+from cardenvs.games import make_game, variant
 from cardenvs.games.protocol import Game
+
+Weights: TypeAlias = Mapping[str, Singles]
 
 FORMAT_VERSION = 1
 MAX_FILE_SIZE = 1 << 30
 MAX_DESCRIPTION = 1 << 24
 _ROWS_AT_ONCE = 1024  # Keeps the layers in the cache, and memory flat in any batch.
+_ACTIVATIONS: dict[str, Callable[[Singles], Singles]] = {
+    "relu": lambda x: np.maximum(x, 0),
+    "tanh": np.tanh,
+}
 
 
 def write_tensors(path: Path, kind: str, about: Mapping[str, Any], tensors: Weights) -> None:
@@ -34,7 +43,7 @@ def write_tensors(path: Path, kind: str, about: Mapping[str, Any], tensors: Weig
     write_atomically(path, safetensors.numpy.save(contiguous, metadata))
 
 
-def read_tensors(path: Path, kind: str) -> tuple[dict[str, Any], dict[str, Array]]:
+def read_tensors(path: Path, kind: str) -> tuple[dict[str, Any], dict[str, Singles]]:
     check_model_file(path)
     try:
         with safetensors.safe_open(path, "numpy") as file:
@@ -53,7 +62,7 @@ def read_tensors(path: Path, kind: str) -> tuple[dict[str, Any], dict[str, Array
 
 
 def check_model_file(path: Path) -> None:
-    if not path.is_file():
+    if not os.path.isfile(path):  # noqa: PTH113  # Path.is_file raises for a name too long.
         raise ModelError(f"There is no file {path}")
     if path.stat().st_size > MAX_FILE_SIZE:
         raise ModelError(f"{path} is larger than the limit for a model, 1 GiB")
@@ -99,14 +108,56 @@ class Model:
     def fault(self) -> str | None:
         if not all(w.dtype == np.float32 and np.isfinite(w).all() for w in self.weights.values()):
             return "its weights are not all finite float32 numbers"
-        network = Network(self.game, self.architecture, self.weights)
-        logits = network(np.zeros((1, self.game.observation_layout.size), np.int8))
-        return (
-            None if logits.shape == (1, len(self.game.action_names)) else "wrong number of outputs"
-        )
+        if self.is_suit_network:
+            self.packed()
+            return None
+        logits = self.perceptron(np.zeros((1, self.game.observation_layout.size), np.int8))
+        return None if logits.shape == (1, len(self.game.action_names)) else "wrong outputs"
+
+    @property
+    def is_suit_network(self) -> bool:
+        return {"suits": True, "mlp": False}[self.architecture["kind"]]
+
+    def packed(self) -> SuitNetwork:
+        return pack(self.game, self.architecture["depth"], self.weights)
+
+    def perceptron(self, observations: Bits) -> Singles:
+        """The logits of an `mlp`."""
+
+        def linear(name: str, inputs: Singles) -> Singles:
+            return inputs @ self.weights[f"{name}.weight"].T + self.weights[f"{name}.bias"]
+
+        hidden = observations.astype(np.float32)
+        for layer in range(self.architecture["depth"]):
+            hidden = _ACTIVATIONS[self.architecture["activation"]](linear(f"hidden{layer}", hidden))
+        return linear("out", hidden)
+
+    def check(self, game: Game, other_rules: bool) -> None:
+        own = self.game
+        if own.name != game.name:
+            raise ModelError(f"This model plays {own.title}, not {game.title}")
+        if own.players != game.players:
+            raise ModelError(
+                f"This model is for {own.players} players, not {game.players}, so set "
+                f"players={own.players} or train another"
+            )
+        own, game = variant(own, max_deals=None), variant(game, max_deals=None)
+        if not other_rules and own != game:
+            raise ModelError(
+                f"This model was trained for {own}, not {game}: change the game's options, or "
+                "give it the option other_rules=true to play as if they were its own"
+            )
+
+    def as_trained(self, views: View) -> View:
+        """Without what the model has never seen and would misread: a score, or a limit on deals."""
+        if self.game.max_deals == 1:
+            return views.as_lone_deal()
+        if views.game.max_deals and not (self.game.max_deals or self.game.fixed_deals):
+            return views.as_if(max_deals=None)
+        return views
 
 
-class ModelAgent(Agent):
+class ModelAgent(CompiledAgent):
     """Plays a model's best legal action, or with a `temperature` samples from its policy.
 
     `other_rules=True` lets it play under options that it was not trained for.
@@ -121,47 +172,32 @@ class ModelAgent(Agent):
         temperature: float = 0,
         other_rules: bool = False,
     ) -> None:
+        super().__init__(game, seed)
         self.model = model
-        self._temperature = real_number("temperature", temperature, 0)
+        self.temperature = real_number("temperature", temperature, 0)
         self._other_rules = true_or_false("other_rules", other_rules)
-        self._network = Network(model.game, model.architecture, model.weights)
-        self._check(game)
-        self.reseed(seed)
+        model.check(game, self._other_rules)
 
-    def reseed(self, seed: int | None) -> None:
-        self._rng = np.random.default_rng(key_for(seed, "agent"))
+    @cached_property
+    def _scratch(self) -> SuitNetwork:
+        return self.model.packed()
 
     def choose_batch(self, views: View) -> Ints:
-        if views.game is not self._game:
-            self._check(views.game)
-        if self.model.game.max_deals == 1:  # It has never seen a score, and would misread one.
-            views = views.as_lone_deal()
-        actions = np.empty(len(views), np.int64)
+        if views.game is not self.game:
+            self.model.check(views.game, self._other_rules)
+            self.game = views.game
+        views, actions = self.model.as_trained(views), np.empty(len(views), np.int64)
+        records = self._records(views)
         for first in range(0, len(views), _ROWS_AT_ONCE):
-            rows = slice(first, first + _ROWS_AT_ONCE)
+            rows, stream = slice(first, first + _ROWS_AT_ONCE), self._next_stream()
+            if self.model.is_suit_network:
+                kernels_for(self.game, lookahead).play_network(
+                    records[rows], self._scratch, self.temperature, *stream, actions[rows]
+                )
+                continue
             part = views if len(views) <= _ROWS_AT_ONCE else views[rows]
-            logits = self._network(part.observation)
-            if self._temperature:
-                logits += self._temperature * self._rng.gumbel(size=logits.shape)
+            logits = self.model.perceptron(part.observation)
+            if self.temperature:
+                logits += self.temperature * np.random.default_rng(stream).gumbel(size=logits.shape)
             actions[rows] = np.where(part.action_mask, logits, -np.inf).argmax(axis=1)
         return actions
-
-    def _check(self, game: Game) -> None:
-        own = self.model.game
-        if own.name != game.name:
-            raise ModelError(f"This model plays {own.title}, not {game.title}")
-        if own.players != game.players:
-            raise ModelError(
-                f"This model is for {own.players} players, not {game.players}, so set "
-                f"players={own.players} or train another"
-            )
-        if not self._other_rules and _whole(own) != _whole(game):
-            raise ModelError(
-                f"This model was trained for {_whole(own)}, not {_whole(game)}: change the game's "
-                "options, or add :other_rules=true to its path to play it anyway"
-            )
-        self._game = game
-
-
-def _whole(game: Game) -> Game:
-    return make_game(game, max_deals=None)

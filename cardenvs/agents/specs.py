@@ -3,19 +3,26 @@
 import os
 import pkgutil
 import re
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from cardenvs.agents.agent import Agent, Policy, PolicyAgent
 from cardenvs.agents.baselines import HeuristicAgent, RandomAgent
+from cardenvs.agents.beliefs import Believer
+from cardenvs.agents.champion import ChampionAgent
 from cardenvs.agents.external import ExternalAgent, split_command
+from cardenvs.agents.ismcts import IsmctsAgent
 from cardenvs.agents.loading import load_bot
 from cardenvs.agents.models import Model, ModelAgent
 from cardenvs.agents.montecarlo import MonteCarloAgent
-from cardenvs.core.checks import one_of, shown
-from cardenvs.core.errors import OptionError
+from cardenvs.agents.pimc import PimcAgent
+from cardenvs.agents.shipped import net_agent, twin_path
+from cardenvs.core.checks import one_of, shown, whole_number
+from cardenvs.core.errors import ModelError, OptionError
 from cardenvs.core.extras import require_extra
+from cardenvs.core.files import users_path
 from cardenvs.core.specs import MAX_SPEC_LENGTH, build, parse_spec
 from cardenvs.core.streams import seed_for
 from cardenvs.games import make_game
@@ -33,7 +40,12 @@ AGENTS: dict[str, Callable[..., Agent]] = {
     "random": RandomAgent,
     "heuristic": HeuristicAgent,
     "montecarlo": MonteCarloAgent,
+    "ismcts": IsmctsAgent,
+    "pimc": PimcAgent,
+    "net": net_agent,
+    "champion": ChampionAgent,
 }
+WITH_NETS = ("net", "champion")
 
 
 def make_agent(spec: AgentSpec, game: str | Game, seed: int | None = None) -> Agent:
@@ -42,27 +54,20 @@ def make_agent(spec: AgentSpec, game: str | Game, seed: int | None = None) -> Ag
         return spec
     if isinstance(spec, os.PathLike):
         spec = os.fspath(spec)
-    if isinstance(spec, str) and spec.startswith(PROGRAM):
-        return ExternalAgent(split_command(spec.removeprefix(PROGRAM)), make_game(game), seed)
-    if isinstance(spec, str) and (bot := _python_bot(spec)):
-        options = parse_spec(bot["options"] or "")[1]
-        return load_bot(
-            bot["source"], bot["name"], options, make_game(game), seed_for(seed, "agent")
-        )
-    if isinstance(spec, str) and (file := _MODEL_FILE.fullmatch(spec[: MAX_SPEC_LENGTH + 1])):
-        game, (_, options) = make_game(game), parse_spec(file["options"] or "")
-        model = _load(Path(file["path"]).expanduser(), game)
-        return build("model", ModelAgent, options, model, game, seed)
     if isinstance(spec, str):
-        if spec.endswith(".py"):
-            raise OptionError(f"Name the class or function too, as in {spec}:MyBot")
-        if Path(spec).name != spec and ":" not in spec:
-            raise OptionError(f"A model's path ends in .safetensors or .zip, unlike {shown(spec)}")
-        name, options = parse_spec(spec)
-        return build(name, AGENTS[one_of("agent", name, AGENTS)], options, make_game(game), seed)
+        return _from_text(spec, make_game(game), seed)
     if callable(spec) and not isinstance(spec, type):
         return PolicyAgent(spec)
     raise OptionError(f"An agent is a spec, an Agent instance or a function, not {shown(spec)}")
+
+
+def strongest(game: Game, worlds: int | None = None) -> str:
+    """The spec of the best bot that plays under these options."""
+    try:
+        ChampionAgent(game, None)
+    except ModelError:
+        return "ismcts:objective=match" + (f",simulations={10 * worlds}" if worlds else "")
+    return "champion" + (f":worlds={worlds}" if worlds else "")
 
 
 def spec_name(spec: object) -> str:
@@ -72,9 +77,52 @@ def spec_name(spec: object) -> str:
     return getattr(spec, "__name__", type(spec).__name__)
 
 
-def _python_bot(spec: str) -> re.Match[str] | None:
-    bot = _PYTHON_BOT.fullmatch(spec[: MAX_SPEC_LENGTH + 1])
-    return bot if bot and bot["source"] not in AGENTS else None
+def named(agents: Sequence[AgentSpec] | Mapping[str, AgentSpec], most: int) -> dict[str, AgentSpec]:
+    if isinstance(agents, str) or not isinstance(agents, Sequence | Mapping):
+        raise OptionError("agents must be a list or a dict of agents")
+    whole_number("The number of agents", len(agents), 1, most)
+    if isinstance(agents, Mapping):
+        return {str(name): spec for name, spec in agents.items()}
+    by_name, seen = {}, Counter[str]()
+    for spec in agents:
+        name = spec_name(spec)
+        seen[name] += 1
+        by_name[name if seen[name] == 1 else f"{name} #{seen[name]}"] = spec
+    return by_name
+
+
+def is_built_in(spec: str) -> bool:
+    return spec.partition(":")[0].strip() in AGENTS
+
+
+def _from_text(spec: str, game: Game, seed: int | None) -> Agent:
+    if is_built_in(spec) or len(spec) > MAX_SPEC_LENGTH:
+        return _built_in(*parse_spec(spec), game, seed)
+    if spec.startswith(PROGRAM):
+        return ExternalAgent(split_command(spec.removeprefix(PROGRAM)), game, seed)
+    if bot := _PYTHON_BOT.fullmatch(spec):
+        options = parse_spec(bot["options"] or "")[1]
+        return load_bot(bot["source"], bot["name"], options, game, seed_for(seed, "agent"))
+    if file := _MODEL_FILE.fullmatch(spec):
+        options, path = parse_spec(file["options"] or "")[1], users_path(file["path"])
+        return build("model", ModelAgent, options, _load(path, game), game, seed)
+    if spec.endswith(".py"):
+        raise OptionError(f"Name the class or function too, as in {spec}:MyBot")
+    if Path(spec).name != spec and ":" not in spec:
+        raise OptionError(f"A model's path ends in .safetensors or .zip, unlike {shown(spec)}")
+    return _built_in(*parse_spec(spec), game, seed)
+
+
+def _built_in(name: str, options: dict[str, Any], game: Game, seed: int | None) -> Agent:
+    factory = AGENTS[one_of("agent", name, AGENTS)]
+    given = {option: options.pop(option) for option in game.beliefs if option in options}
+    if not given:
+        return build(name, factory, options, game, seed)
+    game = make_game(game, **given)
+    if name in WITH_NETS:
+        options.setdefault("model", twin_path(game))
+    agent = build(name, factory, options, game, seed)
+    return Believer(agent, game.belief_options)
 
 
 def _load(path: Path, game: Game) -> Model:

@@ -10,8 +10,9 @@ from typing import BinaryIO
 
 from cardenvs.arena.tally import Tally
 from cardenvs.core.errors import RunFolderError
+from cardenvs.engine.records import RECORDS
 
-JOURNAL, RECORDS = "progress.jsonl", "records.jsonl"
+JOURNAL = "progress.jsonl"
 _OUT_OF_TIME = b'{"out_of_time": true}\n'
 _READ_AT_ONCE = 1 << 20
 

@@ -3,7 +3,7 @@
 import contextlib
 import sys
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -17,13 +17,12 @@ from cardenvs.agents.isolation import Frozen
 from cardenvs.agents.listeners import despite_faults, for_many_tables
 from cardenvs.agents.specs import PROGRAM, AgentSpec, make_agent
 from cardenvs.arena.schedule import Seating
-from cardenvs.core.records import gather
 from cardenvs.core.streams import seed_for
-from cardenvs.core.types import Floats, Records
-from cardenvs.engine.records import MatchRecord, deal_entries
+from cardenvs.core.types import Floats
 from cardenvs.games.protocol import Game
-from cardenvs.render.text import table_text
-from cardenvs.tables.seating import Deals, Forfeit, Played, play_matches
+from cardenvs.render.scene import scene_of
+from cardenvs.render.text import scene_text
+from cardenvs.tables.seating import Forfeit, Played, play_matches
 
 METRICS = ("points", "margin", "wins")
 FORFEITS_REPORTED = 1000
@@ -154,30 +153,19 @@ def _where(forfeit: Forfeit) -> dict[str, Any]:
 
 def _report(plan: Plan, blocks: range, seating: Seating, forfeit: Forfeit) -> dict[str, Any]:
     who = {"agent": plan.names[seating[forfeit.seat]], "block": blocks[forfeit.row]}
-    return who | _where(forfeit) | {"position": table_text(plan.game, forfeit.position[0])}
+    position = scene_text(scene_of(plan.game, forfeit.position[0]))
+    return who | _where(forfeit) | {"position": position}
 
 
 def _records(plan: Plan, blocks: range, seating: Seating, played: Played) -> str:
-    assert played.dealt and plan.recorded_blocks is not None
+    assert plan.recorded_blocks is not None
     forfeits = defaultdict(list)
     for forfeit in played.forfeits:
         forfeits[forfeit.row].append(_where(forfeit))
     wanted = np.array(blocks) < plan.recorded_blocks
     wanted[list(forfeits)] = True
-
-    def by_table(deals: Deals) -> Records:
-        order = np.argsort(deals.rows, kind="stable")
-        return gather(deals.states, order[wanted[deals.rows[order]]])
-
-    dealt = by_table(played.dealt)
-    entries = deal_entries(plan.game, dealt, by_table(played.finished))
-    names, lines, first = [plan.names[entrant] for entrant in seating], [], 0
-    for row in np.flatnonzero(wanted).tolist():
-        deals = entries[first : first + int(played.final["deal"][row])]
-        dealer = int(dealt["dealer"][first])
-        record = MatchRecord(
-            plan.game, names, dealer, deals, True, blocks[row], tuple(forfeits[row])
-        )
-        lines.append(record.to_line())
-        first += len(deals)
-    return "".join(lines)
+    rows, names = np.flatnonzero(wanted), [plan.names[entrant] for entrant in seating]
+    return "".join(
+        replace(record, block=blocks[row], forfeits=tuple(forfeits[row])).to_line()
+        for row, record in zip(rows.tolist(), played.records(plan.game, names, rows), strict=True)
+    )

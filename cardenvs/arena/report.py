@@ -3,12 +3,16 @@
 import io
 import warnings
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from cardenvs.arena.results import ArenaResult
 from cardenvs.core.files import write_atomically
 from cardenvs.core.text import printable
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 _STARTS_A_FORMULA = ("=", "+", "-", "@", "\t", "\r", "\n")
 _LONGEST_LABEL = 40
@@ -18,7 +22,7 @@ def metric_label(result: ArenaResult, metric: str) -> str:
     return "Matches won" if metric == "wins" else f"{metric.capitalize()} a {result.unit}"
 
 
-def csv_text(table: pd.DataFrame) -> str:
+def write_csv(path: Path, table: pd.DataFrame) -> None:
     """A quote goes before text that a spreadsheet would take for a formula."""
 
     def guarded(cell: object) -> object:
@@ -26,12 +30,13 @@ def csv_text(table: pd.DataFrame) -> str:
 
     texts = table.select_dtypes(exclude=["number", "bool"])
     safe = table.assign(**{name: column.map(guarded) for name, column in texts.items()})
-    return str(safe.to_csv(index=False, lineterminator="\n"))
+    text = safe.to_csv(index=False, lineterminator="\n")
+    write_atomically(path, text.encode(errors="backslashreplace"))
 
 
 def write_report(folder: Path, result: ArenaResult) -> None:
     for name, table in result.tables.items():
-        write_atomically(folder / f"{name}.csv", csv_text(table).encode(errors="backslashreplace"))
+        write_csv(folder / f"{name}.csv", table)
     write_atomically(folder / "result.json", f"{result.to_json()}\n".encode())
     write_atomically(folder / "standings.png", _picture(result))
 
@@ -52,6 +57,10 @@ def _picture(result: ArenaResult) -> bytes:
     title = f"{result.game}\n{result.matches:,} matches, {printable(result.field)}"
     figure.suptitle(title, parse_math=False, fontsize="medium")
     axes.grid(axis="x", alpha=0.3)
+    return png_bytes(figure)
+
+
+def png_bytes(figure: "Figure") -> bytes:
     picture = io.BytesIO()
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")

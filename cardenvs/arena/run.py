@@ -3,7 +3,6 @@
 import contextlib
 import math
 import sys
-from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -12,7 +11,7 @@ from cardenvs.agents.external import ExternalAgent
 from cardenvs.agents.isolation import Frozen
 from cardenvs.agents.listeners import despite_faults
 from cardenvs.agents.models import ModelAgent
-from cardenvs.agents.specs import AgentSpec, make_agent, spec_name
+from cardenvs.agents.specs import AgentSpec, make_agent, named, spec_name
 from cardenvs.arena import schedule, statistics
 from cardenvs.arena.chunks import MIN_BLOCKS, Progress, Run
 from cardenvs.arena.journal import Journal, journal_in
@@ -55,7 +54,7 @@ def run_arena(
     `progress` is called with how far the run has come and how far it has to go.
     """
     game = game_for(run_arena, game, game_options)
-    entrants = _named(agents)
+    entrants = named(agents, MAX_AGENTS)
     seatings, company = _schedule(
         game, len(entrants), field, true_or_false("round_robin", round_robin)
     )
@@ -110,20 +109,6 @@ def run_arena(
         if out is not None:
             write_report(Path(out), result)
     return result
-
-
-def _named(agents: Sequence[AgentSpec] | Mapping[str, AgentSpec]) -> dict[str, AgentSpec]:
-    if isinstance(agents, str) or not isinstance(agents, Sequence | Mapping):
-        raise OptionError("agents must be a list or a dict of agents")
-    whole_number("The number of agents", len(agents), 1, MAX_AGENTS)
-    if isinstance(agents, Mapping):
-        return {str(name): spec for name, spec in agents.items()}
-    named, seen = {}, Counter[str]()
-    for spec in agents:
-        name = spec_name(spec)
-        seen[name] += 1
-        named[name if seen[name] == 1 else f"{name} #{seen[name]}"] = spec
-    return named
 
 
 def _schedule(

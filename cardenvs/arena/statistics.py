@@ -23,6 +23,10 @@ class Estimate(NamedTuple):
     high: float
 
 
+def critical_value(units: float) -> float:
+    return float(stdtrit(units - 1, (1 + CONFIDENCE) / 2))
+
+
 @dataclass(frozen=True)
 class Moments:
     """All that the statistics need of one metric, however many blocks there are."""
@@ -52,7 +56,7 @@ class Moments:
 
     @property
     def critical_value(self) -> float:
-        return float(stdtrit(self.blocks - 1, (1 + CONFIDENCE) / 2))
+        return critical_value(self.blocks)
 
     def error(self, first: int, second: int | None = None) -> float:
         """The standard error of an entrant's mean, or of its paired difference from another's."""
@@ -68,12 +72,33 @@ def mean(moments: Moments, entrant: int) -> Estimate:
     return Estimate(middle, middle - reach, middle + reach)
 
 
+def mean_of(values: Floats) -> Estimate:
+    """From two or more independent values."""
+    return mean(Moments.of(values[np.newaxis]), 0)
+
+
+def unpaired_difference(first: Floats, second: Floats) -> Estimate:
+    """Of two means, with Welch's interval. That is NaN unless each has two values or more."""
+    gap = float(first.mean() - second.mean())
+    if min(len(first), len(second)) < 2:
+        return Estimate(gap, math.nan, math.nan)
+    parts = [(values.var(ddof=1) / len(values), len(values) - 1) for values in (first, second)]
+    variance = sum(part for part, _ in parts)
+    freedom = variance**2 / sum(part**2 / free for part, free in parts) if variance else 1
+    reach = critical_value(freedom + 1) * math.sqrt(variance)
+    return Estimate(gap, gap - reach, gap + reach)
+
+
 def share(moments: Moments, entrant: int) -> Estimate:
-    """A win rate with Wilson's interval, which keeps a width after a clean sweep."""
     rate, error = moments.means[entrant], moments.error(entrant)
-    # As many independent games as would give this error; with no spread, one a block.
-    size = rate * (1 - rate) / error**2 if error > _NO_SPREAD else moments.blocks
-    pull = moments.critical_value**2 / size
+    return wilson(rate, error, moments.blocks, moments.critical_value)
+
+
+def wilson(rate: float, error: float, units: int, critical: float) -> Estimate:
+    """An interval for a share, which keeps a width after a clean sweep."""
+    # As many independent trials as would give this error; with no spread, one a unit.
+    size = rate * (1 - rate) / error**2 if error > _NO_SPREAD else units
+    pull = critical**2 / size
     middle = (rate + pull / 2) / (1 + pull)
     reach = math.sqrt(pull * rate * (1 - rate) + pull**2 / 4) / (1 + pull)
     return Estimate(rate, min(max(middle - reach, 0), rate), max(min(middle + reach, 1), rate))

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from cardenvs.games.protocol import Game
 
 INTERRUPTED = 130
+COMPILING = "Compiling the game. This takes some seconds, and only the first time."
 
 GameName = Annotated[
     str,
@@ -63,10 +64,9 @@ def progress_bar(unit: str) -> Iterator[Callable[[int, int], None]]:
 
     console = Console(stderr=True, highlight=False)
     columns = BarColumn(), MofNCompleteColumn(), unit, TimeRemainingColumn()
-    notice = "Compiling the game. This takes some seconds, and only the first time."
     with (
         Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar,
-        announcing_compilation(lambda: console.print(notice)),
+        announcing_compilation(lambda: console.print(COMPILING)),
     ):
         task = bar.add_task(unit, total=None)
-        yield lambda done, total: bar.update(task, completed=done, total=total)
+        yield lambda done, total: bar.update(task, completed=done, total=total or None)

@@ -16,19 +16,19 @@ def export(
     import numpy as np
 
     from cardenvs.arena import deals_table, learning_arrays, moves_table
-    from cardenvs.arena.report import csv_text
+    from cardenvs.arena.report import write_csv
     from cardenvs.core.errors import OptionError
     from cardenvs.core.files import write_atomically
     from cardenvs.engine.records import read_records
 
     if out.exists():
         raise OptionError(f"{out} already exists: choose a new name")
-    content = io.BytesIO()
     if out.suffix == ".npz":
+        content = io.BytesIO()
         np.savez_compressed(content, **learning_arrays(read_records(file)))  # type: ignore[arg-type]
+        write_atomically(out, content.getvalue())
     elif out.name.endswith(("moves.csv", "deals.csv")):
         table = moves_table if out.name.endswith("moves.csv") else deals_table
-        content.write(csv_text(table(read_records(file))).encode(errors="backslashreplace"))
+        write_csv(out, table(read_records(file)))
     else:
         raise OptionError(f"The name {out} must end in moves.csv, deals.csv or .npz")
-    write_atomically(out, content.getvalue())

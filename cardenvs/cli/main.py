@@ -1,5 +1,6 @@
 """The `cardenvs` command."""
 
+import io
 import signal
 import sys
 
@@ -7,6 +8,9 @@ import typer
 
 from cardenvs.cli.arena import arena
 from cardenvs.cli.export import export
+from cardenvs.cli.play import play
+from cardenvs.cli.replay import replay
+from cardenvs.cli.study import study
 from cardenvs.cli.train import train
 from cardenvs.core.errors import CardEnvsError
 from cardenvs.core.text import printable
@@ -17,9 +21,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-app.command(no_args_is_help=True)(arena)
-app.command(no_args_is_help=True)(train)
-app.command(no_args_is_help=True)(export)
+for command in arena, train, study, play, replay, export:
+    app.command(no_args_is_help=True)(command)
 
 
 @app.callback()
@@ -30,6 +33,9 @@ def _about() -> None:
 def main() -> None:
     # As Ctrl-C does, so that bots' processes are ended and folders unlocked.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for stream in sys.stdin, sys.stdout:  # No stray byte or odd name is worth stopping for.
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="cardenvs")
     except (CardEnvsError, OSError) as error:

@@ -1,7 +1,8 @@
-"""An arena's result in the terminal."""
+"""Results in the terminal."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from rich import box
 from rich.console import Console
@@ -11,6 +12,9 @@ from cardenvs.arena import ArenaResult
 from cardenvs.arena.play import METRICS
 from cardenvs.arena.report import metric_label
 from cardenvs.core.text import printable
+
+if TYPE_CHECKING:
+    from cardenvs.study import Study
 
 FORFEITS_SHOWN = 3
 _FEW = 4  # With more columns than this, headings take two lines.
@@ -51,6 +55,19 @@ def print_result(result: ArenaResult) -> None:
         where = f"block {row.block}, deal {row.deal}, move {row.move}, as player_{row.seat}"
         console.print(printable(f"{row.agent} forfeited in {where}: {row.cause}"))
         console.print(row.position, end="\n\n")
+
+
+def print_study(study: "Study", folder: Path) -> None:
+    from cardenvs.study.report import REPORT, summary
+
+    console, headlines = Console(markup=False, emoji=False, highlight=False), summary(study)
+    table = Table(*headlines.columns, box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
+    for name, *figures in headlines.to_numpy():
+        table.add_row(printable(name), *(figure.replace(" (", "\n(") for figure in figures))
+    table.columns[0].overflow = "fold"
+    console.print(table, "")
+    for line in *study.notes, f"Intervals are 95%. The report is {folder / REPORT}":
+        console.print(printable(line))
 
 
 def _table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> Table:

@@ -20,7 +20,13 @@ def train(
     minutes: Annotated[float | None, typer.Option(help="The budget. Default: 10.")] = None,
     steps: Annotated[int | None, typer.Option(help="A budget that is reproducible.")] = None,
     seed: common.Seed = 0,
-    reward: Annotated[str, typer.Option(help="score, margin or win.")] = "score",
+    method: Annotated[
+        str, typer.Option(help="ppo, or lookahead: the self-play that trained the shipped nets.")
+    ] = "ppo",
+    reward: Annotated[
+        str | None,
+        typer.Option(help="ppo: score (default), margin, win. lookahead: score, margin, match."),
+    ] = None,
     shaping: Annotated[
         list[str] | None, typer.Option(help="A hook such as points or danger. Repeatable.")
     ] = None,
@@ -67,6 +73,7 @@ def train(
             minutes=minutes,
             steps=steps,
             seed=seed,
+            method=method,
             reward=reward,
             shaping=shaping,
             opponents=Counter(opponents) or None,

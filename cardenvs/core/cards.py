@@ -1,6 +1,7 @@
 """Card names. A card's number is `suit * ranks + rank`, with ranks from low to high."""
 
 import re
+import unicodedata
 
 from cardenvs.core.bitboards import members
 from cardenvs.core.checks import shown
@@ -8,17 +9,23 @@ from cardenvs.core.errors import OptionError
 from cardenvs.core.types import Bitboard
 
 SUITS = "CDHS"
+SUIT_SYMBOLS = "♣♦♥♠"
 SUIT_COUNT = len(SUITS)
 SUIT_NAMES = ("clubs", "diamonds", "hearts", "spades")
 
 # Phones put an invisible selector after a suit symbol.
-_AS_LETTERS = str.maketrans("♣♦♥♠♧♢♡♤", SUITS * 2, "\ufe0e\ufe0f ")
+_AS_LETTERS = str.maketrans(f"{SUIT_SYMBOLS}♧♢♡♤", SUITS * 2, "\ufe0e\ufe0f ")
+_RANK_WORDS = "TWO THREE FOUR FIVE SIX SEVEN EIGHT NINE TEN JACK QUEEN KING ACE"
+_WORDS = dict(zip(_RANK_WORDS.split(), "23456789TJQKA", strict=True)) | {"OF": "", "10": "T"}
+_WORDS |= {name.upper()[:end]: name[0].upper() for name in SUIT_NAMES for end in (None, -1)}
+_LONGEST_NAME = 100
 
 
 def standard_name(typed: object) -> str:
-    """`10h`, `th`, `T♥` and `♥10` all give `TH`."""
-    if isinstance(typed, str):
-        name = typed.strip().upper().translate(_AS_LETTERS).replace("10", "T")
+    """`10h`, `th`, `T♥`, `♥10` and `ten of hearts` all give `TH`."""
+    if isinstance(typed, str) and len(typed) <= _LONGEST_NAME:
+        words = re.findall(r"\d+|[A-Z]+|\S", unicodedata.normalize("NFKC", typed).upper())
+        name = "".join(_WORDS.get(word, word) for word in words).translate(_AS_LETTERS)
         for candidate in (name, name[::-1]):
             if re.fullmatch("[2-9TJQKA][CDHS]", candidate):
                 return candidate

@@ -17,7 +17,7 @@ from numba.extending import intrinsic
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _PACKAGE = Path(__file__).parent.parent
-_FOLDERS_WITH_COMPILED_CODE = ("core", "games", "engine", "agents", "tables")
+_FOLDERS_WITH_COMPILED_CODE = ("core", "games", "engine", "agents", "tables", "study")
 # Without Numba's runtime nothing is allocated or reference-counted: callers pass the arrays in.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 _instantiating = threading.RLock()
@@ -37,6 +37,11 @@ _DIGEST = _digest_of_sources()
 def compiled(function: Function) -> Function:
     """Compile a function that other compiled code calls. It is inlined there."""
     return cast(Function, _dispatcher(function, forceinline=True))
+
+
+def subroutine(function: Function) -> Function:
+    """Like `compiled`, for a function so long that a copy in each caller would only cost time."""
+    return cast(Function, _dispatcher(function))
 
 
 def kernel(function: Function) -> Function:

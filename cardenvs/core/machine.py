@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 from cardenvs.core.jit import lowered_by
 from cardenvs.core.types import Bitboard, Bits, Ints, Record
 
-_BIT, _BYTE, _LANE, _WORD = map(ir.IntType, (1, 8, 32, 64))
+WORD_BITS = 64
+_BIT, _BYTE, _LANE, _WORD = map(ir.IntType, (1, 8, 32, WORD_BITS))
 _DEFINED_FOR_ZERO = _BIT(0)
 _COUNTING = threading.Lock()
 
@@ -136,6 +137,22 @@ def write(row: Bits, start: int, values: Any) -> None:
     for value, width in zip(values, values.widths, strict=True):
         row[start : start + width] = [int(value) >> place & 1 for place in range(width)]
         start += width
+
+
+def _read(_: Any, row: Any, start: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        data = builder.gep(context.make_array(row)(context, builder, args[0]).data, [args[1]])
+        vector = ir.VectorType(_BYTE, WORD_BITS)
+        loaded = builder.load(builder.bitcast(data, vector.as_pointer()), align=1)
+        return builder.bitcast(builder.icmp_unsigned("!=", loaded, vector(None)), _WORD)
+
+    return types.int64(row, types.int64), emit
+
+
+@lowered_by(_read)
+def read(row: Bits, start: int) -> Bitboard:
+    """The 64 bytes from `row[start]` on, a byte to a bit."""
+    return sum(1 << place for place in range(WORD_BITS) if row[start + place])
 
 
 def _clear(_: Any, array: Any) -> Any:

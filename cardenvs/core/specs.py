@@ -33,6 +33,17 @@ def parse_spec(spec: str) -> tuple[str, dict[str, Any]]:
     return name.strip(), {key: parse_value(",".join(parts)) for key, parts in texts.items()}
 
 
+def write_spec(name: str, options: Mapping[str, Any]) -> str:
+    """The spec that `parse_spec` reads as this."""
+    lists = {key: value if isinstance(value, tuple) else (value,) for key, value in options.items()}
+    texts = (f"{key}={','.join(map(_as_typed, values))}" for key, values in lists.items())
+    return f"{name}:{','.join(texts)}"
+
+
+def _as_typed(value: object) -> str:
+    return next((word for word, meant in _WORDS.items() if value is meant), str(value))
+
+
 def parse_value(text: str) -> Any:
     """An option's value as typed: a number, true, false, none, a word, or a list of them."""
     text = text.strip()

@@ -18,7 +18,7 @@ from cardenvs.engine.inputs import as_actions, check_legal
 from cardenvs.engine.matches import Matches
 from cardenvs.engine.shaping import Shaping
 from cardenvs.engine.threads import MAX_THREADS, run_shared
-from cardenvs.engine.views import View
+from cardenvs.engine.views import View, Worlds, worlds_of
 from cardenvs.games import game_for
 from cardenvs.games.protocol import Game
 
@@ -126,6 +126,10 @@ class Batch:
     def view(self, seat: int | None = None) -> View:
         """Of the seat to move at each table, or of one seat at all."""
         return self._matches.view(self._matches.rows, seat)
+
+    def worlds(self) -> Worlds:
+        """A copy of the tables with all their cards, for analysis. Give bots `view()`."""
+        return worlds_of(self.game, self._matches.states)
 
     def copy(self) -> "Batch":
         return copy.deepcopy(self)

@@ -7,7 +7,7 @@ from cardenvs.core.machine import copy_record
 from cardenvs.core.streams import draw, uniform_below
 from cardenvs.core.types import Bitboard, Bits, Key, Record, Rewards
 from cardenvs.engine.actions import random_action
-from cardenvs.engine.rewards import MARGIN, SCORE, WIN
+from cardenvs.engine.rewards import MARGIN, MATCH, SCORE, WIN
 from cardenvs.games.protocol import CompiledGame
 from cardenvs.games.record import NOBODY, left_of
 
@@ -35,6 +35,12 @@ def start_deal(s: Record, chosen: Bits) -> None:
         game.lay_out(s, chosen[s.deal])
     else:
         game.shuffle(s, draw(draw(s.key, s.match), _DEALER_DRAW + 1 + s.deal))
+    open_deal(s)
+
+
+@compiled
+def open_deal(s: Record) -> None:
+    """Clear the table for the cards just dealt."""
     for seat in range(len(s.scores)):
         s.played[seat] = s.tricks[seat] = s.points[seat] = 0
     for move in range(len(s.moves)):
@@ -69,10 +75,15 @@ def move(s: Record, action: int) -> None:
     s.move_count += 1
     game.play(s, action)
     if s.deal_over:
-        for seat in range(len(s.scores)):
-            s.scores[seat] += s.points[seat]
-        s.deal += 1
-        s.match_over = s.deal == s.max_deals or game.target_reached(s)
+        score_deal(s)
+
+
+@compiled
+def score_deal(s: Record) -> None:
+    for seat in range(len(s.scores)):
+        s.scores[seat] += s.points[seat]
+    s.deal += 1
+    s.match_over = s.deal == s.max_deals or game.target_reached(s)
 
 
 @compiled
@@ -109,6 +120,12 @@ def reward(s: Record, seat: int, kind: int) -> float:
             others += s.points[other]
         return float(s.points[seat] - others / rivals)
     return float(s.points[seat])
+
+
+@compiled
+def worth(s: Record, seat: int, objective: int) -> float:
+    """The same for a search, which may also aim at the match."""
+    return game.match_worth(s, seat) if objective == MATCH else reward(s, seat, objective)
 
 
 @compiled

@@ -9,7 +9,7 @@ import numpy as np
 
 from cardenvs.core.bitboards import has
 from cardenvs.core.jit import compiled, kernel
-from cardenvs.core.machine import clear, copy_record, write
+from cardenvs.core.machine import clear, copy_record, lowest, write
 from cardenvs.core.streams import draw
 from cardenvs.core.types import (
     Bitboard,
@@ -23,14 +23,17 @@ from cardenvs.core.types import (
     Rewards,
     Scores,
 )
+from cardenvs.engine.rewards import MARGIN
 from cardenvs.engine.threads import claim
 from cardenvs.games.protocol import CompiledGame
 from cardenvs.games.record import NOBODY
+from cardenvs.games.solving import Solver, Workspace, start_afresh
 
 if TYPE_CHECKING:
     from cardenvs.engine import flow
 
 game = cast(CompiledGame, globals().get("game"))
+solver = cast(Solver, globals().get("solver"))
 Mask: Any = globals().get("Mask")
 
 ALL_LEGAL = -1
@@ -157,6 +160,14 @@ def pay(states: Records, rows: Ints, kind: int, rewards: Rewards) -> None:
 
 
 @kernel
+def appraise(states: Records, objective: int, worths: Rewards) -> None:
+    for row in range(len(states)):
+        if states[row].deal_over:
+            for seat in range(states[row].players):
+                worths[row, seat] = flow.worth(states[row], seat, objective)
+
+
+@kernel
 def carry_on(states: Records, rows: Ints, chosen: Bits, restart: bool) -> None:
     for place in range(len(rows)):
         if states[rows[place]].deal_over:
@@ -209,3 +220,38 @@ def sample(views: Records, each: int, key: Key, sampler: Floats, worlds: Records
 def play_out(states: Records, skipped: Bitboard, key: Key) -> None:
     for row in range(len(states)):
         flow.play_out(states[row], skipped, draw(key, row))
+
+
+@kernel
+def solve_actions(
+    states: Records,
+    row: int,
+    untried: Bitboard,
+    effort: int,
+    objective: int,
+    work: Workspace,
+    scratch: Records,
+    worths: Floats,
+    margins: Floats,
+) -> tuple[int, Bitboard]:
+    """Solve each legal action until the effort is spent. Returns where to go on from."""
+    trial = scratch[0]
+    while row < len(states):
+        s = states[row]
+        if not untried:
+            start_afresh(work)
+            untried = flow.legal_for(s, s.player)
+        work.control[0].effort = effort
+        while untried:
+            action = lowest(untried)
+            copy_record(trial, s)
+            flow.move(trial, action)
+            if not trial.deal_over:
+                if not solver.solve(trial, work):
+                    return row, untried
+                flow.score_deal(trial)
+            worths[row, action] = flow.worth(trial, s.player, objective)
+            margins[row, action] = flow.reward(trial, s.player, MARGIN)
+            untried &= untried - 1
+        row, effort = row + 1, work.control[0].effort - 1
+    return row, 0

@@ -12,12 +12,15 @@ from cardenvs.engine import flow, kernels
 from cardenvs.games.protocol import Game
 
 
-def kernels_for(game: Game, template: ModuleType = kernels) -> Any:
-    return _load(type(game), template)
+def kernels_for(game: Game, template: ModuleType = kernels, *needs: ModuleType) -> Any:
+    """`needs` are other templates, which this one calls by their short names."""
+    return _load(type(game), template, needs)
 
 
 @functools.cache
-def _load(kind: type[Game], template: ModuleType) -> Any:
+def _load(kind: type[Game], template: ModuleType, needs: tuple[ModuleType, ...]) -> Any:
     mask = Section(flags("actions", len(kind.action_names), "the legal actions")).values
-    own_flow = instantiate(flow, kind.name, game=kind.code)
-    return instantiate(template, kind.name, game=kind.code, flow=own_flow, Mask=mask)
+    bindings = {"game": kind.code, "solver": kind.solver, "Mask": mask}
+    for need in () if template is flow else (flow, *needs):
+        bindings[need.__name__.rpartition(".")[2]] = _load(kind, need, ())
+    return instantiate(template, kind.name, **bindings)

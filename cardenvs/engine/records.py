@@ -1,5 +1,6 @@
 """Game records: matches as JSON lines that name their cards and replay exactly."""
 
+import itertools
 import json
 import re
 from collections import Counter
@@ -21,6 +22,7 @@ from cardenvs.games import make_game
 from cardenvs.games.protocol import Game
 
 FORMAT, VERSION = "cardenvs record", 1
+RECORDS = "records.jsonl"  # In the folder of a run.
 MAX_RECORD_LENGTH = 1 << 24
 _LONGEST_TOKEN = len(r"\u0000")
 _STRING = re.compile(r'"(?:[^"\\]|\\.)*+"?')
@@ -31,7 +33,7 @@ class Position(NamedTuple):
     states: Records
     """An array of one record."""
     action: int | None
-    """The move made here, or None at the end of a deal."""
+    """The move made here, or None where the deal or the record ends."""
 
 
 @dataclass(frozen=True)
@@ -53,11 +55,19 @@ class MatchRecord:
             json.dumps(head | {"options": self.game.options} | body, separators=(",", ":")) + "\n"
         )
 
-    def replay(self) -> Iterator[Position]:
-        """Every position in turn. Raises `RecordError` where the record and the rules part."""
+    @property
+    def cards(self) -> dict[str, Any]:
+        """The `reset` options that deal this match again."""
+        deals = [{k: deal[k] for k in ("hands", "stock") if k in deal} for deal in self.deals]
+        return {"dealer": self.dealer, "deals": deals}
+
+    def replay(self, to_the_end: bool = False) -> Iterator[Position]:
+        """Every position in turn. Raises `RecordError` where the record and the rules part.
+
+        `to_the_end` adds the position at which an unfinished deal stops.
+        """
         game, matches = self.game, Matches(self.game, 1)
-        cards = [{k: deal[k] for k in ("hands", "stock") if k in deal} for deal in self.deals]
-        matches.reset(0, {"dealer": self.dealer, "deals": cards})
+        matches.reset(0, self.cards)
         states, numbers = matches.states, {name: i for i, name in enumerate(game.action_names)}
         unused = np.empty(game.observation_layout.size, np.int8), np.empty(len(numbers), np.int8)
         ended = False
@@ -88,7 +98,7 @@ class MatchRecord:
                 raise RecordError(
                     f"the moves of deal {number} {found}, but the record has {stated}"
                 )
-            if ended:
+            if ended or to_the_end:
                 yield Position(number, clone(states), None)
         if self.finished != states["match_over"][0]:
             state = "ends before the match does" if self.finished else "holds a whole match"
@@ -99,20 +109,32 @@ def deal_entries(game: Game, dealt: Records, finished: Records) -> list[dict[str
     """A record's entry for each deal, from its first and last states."""
     entries, names, players = [], game.action_names, game.players
     columns = [dealt["hands"][:, :players], game.stock(dealt), finished["moves"]]
-    columns += [finished["move_count"], finished["scores"][:, :players]]
-    for hands, stock, moves, count, scores in zip(*(c.tolist() for c in columns), strict=True):
+    columns += [finished["move_count"], finished["scores"][:, :players], finished["deal_over"]]
+    for hands, stock, moves, count, scores, over in zip(
+        *(c.tolist() for c in columns), strict=True
+    ):
         entry: dict[str, Any] = {"hands": [game.deck.names_in(hand) for hand in hands]}
         if stock:
             entry["stock"] = [game.deck.names[card] for card in stock]
-        entries.append(entry | {"moves": [names[m] for m in moves[:count]], "scores": scores})
+        entry["moves"] = [names[move] for move in moves[:count]]
+        entries.append(entry | {"scores": scores} if over else entry)
     return entries
 
 
-def read_records(path: str | Path) -> Iterator[MatchRecord]:
-    """The matches of a file, each checked by replaying it. Nothing named in them is run."""
-    with Path(path).open(encoding="utf-8-sig") as file:
+def read_record(path: str | Path, match: int) -> MatchRecord:
+    """One match of a file, counted from 0."""
+    for record in read_records(path, whole_number("match", match, 0)):
+        return record
+    raise RecordError(f"{path} has no match {match}: they are counted from 0")
+
+
+def read_records(path: str | Path, first: int = 0) -> Iterator[MatchRecord]:
+    """The matches of a file or a run's folder, each checked by replay. Nothing in them is run."""
+    path = Path(path, RECORDS) if Path(path).is_dir() else Path(path)
+    with path.open(encoding="utf-8-sig") as file:
         try:
-            for line, value in _json_values(iter(lambda: file.readline(MAX_RECORD_LENGTH + 1), "")):
+            values = _json_values(iter(lambda: file.readline(MAX_RECORD_LENGTH + 1), ""))
+            for line, value in itertools.islice(values, first, None):
                 try:
                     record = _as_record(value)
                     for _ in record.replay():
@@ -170,6 +192,8 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def _as_record(value: Any) -> MatchRecord:
+    if isinstance(value, list):
+        raise RecordError("this is a JSON list: write the records one after another, without it")
     if not isinstance(value, dict) or value.get("format") != FORMAT:
         raise RecordError(f'this is not a game record: an object with "format": "{FORMAT}"')
     if _part(value, "version", int) != VERSION:
@@ -179,6 +203,8 @@ def _as_record(value: Any) -> MatchRecord:
     players, deals = _part(value, "players", list), _part(value, "deals", list)
     if len(players) != game.players or not all(isinstance(name, str) for name in players):
         raise RecordError(f'"players" must be {game.players} names')
+    if not deals:
+        raise RecordError('"deals" is empty')
     for deal in deals:
         _part(deal, "moves", list)
     forfeits = _part({"forfeits": []} | value, "forfeits", list)

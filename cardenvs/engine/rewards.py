@@ -4,7 +4,8 @@ from cardenvs.core.checks import one_of
 from cardenvs.games.protocol import Game
 
 REWARDS = ("score", "margin", "win")
-SCORE, MARGIN, WIN = range(len(REWARDS))
+SCORE, MARGIN, WIN, MATCH = range(len(REWARDS) + 1)
+OBJECTIVES = {"score": SCORE, "margin": MARGIN, "match": MATCH}
 
 
 def reward_kind(name: object) -> int:
@@ -13,7 +14,7 @@ def reward_kind(name: object) -> int:
 
 def objective_kind(name: object) -> int:
     """A reward that one deal settles, so that a search to the end of the deal can aim at it."""
-    return REWARDS.index(one_of("objective", name, REWARDS[:WIN]))
+    return OBJECTIVES[one_of("objective", name, OBJECTIVES)]
 
 
 def reward_span(game: Game, kind: int) -> float:

@@ -9,14 +9,15 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from cardenvs.core.checks import whole_number
+from cardenvs.core.checks import one_of, whole_number
 from cardenvs.core.errors import OptionError, OutOfOrderError
 from cardenvs.core.records import clone, gather, read_only, writable
 from cardenvs.core.streams import key_from
-from cardenvs.core.types import Bits, Flags, Ints, Records, Rewards, Scores
+from cardenvs.core.types import Bits, Flags, Ints, Key, Records, Rewards, Scores
 from cardenvs.engine.inputs import MAX_TABLES, as_actions, as_seat, check_legal
 from cardenvs.engine.loading import kernels_for
 from cardenvs.engine.rewards import objective_kind
+from cardenvs.games import variant
 from cardenvs.games.protocol import Game
 from cardenvs.games.record import NOBODY
 
@@ -38,6 +39,11 @@ def views_of(game: Game, states: Records, rows: Ints, seat: int, single: bool = 
     views = np.empty(len(rows), states.dtype)
     all_to_move = kernels_for(game).make_views(states, rows, seat, views)
     return View._of(game, views, single, all_to_move)
+
+
+def worlds_of(game: Game, states: Records) -> Worlds:
+    """The true cards as worlds."""
+    return Worlds._holding(game, clone(states))
 
 
 class _Tables:
@@ -108,6 +114,15 @@ class View(_Tables):
         states["scores"], states["deal"], states["max_deals"] = 0, 0, 1
         return View._of(self.game, states, self.single, self.all_to_move)
 
+    def as_if(self, **options: Any) -> View:
+        """The view as if the game had these options, which may change only scoring or length."""
+        for option in options:
+            one_of("option that a view can change", option, ["max_deals", *self.game.beliefs])
+        game, states = variant(self.game, **options), clone(self._states)
+        for field in options:
+            states[field] = game.blank[field]
+        return View._of(game, states, self.single, self.all_to_move)
+
     def records_to_move(self) -> Records:
         """The records for a bot's kernel, which can rely on there being a move to make."""
         if not self.all_to_move:
@@ -153,10 +168,13 @@ class View(_Tables):
     def sample(self, rng: np.random.Generator, count: int = 1) -> Worlds:
         """`count` worlds for each table, drawn uniformly from those that agree with the view."""
         count = whole_number("count", count, 1, MAX_TABLES // max(len(self), 1))
+        return Worlds._holding(self.game, self.sampled_with(key_from(rng), count))
+
+    def sampled_with(self, key: Key, count: int) -> Records:
         worlds = np.empty(len(self) * count, self._states.dtype)
         sampler = np.empty(self.game.code.SAMPLER_SIZE)
-        kernels_for(self.game).sample(self._states, count, key_from(rng), sampler, worlds)
-        return Worlds._holding(self.game, worlds)
+        kernels_for(self.game).sample(self._states, count, key, sampler, worlds)
+        return worlds
 
 
 class Worlds(_Tables):
@@ -193,9 +211,9 @@ class Worlds(_Tables):
         return self._states["points"][:, : self.game.players].copy()
 
     def rewards(self, objective: str = "score") -> Rewards:
-        """The deal's `score` or `margin` reward. Unlike `points`, it counts a loss in 66."""
+        """The deal's `score`, `margin` or `match` worth. Unlike `points`, it counts a loss."""
         rewards = np.zeros((len(self), self.game.players), np.float32)
-        kernels_for(self.game).pay(self._states, self._rows, objective_kind(objective), rewards)
+        kernels_for(self.game).appraise(self._states, objective_kind(objective), rewards)
         return rewards
 
     def step(self, actions: ArrayLike) -> None:

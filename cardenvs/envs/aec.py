@@ -19,11 +19,11 @@ from cardenvs.engine.inputs import as_action, as_seat, check_legal, refuse
 from cardenvs.engine.kernels import ILLEGAL, MATCH_ENDED
 from cardenvs.engine.matches import Matches
 from cardenvs.engine.shaping import Shaping
-from cardenvs.engine.views import View, observe
+from cardenvs.engine.views import View, Worlds, observe, worlds_of
 from cardenvs.envs.spaces import Actions, bits_space
 from cardenvs.games import GAMES, game_for
 from cardenvs.games.protocol import Game
-from cardenvs.render.text import RENDER_MODES, render_text
+from cardenvs.render.modes import RENDER_MODES, render
 
 _PLAIN_INTEGERS = frozenset({int, np.int64})
 
@@ -53,7 +53,7 @@ class CardEnv(AECEnv):  # type: ignore[misc]
             "name": GAMES[game.name].pettingzoo_id.partition("/")[2].replace("-", "_"),
             "render_modes": list(RENDER_MODES),
             "is_parallelizable": False,
-            "render_fps": 1,
+            "render_fps": 2,
         }
 
         self.action_names = game.action_names
@@ -163,6 +163,10 @@ class CardEnv(AECEnv):  # type: ignore[misc]
         seat = self._seat(seat) if isinstance(seat, str) else seat
         return self._matches.view(self._matches.rows, seat, single=True)
 
+    def worlds(self) -> Worlds:
+        """A copy of the table with all its cards, for analysis. Give bots `view()`."""
+        return worlds_of(self.game, self._matches.states)
+
     def events(self, seat: int) -> list[Event]:
         """What the seat has heard since it was last asked about, for a bot's `observe`."""
         matches = self._matches
@@ -171,9 +175,9 @@ class CardEnv(AECEnv):  # type: ignore[misc]
         seats = [as_seat(self.game, seat)]
         return matches.events.stories(matches.states, matches.rows, seats)[0].news()
 
-    def render(self) -> str | None:
+    def render(self) -> Any:
         """The table with all hands open, or as `render_seat` sees it."""
-        return render_text(self.render_mode, self.game, self._matches.states[0], self.render_seat)
+        return render(self.render_mode, self.game, self._matches.states[0], self.render_seat)
 
     def close(self) -> None:
         pass

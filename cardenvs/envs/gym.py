@@ -9,13 +9,13 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from cardenvs.core.checks import one_of
+from cardenvs.core.checks import one_of, true_or_false
 from cardenvs.core.errors import OptionError, OutOfOrderError
 from cardenvs.core.types import Flags
 from cardenvs.engine.inputs import as_action
 from cardenvs.engine.views import View
 from cardenvs.games.protocol import Game
-from cardenvs.render.text import RENDER_MODES, render_text
+from cardenvs.render.modes import RENDER_MODES, render
 from cardenvs.tables.learner import LearnerTables
 from cardenvs.tables.opponents import Opponents
 
@@ -62,18 +62,20 @@ class SeatAdapter:
 class SeatEnv(SeatAdapter, gymnasium.Env[Array, Any]):
     """One table. The reward is all that the seat earned between two of its turns."""
 
-    metadata = {"render_modes": list(RENDER_MODES), "render_fps": 1}  # noqa: RUF012
+    metadata = {"render_modes": list(RENDER_MODES), "render_fps": 2}  # noqa: RUF012
 
     def __init__(
         self,
         game: str | Game,
         *,
         render_mode: str | None = None,
+        open_cards: bool = False,
         dtype: DTypeLike = np.float32,
         **options: Any,
     ) -> None:
         self.observation_space, self.action_space = self._sit(game, 1, dtype, options)
         self.render_mode = render_mode and one_of("render_mode", render_mode, RENDER_MODES)
+        self._open_cards = true_or_false("open_cards", open_cards)
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Array, Info]:
         self.tables.reset(seed, options)
@@ -97,9 +99,9 @@ class SeatEnv(SeatAdapter, gymnasium.Env[Array, Any]):
         return mask
 
     def render(self) -> Any:
-        """The table as the learner sees it."""
+        """The table as the learner sees it, or with `open_cards` with every hand."""
         s, seat = self.tables.matches.states[0], self.tables.seats[0]
-        return render_text(self.render_mode, self.game, s, seat)
+        return render(self.render_mode, self.game, s, None if self._open_cards else seat)
 
     def _present(self) -> tuple[Array, Info]:
         if self.render_mode == "human":

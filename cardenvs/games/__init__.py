@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import functools
 import inspect
 import pkgutil
 from collections.abc import Callable
@@ -50,6 +51,16 @@ def make_game(game: str | Game, /, **options: Any) -> Game:
             raise OptionError(f"The option {option!r} is given twice")
     made: Game = build(name, pkgutil.resolve_name(GAMES[name].implementation), given | options)
     return made
+
+
+@functools.lru_cache(typed=True)
+def _variant(game: Game, described: str, /, **options: Any) -> Game:
+    return make_game(game, **options)
+
+
+def variant(game: Game, /, **options: Any) -> Game:
+    """`make_game` for options that can be hashed, quick enough to call at every move."""
+    return _variant(game, str(game), **options)  # Equal games can differ in how they were named.
 
 
 def game_for(caller: Callable[..., object], game: str | Game, options: dict[str, Any]) -> Game:

@@ -1,7 +1,7 @@
 """What a game provides. The engine, the agents and the environments know nothing else of it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple, Protocol, TypeAlias
 
@@ -9,10 +9,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from cardenvs.core.cards import Deck
-from cardenvs.core.checks import one_of, true_or_false, whole_number
+from cardenvs.core.checks import nearest, one_of, true_or_false, whole_number
 from cardenvs.core.layout import Layout
 from cardenvs.core.types import Bitboard, Bits, Flags, Floats, Ints, Key, Record, Records
+from cardenvs.games import solving
 from cardenvs.games.record import MAX_DEALS, NOBODY
+from cardenvs.games.solving import Solver
 
 
 class CompiledGame(Protocol):
@@ -60,6 +62,12 @@ class CompiledGame(Protocol):
     def sample(self, world: Record, sampler: Floats, key: Key) -> None:
         """Fill in the hidden cards of a copy of that view."""
 
+    def retrace(self, world: Record, key: Key, cards: Bits) -> None:
+        """Write cards for `lay_out` from which this deal's moves would lead to the world."""
+
+    def match_worth(self, s: Record, seat: int) -> float:
+        """What the deal just scored is worth towards winning the match, on the scale of margin."""
+
     def heuristic(self, view: Record) -> int:
         """A club player's move."""
 
@@ -85,13 +93,21 @@ Hook: TypeAlias = Callable[[Transition], ArrayLike]
 """Returns a reward for every table and seat."""
 
 
+class SeatDisplay(NamedTuple):
+    notes: list[str]
+    in_danger: bool = False
+    """Whether its count of tricks would be punished."""
+    shown: Bitboard = 0
+    captured: Bitboard = 0
+    """The cards in its tricks that are worth showing."""
+
+
 class Display(NamedTuple):
-    """What a picture of the table shows beside the hands and scores. All of it is public."""
+    """What a picture of the table shows beside hands, tricks and scores. All of it is public."""
 
     facts: list[str]
-    trick: list[tuple[int, int]]
-    """(seat, card), in the order played."""
-    seats: list[str]
+    seats: list[SeatDisplay]
+    face_up: int | None = None
 
 
 class Game(ABC):
@@ -100,12 +116,15 @@ class Game(ABC):
     name: ClassVar[str]
     title: ClassVar[str]
     code: CompiledGame
+    solver: Solver = solving
     deck: ClassVar[Deck]
     action_names: ClassVar[tuple[str, ...]]
     observation_version: ClassVar[int]
     """Raise it with any change to the observation: stored models depend on it."""
     rash_actions: ClassVar[tuple[str, ...]] = ()
     """Actions that throw a deal away when taken at random, so that random play can skip them."""
+    beliefs: ClassVar[tuple[str, ...]] = ()
+    """Options that change only the scoring, so that a bot can play under a false idea of them."""
     hooks: ClassVar[Mapping[str, Callable[..., Hook]]] = {}
 
     players: int
@@ -115,6 +134,8 @@ class Game(ABC):
     """The part of the deck in use."""
     stake: int
     """A bound on how much one move can change a seat's `score` reward over an episode."""
+    spread: ClassVar[float]
+    """About how far a deal's reward strays from its mean: the scale of searches and values."""
     observation_layout: Layout
     state_layout: Layout
 
@@ -134,6 +155,10 @@ class Game(ABC):
 
     @abstractmethod
     def display(self, s: Record) -> Display: ...
+
+    @abstractmethod
+    def explain(self, s: Record, names: Sequence[str]) -> list[str]:
+        """How a finished deal was scored, in sentences."""
 
     @abstractmethod
     def points_so_far(self, states: Records) -> NDArray[Any]:
@@ -161,6 +186,10 @@ class Game(ABC):
         """What `make_game` needs, with the name, to make this game again."""
         return dict(self._options)
 
+    @property
+    def belief_options(self) -> dict[str, Any]:
+        return {name: self._options[name] for name in self.beliefs}
+
     @cached_property
     def blank(self) -> Records:
         """One record with the options set and no cards."""
@@ -174,7 +203,7 @@ class Game(ABC):
         """The number of an action, from its name as people type it: `10h`, `marry K♥`."""
         plain = [name for name in self.action_names if name not in self.deck.names]
         words = str(typed).strip().lower().replace("-", " ").split(maxsplit=1)
-        if not words or len(words[0]) <= len("10♥\ufe0f"):
+        if not words or not nearest(words[0], {name.partition("-")[0] for name in plain}):
             return self.deck.number(typed)
         cards = [self.deck.names[self.deck.number(card)] for card in words[1:]]
         return self.action_names.index(one_of("action", "-".join([words[0], *cards]), plain))

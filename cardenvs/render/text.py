@@ -1,44 +1,36 @@
-"""A table as plain text."""
+"""A scene as plain text, within 80 columns."""
 
-from gymnasium import logger
+import itertools
+import textwrap
 
-from cardenvs.core.cards import SUITS
-from cardenvs.core.types import Record
-from cardenvs.games.protocol import Game
+from cardenvs.core.text import printable, shortened
+from cardenvs.render.scene import Scene, SeatScene, Trick
 
-RENDER_MODES = ("ansi", "human")
-
-
-def render_text(mode: str | None, game: Game, s: Record, seat: int | None) -> str | None:
-    """What an environment's `render()` does: return the text, or print it."""
-    if mode is None:
-        logger.warn('render() needs a render_mode, as in make(game, render_mode="ansi")')
-    elif mode == "human":
-        print(table_text(game, s, seat), end="\n\n")
-    else:
-        return table_text(game, s, seat)
-    return None
+COLUMNS = 80
+_LONGEST_NAME = 20
 
 
-def table_text(game: Game, s: Record, seat: int | None = None) -> str:
-    """The table as one seat sees it, or with `None` with all hands open."""
-    display = game.display(s)
-    deal = "match over" if s.match_over else f"deal {s.deal + 1}"
-    lines = [", ".join([f"{game.title}: {deal}", *display.facts])]
-    for other in range(game.players):
-        marker = ">" if other == s.player and not s.deal_over else " "
-        dealer = ", dealer" if other == s.dealer else ""
-        lines.append(
-            f"{marker} player_{other}: score {s.scores[other]}, {display.seats[other]}{dealer}"
-        )
-        if seat in (None, other):
-            lines.append(f"    {_hand_text(game, s.hands[other])}")
-    trick = ", ".join(f"{game.deck.names[card]} (player_{who})" for who, card in display.trick)
-    lines.append(f"Trick: {trick or '-'}")
-    return "\n".join(lines)
+def scene_text(scene: Scene) -> str:
+    names = [shortened(printable(seat.name), _LONGEST_NAME) for seat in scene.seats]
+    face_up = [f"face up {scene.face_up}"] if scene.face_up else []
+    lines = [", ".join([scene.heading, *scene.facts, *face_up])]
+    for name, seat in zip(names, scene.seats, strict=True):
+        lines.append(f"{'>' if seat.to_move else ' '} {name}: {', '.join(_about(seat))}")
+        if seat.hand is not None:
+            suits = itertools.groupby(seat.hand, key=lambda card: card[1])
+            lines.append("    " + ("  ".join(" ".join(cards) for _, cards in suits) or "-"))
+    if scene.last_trick:
+        lines.append(f"Last trick: {_trick(scene.last_trick, names)}")
+    lines.append(f"Trick: {_trick(scene.trick, names) or '-'}")
+    return "\n".join(textwrap.fill(line, COLUMNS, subsequent_indent="      ") for line in lines)
 
 
-def _hand_text(game: Game, hand: int) -> str:
-    names = game.deck.names_in(hand)[::-1]
-    suits = (" ".join(name for name in names if name[1] == suit) for suit in SUITS)
-    return "  ".join(filter(None, suits)) or "-"
+def _about(seat: SeatScene) -> list[str]:
+    parts = [f"score {seat.score}", f"tricks {seat.tricks}{' (!)' * seat.in_danger}", *seat.notes]
+    for verb, cards in ("caught", seat.captured), ("holds", seat.shown):
+        parts += [f"{verb} {' '.join(cards)}"] if cards else []
+    return parts + ["dealer"] * seat.is_dealer
+
+
+def _trick(trick: Trick, names: list[str]) -> str:
+    return ", ".join(f"{card} ({names[seat]})" for seat, card in trick)

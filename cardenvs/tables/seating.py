@@ -12,6 +12,7 @@ from cardenvs.agents.listeners import Listener, describe
 from cardenvs.core.records import clone, gather, join
 from cardenvs.core.types import Floats, Ints, Records
 from cardenvs.engine.matches import Matches
+from cardenvs.engine.records import MatchRecord, deal_entries
 from cardenvs.games.protocol import Game
 from cardenvs.tables.asking import ask, tell_endings
 
@@ -40,6 +41,25 @@ class Played:
     seconds: Floats
     """By seat, like `moves`."""
     moves: Ints
+
+    def records(self, game: Game, names: list[str], rows: Ints) -> list[MatchRecord]:
+        """Of these tables, which must be in order, if the cards were kept."""
+        assert self.dealt
+
+        def by_table(deals: Deals) -> Records:
+            order = np.argsort(deals.rows, kind="stable")
+            return gather(deals.states, order[np.isin(deals.rows[order], rows)])
+
+        dealt = by_table(self.dealt)
+        entries, lengths = (
+            deal_entries(game, dealt, by_table(self.finished)),
+            self.final["deal"][rows],
+        )
+        ends = np.cumsum(lengths)
+        return [
+            MatchRecord(game, names, int(dealt["dealer"][first]), entries[first:end])
+            for first, end in zip((ends - lengths).tolist(), ends.tolist(), strict=True)
+        ]
 
 
 def play_matches(

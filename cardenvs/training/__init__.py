@@ -1,4 +1,4 @@
-"""Training with MaskablePPO, and converting Stable-Baselines3 models. Needs the train extra."""
+"""Training, and converting Stable-Baselines3 models. Needs the train extra."""
 
 from cardenvs.core.extras import require_extra
 
@@ -6,6 +6,6 @@ require_extra("train", "Training")
 
 from cardenvs.training.convert import convert  # noqa: E402
 from cardenvs.training.run import TrainingResult, train  # noqa: E402
-from cardenvs.training.settings import Tuning  # noqa: E402
+from cardenvs.training.settings import LookaheadTuning, Tuning  # noqa: E402
 
-__all__ = ["TrainingResult", "Tuning", "convert", "train"]
+__all__ = ["LookaheadTuning", "TrainingResult", "Tuning", "convert", "train"]

@@ -1,6 +1,5 @@
 """Evaluation on fixed deals, and the learning curve."""
 
-import io
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -10,6 +9,7 @@ from matplotlib.figure import Figure
 
 from cardenvs.agents.models import Model, ModelAgent
 from cardenvs.arena import run_arena
+from cardenvs.arena.report import png_bytes
 from cardenvs.arena.results import unit_of
 from cardenvs.core.files import write_atomically
 from cardenvs.core.streams import key_for
@@ -44,6 +44,4 @@ def write_curve(folder: Path, curve: pd.DataFrame, game: Game) -> None:
         axes.set(xlabel="Million steps", ylabel=label.format(unit=unit_of(game)))
         axes.grid(alpha=0.3)
     axes.legend()
-    picture = io.BytesIO()
-    figure.savefig(picture, format="png")
-    write_atomically(folder / "curve.png", picture.getvalue())
+    write_atomically(folder / "curve.png", png_bytes(figure))

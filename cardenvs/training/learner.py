@@ -2,7 +2,7 @@
 
 import contextlib
 import random
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,7 @@ import torch
 from sb3_contrib import MaskablePPO
 from threadpoolctl import threadpool_limits
 
-from cardenvs.agents.networks import Array
+from cardenvs.agents.models import Model, Weights
 from cardenvs.core.streams import key_for
 from cardenvs.engine.rewards import WIN
 from cardenvs.envs.sb3 import SeatVecEnv
@@ -45,7 +45,7 @@ class Learner(MaskablePPO):
     policy: SuitPolicy
 
     def __init__(self, env: TrainingEnv, tuning: Tuning, seed: int, device: str) -> None:
-        self.share_left = 1.0
+        self.share_left, self.game = 1.0, env.game
         super().__init__(
             SuitPolicy,
             env,
@@ -73,23 +73,14 @@ class Learner(MaskablePPO):
         """Collect one rollout, and learn from it."""
         self.learn(self.n_steps * self.n_envs, log_interval=None, reset_num_timesteps=False)  # type: ignore[arg-type]
 
-    def tensors(self) -> dict[str, Array]:
-        """The network and its optimiser."""
-        tensors: dict[str, Array] = {}
-        for name, parameter in self.policy.layers.named_parameters():
-            parts = {"value": parameter.detach(), **self.policy.optimizer.state[parameter]}
-            tensors |= {f"{name}/{part}": tensor.cpu().numpy() for part, tensor in parts.items()}
-        return tensors
+    def to_model(self) -> Model:
+        return self.policy.to_model()
 
-    def restore(self, tensors: Mapping[str, Array]) -> None:
-        parts: dict[str, dict[str, torch.Tensor]] = {}
-        for key, tensor in tensors.items():
-            name, _, part = key.partition("/")
-            parts.setdefault(name, {})[part] = torch.tensor(tensor)
-        layers, optimiser = self.policy.layers, self.policy.optimizer
-        layers.load_state_dict({name: own.pop("value") for name, own in parts.items()})
-        state = {place: parts[name] for place, (name, _) in enumerate(layers.named_parameters())}
-        optimiser.load_state_dict(optimiser.state_dict() | {"state": state})
+    def tensors(self) -> Weights:
+        return self.policy.network.checkpoint(self.policy.optimizer)
+
+    def restore(self, tensors: Weights) -> None:
+        self.policy.network.restore(tensors, self.policy.optimizer)
 
     def _update_info_buffer(self, infos: Any, dones: Any = None) -> None:
         pass  # A Python loop over every table, for statistics that evaluation gives better.

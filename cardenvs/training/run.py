@@ -13,7 +13,7 @@ import torch
 from stable_baselines3.common.logger import Logger, TensorBoardOutputFormat
 
 from cardenvs.agents.models import Model, ModelAgent, read_tensors, write_tensors
-from cardenvs.core.checks import real_number, shown, whole_number
+from cardenvs.core.checks import one_of, real_number, shown, whole_number
 from cardenvs.core.errors import OptionError
 from cardenvs.core.folders import run_folder
 from cardenvs.engine.shaping import Shaping, make_hooks
@@ -22,8 +22,10 @@ from cardenvs.games.protocol import Game
 from cardenvs.tables.opponents import Opponents, blended
 from cardenvs.training.curve import evaluate, write_curve
 from cardenvs.training.learner import Learner, TrainingEnv, borrowed_process
-from cardenvs.training.settings import described, recipe_for, tuned
+from cardenvs.training.lookahead import LookaheadLearner
+from cardenvs.training.settings import Tuning, described, recipe_for, tuned
 
+METHODS = ("ppo", "lookahead")
 DEFAULT_MINUTES = 10
 STAGES = 20
 """A run is evaluated, and its model kept, this many times."""
@@ -60,7 +62,8 @@ def train(
     minutes: float | None = None,
     steps: int | None = None,
     seed: int = 0,
-    reward: str = "score",
+    method: str = "ppo",
+    reward: str | None = None,
     shaping: Shaping = None,
     opponents: Opponents | None = None,
     self_play: float = 0.0,
@@ -82,28 +85,38 @@ def train(
         minutes = real_number("minutes", DEFAULT_MINUTES if minutes is None else minutes, 1e-3)
     else:
         steps = whole_number("steps", steps, 1)
-    opponents = recipe_for(game).opponents if opponents is None else opponents
-    parameters = tuned(game, tuning)
-    hooks = make_hooks(shaping, game, parameters.gamma)
+    recipe, by_ppo = recipe_for(game), one_of("method", method, METHODS) == "ppo"
+    if not by_ppo and (shaping or opponents or self_play):
+        raise OptionError("lookahead plays only itself, unshaped: use the method ppo instead")
+    reward = reward or ("score" if by_ppo else "match")
+    opponents = recipe.opponents if opponents is None else opponents
+    parameters = tuned(recipe.tuning, tuning) if by_ppo else tuned(recipe.lookahead, tuning)
     settings = {
         "format": "cardenvs training run 1",
         "game": game.name,
         **game.options,
+        "method": method,
         "minutes": minutes,
         "steps": steps,
         "seed": whole_number("seed", seed, 0),
         "reward": reward,
         "shaping": described(shaping) or None,
-        "opponents": described(opponents),
+        "opponents": described(opponents) if by_ppo else None,
         "self_play": real_number("self_play", self_play, 0, 1),
         "evaluation_matches": whole_number("evaluation_matches", evaluation_matches, 1),
         **dataclasses.asdict(parameters),
     }
-    env = TrainingEnv(game, parameters, opponents=opponents, reward=reward, shaping=hooks)
-    with borrowed_process():
-        learner = Learner(env, parameters, seed, _checked_device(device))
-        with contextlib.closing(env), run_folder(Path(out), settings):
-            return _Run(Path(out), settings, env, opponents, learner).finish(on_progress)
+    with borrowed_process(), contextlib.ExitStack() as stack:
+        learner: Learner | LookaheadLearner
+        if isinstance(parameters, Tuning):
+            hooks = make_hooks(shaping, game, parameters.gamma)
+            env = TrainingEnv(game, parameters, opponents=opponents, reward=reward, shaping=hooks)
+            stack.callback(env.close)
+            learner = Learner(env, parameters, seed, _checked_device(device))
+        else:
+            learner = LookaheadLearner(game, reward, parameters, seed, _checked_device(device))
+        stack.enter_context(run_folder(Path(out), settings))
+        return _Run(Path(out), settings, opponents, learner).finish(on_progress)
 
 
 def _checked_device(device: str) -> str:
@@ -120,11 +133,10 @@ class _Run:
         self,
         folder: Path,
         settings: Mapping[str, Any],
-        env: TrainingEnv,
         opponents: Opponents,
-        learner: Learner,
+        learner: Learner | LookaheadLearner,
     ) -> None:
-        self.folder, self.settings, self.env = folder, settings, env
+        self.folder, self.settings = folder, settings
         self.opponents, self.learner = opponents, learner
         self.progress = Progress()
         if (folder / CHECKPOINT).exists():
@@ -189,7 +201,7 @@ class _Run:
 
     def _take_stock(self) -> None:
         """Keep a snapshot, evaluate it, and let it join the pool."""
-        progress, model = self.progress, self.learner.policy.to_model()
+        progress, model = self.progress, self.learner.to_model()
         progress.snapshots.append(f"step-{progress.steps:012}.safetensors")
         model.save(self.folder / SNAPSHOTS / progress.snapshots[-1])
         judges = recipe_for(model.game).judges
@@ -205,16 +217,17 @@ class _Run:
                 self.folder / SNAPSHOTS / name for name in self.progress.snapshots[-POOL_SIZE:]
             )
             # They sample their moves: a pool that always played its best would be learnt by heart.
-            pool = [ModelAgent(Model.load(path), self.env.game, temperature=1) for path in paths]
-            self.env.set_opponents(blended(self.opponents, pool, share))
+            pool = [ModelAgent(Model.load(p), self.learner.game, temperature=1) for p in paths]
+            assert isinstance(self.learner, Learner) and isinstance(self.learner.env, TrainingEnv)
+            self.learner.env.set_opponents(blended(self.opponents, pool, share))
 
     def _save_checkpoint(self) -> None:
         about = {"progress": dataclasses.asdict(self.progress)}
         write_tensors(self.folder / CHECKPOINT, _CHECKPOINT_KIND, about, self.learner.tensors())
 
     def _write_results(self) -> None:
-        write_curve(self.folder, pd.DataFrame(self.progress.curve), self.env.game)
-        self.learner.policy.to_model().save(self.folder / MODEL)  # Last: it marks the end.
+        write_curve(self.folder, pd.DataFrame(self.progress.curve), self.learner.game)
+        self.learner.to_model().save(self.folder / MODEL)  # Last: it marks the end.
 
 
 def _steps_of(snapshot: Path) -> int:

@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 from cardenvs.agents.specs import spec_name
 from cardenvs.core.checks import real_number, whole_number
@@ -35,14 +35,48 @@ class Tuning:
     """Divides `score` and `margin` rewards, so that values are near 1."""
 
     def __post_init__(self) -> None:
-        for field in dataclasses.fields(self):
-            name, value = field.name, getattr(self, field.name)
-            if field.type is int:
-                whole_number(name, value, 2 if name in ("batch_size", "n_steps") else 1, _MAX_SIZE)
-            elif name in ("gamma", "gae_lambda"):
-                real_number(name, value, 0, 1)
-            else:
-                real_number(name, value, 1e-6 if name == "reward_scale" else 0)
+        _check(self)
+
+
+@dataclass(frozen=True)
+class LookaheadTuning:
+    """The network and the parameters of `--method lookahead`. A step is a choice of any seat."""
+
+    width: int = 64
+    depth: int = 3
+    batch_size: int = 2048
+    batches: int = 4
+    """Played with one network, and then each learnt from once."""
+    learning_rate: float = 0.012
+    """At the start. It falls in a straight line to 0."""
+    weight_decay: float = 0.03
+    ent_coef: float = 0.06
+    """At the start. It falls in a straight line to `last_ent_coef`."""
+    last_ent_coef: float = 0.01
+    vf_coef: float = 0.5
+    breadth: float = 10.0
+    """An action is tried this many times as often as it would be played."""
+    whims: float = 0.03
+    """The share of moves made at random."""
+    trace: float = 0.4
+    """The λ of the value's targets."""
+
+    def __post_init__(self) -> None:
+        _check(self)
+
+
+AnyTuning = TypeVar("AnyTuning", Tuning, LookaheadTuning)
+
+
+def _check(tuning: Tuning | LookaheadTuning) -> None:
+    for field in dataclasses.fields(tuning):
+        name, value = field.name, getattr(tuning, field.name)
+        if field.type is int:
+            whole_number(name, value, 2 if name in ("batch_size", "n_steps") else 1, _MAX_SIZE)
+        elif name in ("gamma", "gae_lambda", "whims", "trace"):
+            real_number(name, value, 0, 1)
+        else:
+            real_number(name, value, 1e-6 if name == "reward_scale" else 0)
 
 
 @dataclass(frozen=True)
@@ -51,12 +85,21 @@ class Recipe:
     judges: tuple[str, ...] = ("random", "heuristic")
     """The fields in which the learner is evaluated."""
     tuning: Tuning = Tuning()
+    lookahead: LookaheadTuning = LookaheadTuning()
 
 
 RECIPES = {
-    "369": Recipe({"random": 1, "heuristic": 1}, tuning=Tuning(reward_scale=8)),
+    "369": Recipe(
+        {"random": 1, "heuristic": 1},
+        tuning=Tuning(reward_scale=8),
+        lookahead=LookaheadTuning(
+            ent_coef=0.025, last_ent_coef=0.005, vf_coef=1.0, breadth=5.0, trace=0.6
+        ),
+    ),
     "66": Recipe(
-        judges=("random:close=false", "heuristic"), tuning=Tuning(reward_scale=2, ent_coef=0.03)
+        judges=("random:close=false", "heuristic"),
+        tuning=Tuning(reward_scale=2, ent_coef=0.03),
+        lookahead=LookaheadTuning(depth=4),
     ),
 }
 
@@ -65,10 +108,8 @@ def recipe_for(game: Game) -> Recipe:
     return RECIPES.get(game.name, Recipe())
 
 
-def tuned(game: Game, changes: Mapping[str, Any] | None) -> Tuning:
-    return build(
-        "tuning", Tuning, dataclasses.asdict(recipe_for(game).tuning) | dict(changes or {})
-    )
+def tuned(defaults: AnyTuning, changes: Mapping[str, Any] | None) -> AnyTuning:
+    return build("tuning", type(defaults), dataclasses.asdict(defaults) | dict(changes or {}))
 
 
 def described(setting: object) -> Any:

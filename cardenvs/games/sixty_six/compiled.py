@@ -2,6 +2,7 @@
 
 from cardenvs.games.sixty_six.heuristic import heuristic
 from cardenvs.games.sixty_six.observation import disclose, observe
+from cardenvs.games.sixty_six.outlook import match_worth
 from cardenvs.games.sixty_six.rules import (
     ACTION_COUNT,
     STATE,
@@ -14,7 +15,7 @@ from cardenvs.games.sixty_six.rules import (
     shuffle,
     target_reached,
 )
-from cardenvs.games.sixty_six.sampling import SAMPLER_SIZE, hide, prepare_sampler, sample
+from cardenvs.games.sixty_six.sampling import SAMPLER_SIZE, hide, prepare_sampler, retrace, sample
 
 __all__ = [
     "ACTION_COUNT",
@@ -27,10 +28,12 @@ __all__ = [
     "hide",
     "lay_out",
     "legal",
+    "match_worth",
     "next_dealer",
     "observe",
     "play",
     "prepare_sampler",
+    "retrace",
     "sample",
     "shuffle",
     "target_reached",

@@ -1,16 +1,19 @@
 """The options of 66, and what it says to people."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from cardenvs.core.bitboards import members
 from cardenvs.core.cards import SUIT_NAMES
 from cardenvs.core.checks import one_of, true_or_false, whole_number
+from cardenvs.core.text import counted
 from cardenvs.core.types import Record, Records
-from cardenvs.games.protocol import Display, Game
-from cardenvs.games.record import NO_CARD
-from cardenvs.games.sixty_six import compiled, observation
+from cardenvs.games.protocol import Display, Game, SeatDisplay
+from cardenvs.games.record import NO_CARD, NOBODY
+from cardenvs.games.sixty_six import compiled, observation, solver
 from cardenvs.games.sixty_six.rules import (
     ACTION_NAMES,
     CARD_COUNT,
@@ -19,10 +22,13 @@ from cardenvs.games.sixty_six.rules import (
     DECK,
     EXCHANGE,
     FACE_UP,
+    HALF_WAY,
     HAND_SIZE,
+    MARRIAGE,
     NO_TRICK_WIN,
     PLAYERS,
     RANK_COUNT,
+    ROYAL_MARRIAGE,
     STOCK_SIZE,
     SUIT_OF_CARD,
     WINNING_POINTS,
@@ -61,9 +67,11 @@ _RANGES = {
 class SixtySix(Game):
     name = title = "66"
     code = compiled
+    solver = solver
     deck = DECK
     action_names = ACTION_NAMES
     observation_version = 1
+    spread = 2.0
     rash_actions = ("close",)
 
     players = PLAYERS
@@ -125,15 +133,34 @@ class SixtySix(Game):
         return f"with the stock closed or empty, the player must {duty}"
 
     def display(self, s: Record) -> Display:
-        stock = f"stock {s.stock_size} over {DECK.names[s.stock[FACE_UP]]}"
-        facts = [f"trumps {_suit(s.turned)}", stock if s.stock_size else "stock empty"]
+        closed = " (closed)" if s.closer != NOBODY else ""
+        stock = f"stock {s.stock_size}{closed}" if s.stock_size else "stock empty"
+        declared = np.bitwise_or.reduce(_MARRIAGE_CARD[s.moves])
         seats = []
         for seat in range(PLAYERS):
-            notes = [f"tricks {s.tricks[seat]}", f"points {s.card_points[seat]}"]
-            notes += [f"showed {name}" for name in DECK.names_in(s.shown[seat])]
-            seats.append(", ".join([*notes, "closed"] if s.closer == seat else notes))
-        trick = [] if s.led == NO_CARD else [(1 - int(s.player), s.led)]
-        return Display(facts, trick, seats)
+            notes = [f"points {s.card_points[seat]}"]
+            for card in members(declared & s.played[seat]):
+                worth = ROYAL_MARRIAGE if s.trumps >> card & 1 else MARRIAGE
+                notes.append(f"{worth} in {_suit(card)}")
+            notes += ["closed"] if s.closer == seat else []
+            seats.append(SeatDisplay(notes, shown=int(s.shown[seat])))
+        facts = [f"trumps {_suit(s.turned)}", stock, f"match to {s.target}"]
+        return Display(facts, seats, int(s.stock[FACE_UP]) if s.stock_size else None)
+
+    def explain(self, s: Record, names: Sequence[str]) -> list[str]:
+        if not s.points.any():
+            return [f"{s.card_points[0]} each, so nobody scores."]
+        winner = int(s.points.argmax())
+        loser, lost_with = names[1 - winner], s.card_points[1 - winner]
+        if s.closer == 1 - winner:
+            reason = f"{loser} closed, and got only {lost_with} of {WINNING_POINTS}"
+        else:
+            half = f"{lost_with}, under {HALF_WAY}" if lost_with < HALF_WAY else f"{lost_with}"
+            standing = half if s.tricks[1 - winner] else "no trick"
+            reason = f"{names[winner]} reached {s.card_points[winner]}, and {loser} had {standing}"
+        totals = ", ".join(f"{name} {score}" for name, score in zip(names, s.scores, strict=True))
+        award = counted(s.points[winner], "game point")
+        return [f"{reason}: {award} to {names[winner]}.", f"Totals: {totals}."]
 
     def points_so_far(self, states: Records) -> NDArray[Any]:
         points = states["card_points"]

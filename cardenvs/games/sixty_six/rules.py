@@ -267,11 +267,16 @@ def duties_passed_over(s: Record, card: int) -> Bitboard:
 
 
 @compiled
-def win_deal(s: Record, winner: int) -> None:
-    loser = opponent(winner)
+def earned_against(s: Record, loser: int) -> int:
+    """The game points for reaching 66 now."""
     with_a_trick = choose(s.card_points[loser] < HALF_WAY, UNDER_HALF_WIN, PLAIN_WIN)
     earned = choose(s.tricks[loser] == 0, NO_TRICK_WIN, with_a_trick)
-    s.points[winner] = choose(s.closer == loser, s.failed_close_points, earned)
+    return choose(s.closer == loser, s.failed_close_points, earned)
+
+
+@compiled
+def win_deal(s: Record, winner: int) -> None:
+    s.points[winner] = earned_against(s, opponent(winner))
     s.deal_over = True
 
 

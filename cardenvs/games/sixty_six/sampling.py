@@ -1,12 +1,26 @@
 """Views of 66, and worlds drawn uniformly from the hands that the opponent can hold."""
 
-from cardenvs.core.bitboards import bit
+from cardenvs.core.bitboards import below, bit, has
 from cardenvs.core.jit import compiled
-from cardenvs.core.machine import choose, count
-from cardenvs.core.streams import draw, pick_several, stack
-from cardenvs.core.types import Bitboard, Floats, Key, Record
+from cardenvs.core.machine import choose, count, lowest
+from cardenvs.core.streams import draw, pick, pick_several, stack
+from cardenvs.core.types import Bitboard, Bits, Floats, Key, Record
 from cardenvs.games.record import NO_CARD
-from cardenvs.games.sixty_six.rules import ALL_CARDS, FACE_UP, STOCK_SIZE, opponent
+from cardenvs.games.sixty_six.rules import (
+    ALL_CARDS,
+    CARD_COUNT,
+    CARD_OF_ACTION,
+    CLOSE,
+    EXCHANGE,
+    FACE_UP,
+    HAND_SIZE,
+    NINES,
+    PLAYERS,
+    STOCK_SIZE,
+    beating,
+    opponent,
+    partners,
+)
 
 SAMPLER_SIZE = 0
 
@@ -39,3 +53,39 @@ def sample(world: Record, sampler: Floats, key: Key) -> None:
     held = pick_several(candidates, count(unknown) - face_down, draw(key, 0))
     world.hands[rival] = world.shown[rival] | held
     stack(unknown ^ held, world.stock, FACE_UP + 1, draw(key, 1))
+
+
+@compiled
+def retrace(world: Record, key: Key, cards: Bits) -> None:
+    """Each card takes a random place among those that its seat had been dealt when it showed."""
+    for place in range(FACE_UP + 1, world.stock_size):
+        cards[CARD_COUNT - 1 - place] = world.stock[place]
+    cards[CARD_COUNT - 1 - FACE_UP] = world.turned
+    placed, top = bit(world.turned), PLAYERS * HAND_SIZE
+    free, second_seats = below(top), below(top) ^ below(HAND_SIZE)
+    seat, led = opponent(int(world.dealer)), NO_CARD
+    for move in range(int(world.move_count) + PLAYERS):
+        action = int(world.moves[move]) if move < world.move_count else CLOSE
+        if move >= world.move_count:  # At last, the cards that are still held.
+            seat = move - int(world.move_count)
+            showing = int(world.hands[seat])
+        elif action in (EXCHANGE, CLOSE):
+            showing = choose(action == EXCHANGE, world.trumps & NINES, 0)
+        else:
+            showing = bit(CARD_OF_ACTION[action])
+            showing |= choose(action >= CARD_COUNT, partners(showing), 0)
+        while showing & ~placed:
+            card = lowest(showing & ~placed)
+            spot = pick(free & choose(seat == 1, second_seats, ~second_seats), draw(key, card))
+            cards[lowest(spot)] = card
+            free, placed = free ^ spot, placed | bit(card)
+        if action in (EXCHANGE, CLOSE):
+            continue
+        if led == NO_CARD:
+            seat, led = opponent(seat), int(CARD_OF_ACTION[action])
+            continue
+        seat, led = choose(has(beating(world, led), action), seat, opponent(seat)), NO_CARD
+        if top < CARD_COUNT - world.stock_size:  # The winner drew, and then the loser.
+            free |= (bit(top) | bit(top + 1)) & below(CARD_COUNT - 1)
+            second_seats |= bit(top + opponent(seat))
+            top += PLAYERS

@@ -2,6 +2,7 @@
 
 from cardenvs.games.three_six_nine.heuristic import heuristic
 from cardenvs.games.three_six_nine.observation import disclose, observe
+from cardenvs.games.three_six_nine.outlook import match_worth
 from cardenvs.games.three_six_nine.rules import (
     ACTION_COUNT,
     STATE,
@@ -14,7 +15,13 @@ from cardenvs.games.three_six_nine.rules import (
     shuffle,
     target_reached,
 )
-from cardenvs.games.three_six_nine.sampling import SAMPLER_SIZE, hide, prepare_sampler, sample
+from cardenvs.games.three_six_nine.sampling import (
+    SAMPLER_SIZE,
+    hide,
+    prepare_sampler,
+    retrace,
+    sample,
+)
 
 __all__ = [
     "ACTION_COUNT",
@@ -27,10 +34,12 @@ __all__ = [
     "hide",
     "lay_out",
     "legal",
+    "match_worth",
     "next_dealer",
     "observe",
     "play",
     "prepare_sampler",
+    "retrace",
     "sample",
     "shuffle",
     "target_reached",

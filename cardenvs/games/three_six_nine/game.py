@@ -1,16 +1,18 @@
 """The options of 3-6-9, and what it says to people."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from cardenvs.core.bitboards import members
 from cardenvs.core.cards import SUIT_NAMES
 from cardenvs.core.checks import shown, whole_number
 from cardenvs.core.errors import OptionError
+from cardenvs.core.text import counted
 from cardenvs.core.types import Record, Records
-from cardenvs.games.protocol import Display, Game
+from cardenvs.games.protocol import Display, Game, SeatDisplay
 from cardenvs.games.three_six_nine import compiled, observation, rules
 from cardenvs.games.three_six_nine.hooks import ThresholdDanger
 
@@ -24,6 +26,8 @@ class ThreeSixNine(Game):
     deck = rules.DECK
     action_names = deck.names
     observation_version = 1
+    spread = 6.0
+    beliefs = ("penalty_counts",)
     hooks = {"danger": ThresholdDanger}  # noqa: RUF012
 
     def __init__(
@@ -68,16 +72,33 @@ class ThreeSixNine(Game):
         return f"the player must follow suit with {SUIT_NAMES[s.suit_led]}"
 
     def display(self, s: Record) -> Display:
-        on_table = s.moves[s.move_count - int(s.trick).bit_count() : s.move_count]
-        seats = []
-        for seat in range(self.players):
-            danger = " (!)" if s.tricks[seat] in self.penalty_counts else ""
-            seats.append(f"tricks {s.tricks[seat]}{danger}, 3s {int(s.threes[seat]).bit_count()}")
+        threes = members(rules.THREES)
+        seats = [
+            SeatDisplay(
+                [],
+                in_danger=s.tricks[seat] in self.penalty_counts,
+                captured=sum(1 << threes[suit] for suit in members(s.threes[seat])),
+            )
+            for seat in range(self.players)
+        ]
+        counts = "/".join(map(str, self.penalty_counts)) or "none"
         return Display(
-            facts=[f"{s.tricks_left} tricks left"],
-            trick=[((s.leader + i) % self.players, card) for i, card in enumerate(on_table)],
-            seats=seats,
+            [f"{counted(s.tricks_left, 'trick')} left", f"penalty counts {counts}"], seats
         )
+
+    def explain(self, s: Record, names: Sequence[str]) -> list[str]:
+        lines = []
+        for seat, name in enumerate(names):
+            tricks, threes = int(s.tricks[seat]), int(s.threes[seat]).bit_count()
+            bonus = f" and {counted(threes, 'three')} at {rules.POINTS_PER_THREE}" if threes else ""
+            penalty = (
+                f", subtracted for ending on {tricks}" if tricks in self.penalty_counts else ""
+            )
+            lines.append(
+                f"{name}: {counted(tricks, 'trick')}{bonus}{penalty}: {s.points[seat]:+}. "
+                f"Total {s.scores[seat]}."
+            )
+        return lines
 
     def points_so_far(self, states: Records) -> NDArray[Any]:
         threes = np.bitwise_count(states["threes"][:, : self.players])

@@ -9,7 +9,7 @@ from cardenvs.core.bitboards import bit, has
 from cardenvs.core.jit import compiled
 from cardenvs.core.machine import choose, count, highest, lowest, nth_bit
 from cardenvs.core.streams import draw, fraction
-from cardenvs.core.types import Bitboard, Floats, Key, Record
+from cardenvs.core.types import Bitboard, Bits, Floats, Key, Record
 from cardenvs.games.record import left_of
 from cardenvs.games.three_six_nine.rules import (
     CARDS_IN_USE,
@@ -119,3 +119,14 @@ def sample(world: Record, ways: Floats, key: Key) -> None:
         world.hands[_rival(world, taker)] |= bit(card)
         index -= taker_stride
         rooms -= _one_card(taker)
+
+
+@compiled
+def retrace(world: Record, key: Key, cards: Bits) -> None:
+    place = 0
+    for seat in range(world.players):
+        dealt = world.hands[seat] | world.played[seat]
+        while dealt:
+            cards[place] = lowest(dealt)
+            dealt &= dealt - 1
+            place += 1

@@ -1,0 +1,61 @@
+"""The strength of the bots: `python benchmarks/ladder.py [rungs] [field] [more] [exploit]`.
+
+All of it takes about half an hour. `field` is against the clock, so it needs an idle machine.
+"""
+
+import itertools
+import sys
+
+import cardenvs
+from cardenvs.arena import run_arena
+
+SEED = 2027  # No bot was trained or tuned on these deals.
+LADDER = ["random", "heuristic", "ismcts:simulations=200", "net", "champion:worlds=100"]
+TABLES = [f"369:players={players}" for players in (3, 4, 5)]
+PRESETS = ["66:rules=standard", "66:rules=santase"]
+DEALS = {"369": 1200, "66": 8000}
+
+
+def duel(game, agent, field, **length):
+    result = run_arena(game, [agent], field=field, seed=SEED, jobs=2, **length)
+    row = result.standings.iloc[0]
+    print(
+        f"{game}: {agent} against {field}, {result.matches:,} matches: margin a {result.unit} "
+        f"{row.margin:+.2f} ± {row.margin_high - row.margin:.2f}, won {row.wins:.1%} "
+        f"({row.wins_low:.1%} to {row.wins_high:.1%}), {row.ms_a_move:.3g} ms a move",
+        flush=True,
+    )
+
+
+def rungs():
+    """Each rung alone in a field of the one below, over single deals."""
+    for game in TABLES + PRESETS:
+        seated = cardenvs.make_game(game)
+        for below, rung in itertools.pairwise(LADDER):
+            duel(game, rung, below, blocks=DEALS[seated.name] // seated.players, max_deals=1)
+
+
+def field():
+    for game in TABLES:
+        duel(game, "net", "montecarlo:worlds=100", blocks=60)
+        duel(game, "champion:ms=20", "montecarlo:worlds=100", blocks=20)
+
+
+def more():
+    """What a larger budget buys."""
+    for worlds in 10, 100, 1000:
+        duel(PRESETS[1], f"champion:worlds={worlds}", "net", blocks=2000, max_deals=1)
+
+
+def exploit():
+    """A best response to the frozen net."""
+    from cardenvs.training import train
+
+    result = train("66", "runs/best-response", opponents="net", reward="score", steps=20_000_000)
+    duel("66", str(result.model), "net", blocks=2000)
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (rungs, field, more, exploit)}
+    for name in sys.argv[1:] or parts:
+        parts[name]()

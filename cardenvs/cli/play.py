@@ -1,0 +1,49 @@
+"""`cardenvs play`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from cardenvs.cli import common
+from cardenvs.games import GAMES
+
+
+def play(
+    game: Annotated[
+        str, typer.Argument(metavar="GAME", help="369 or 66, or the file of a match to go on with.")
+    ],
+    against: Annotated[
+        list[str] | None,
+        typer.Option(help="One agent for all, or repeat it for each seat. Default: champion."),
+    ] = None,
+    seat: Annotated[int, typer.Option(help="Your seat.")] = 0,
+    hints: Annotated[str | None, typer.Option(help="Who gives hints. Default: champion.")] = None,
+    out: Annotated[
+        Path | None, typer.Option(help="Where the match is kept. Default: a new file here.")
+    ] = None,
+    seed: Annotated[int | None, typer.Option(help="Fixes the cards. Default: fresh ones.")] = None,
+    players: common.Players = None,
+    penalty_counts: common.PenaltyCounts = None,
+    rules: common.Rules = None,
+    max_deals: common.MaxDeals = None,
+) -> None:
+    """Play a match in the terminal. It is saved after every move."""
+    import contextlib
+    import time
+
+    from cardenvs.cli.terminal import converse
+    from cardenvs.core.errors import OptionError
+    from cardenvs.tables.sitting import Sitting
+
+    options = players, penalty_counts, rules, max_deals
+    if game.lower().endswith((".jsonl", ".json")) or (game not in GAMES and Path(game).is_file()):
+        if seat or any(option is not None for option in (*options, out)):
+            raise OptionError("A saved match keeps its own seat, options and file")
+        sitting = Sitting.resume(Path(game), against or (), seed)
+    else:
+        chosen = common.game_from(game, *options)
+        out = out or Path(f"{chosen.name}-{time.strftime('%Y%m%d-%H%M%S')}.jsonl")
+        sitting = Sitting(chosen, out, against or (), seat, seed)
+    with contextlib.closing(sitting):
+        converse(sitting, hints)

@@ -1,0 +1,108 @@
+"""`cardenvs study`."""
+
+import os
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from cardenvs.cli import common
+
+
+def study(
+    game: Annotated[str, typer.Argument(metavar="GAME", help="369.")],
+    out: Annotated[Path, typer.Option(help="For the tables, figures and report.", metavar="DIR")],
+    subjects: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="AGENT...", help="Agents; or files of records; or training runs' folders."
+        ),
+    ] = None,
+    group: Annotated[
+        list[str] | None,
+        typer.Option(help="Training runs to pool, such as 'plain=runs/plain-*'. Repeatable."),
+    ] = None,
+    control: Annotated[
+        list[str] | None,
+        typer.Option(help="A twin trained without penalties: for each model in turn, or runs."),
+    ] = None,
+    field: Annotated[str | None, typer.Option(help="The opponents. Default: heuristic.")] = None,
+    deals: Annotated[
+        int | None, typer.Option(help="Default: 100,000 an agent, or 10,000 a checkpoint.")
+    ] = None,
+    checkpoints: Annotated[int | None, typer.Option(help="Of each run. Default: 11.")] = None,
+    judge: Annotated[
+        str | None, typer.Option(help="Whose values find the costly moves. Default: champion.")
+    ] = None,
+    judged_deals: Annotated[int | None, typer.Option(help="Default: 120. 0 for none.")] = None,
+    jobs: Annotated[
+        int | None, typer.Option(help="Processes to play in; -1 for every core.")
+    ] = None,
+    seed: common.Seed = 0,
+    players: common.Players = None,
+    penalty_counts: common.PenaltyCounts = None,
+    max_deals: common.MaxDeals = None,
+) -> None:
+    """Measure whether, how and at what cost agents avoid the 3-6-9 thresholds."""
+    import inspect
+
+    from cardenvs.agents.specs import named
+    from cardenvs.cli.tables import print_study
+    from cardenvs.core.errors import OptionError
+    from cardenvs.study import study_agents, study_records, study_runs
+    from cardenvs.study.agents import own_control
+    from cardenvs.study.results import MAX_SUBJECTS
+    from cardenvs.study.tallies import checked_game
+
+    chosen = checked_game(common.game_from(game, players, penalty_counts, None, max_deals))
+    subjects, control = subjects or [], control or []
+    kinds = {_kind(subject) for subject in subjects} | ({"runs"} if group else set())
+    if len(kinds) != 1:
+        raise OptionError("Study one kind of thing: agents, files of records, or training runs")
+    options: dict[str, Any] = {"field": field, "deals": deals, "checkpoints": checkpoints}
+    options |= {"judge": judge, "judged_deals": judged_deals, "jobs": jobs}
+    run: Any
+    arguments: tuple[Any, ...]
+    if kinds == {"records"}:
+        run, arguments = study_records, (subjects,)
+        options |= {"control": control or None, "players": players, "max_deals": max_deals}
+        options |= {"penalty_counts": penalty_counts}
+    elif kinds == {"runs"}:
+        groups = {run: [run] for run in subjects}
+        for name, _, pattern in (text.partition("=") for text in group or ()):
+            groups[name] = groups.get(name, []) + _matching(pattern or name)
+        run, arguments = study_runs, (chosen, groups)
+        options["controls"] = [run for pattern in control for run in _matching(pattern)]
+    else:
+        agents = named(subjects, MAX_SUBJECTS)
+        lacking = [name for name, spec in agents.items() if own_control(spec) is None]
+        if len(control) not in (0, len(lacking)):
+            raise OptionError(f"Give one --control for each agent that lacks its own: {lacking}")
+        run, arguments = study_agents, (chosen, agents)
+        options["controls"] = dict(zip(lacking, control, strict=False))
+    options = {name: value for name, value in options.items() if value is not None}
+    for name in sorted(options.keys() - inspect.signature(run).parameters.keys()):
+        raise OptionError(f"--{name.replace('_', '-')} does not apply to a study of {kinds.pop()}")
+    with common.resumable(None), common.progress_bar("deals") as progress:
+        result = run(*arguments, **options, seed=seed, out=out, progress=progress)
+    print_study(result, out)
+
+
+def _kind(subject: str) -> str:
+    from cardenvs.agents.specs import is_built_in
+    from cardenvs.core.folders import SETTINGS
+    from cardenvs.engine.records import RECORDS
+
+    if subject.lower().endswith((".jsonl", ".json")):
+        return "records"
+    if is_built_in(subject) or not os.path.isfile(os.path.join(subject, SETTINGS)):  # noqa: PTH113, PTH118
+        return "agents"
+    return "records" if Path(subject, RECORDS).exists() else "runs"
+
+
+def _matching(pattern: str) -> list[str]:
+    import glob
+
+    from cardenvs.core.files import users_path
+
+    return sorted(glob.glob(str(users_path(pattern)))) or [pattern]  # noqa: PTH207

@@ -1,0 +1,110 @@
+"""A scene as a picture: a row for each seat, with its hand and its cards in the tricks."""
+
+import functools
+from collections.abc import Sequence
+
+import numpy as np
+from PIL import Image, ImageColor, ImageDraw
+
+from cardenvs.core.text import printable, shortened
+from cardenvs.render.faces import BACK, BLACK, CARD_HEIGHT, CARD_WIDTH, PAPER, RED, face, font
+from cardenvs.render.scene import Scene, SeatScene
+
+# Every height is a multiple of 16, as video codecs like.
+WIDTH, HEADER, ROW, MARGIN = 768, 80, 112, 16
+FELT, LIT_FELT, CHALK, FAINT, AMBER = "#17553a", "#1f6e4b", "#ffffff", "#c5ddd0", "#ffc247"
+_FAN, _BACKS_FAN, _SMALL_CARD = 28, 12, 48
+_COLUMNS = {"caught": 540, "last trick": 640, "trick": 704}
+_LONGEST_NAME = 24
+_BLENDS = 9
+
+
+def draw_scene(scene: Scene) -> Image.Image:
+    image = Image.new("RGB", (WIDTH, HEADER + ROW * len(scene.seats)), FELT)
+    _write(image, MARGIN, 12, scene.heading, CHALK, 22)
+    _write(image, MARGIN, 44, ", ".join(scene.facts), FAINT)
+    if scene.face_up:
+        _fan(image, _COLUMNS["caught"] - 2 * CARD_WIDTH, 8, [None, scene.face_up], CARD_WIDTH // 2)
+    for label, left in _COLUMNS.items():
+        if label != "caught" or any(seat.captured for seat in scene.seats):
+            _write(image, left, HEADER - 22, label, FAINT, 13)
+    for number, seat in enumerate(scene.seats):
+        top = HEADER + ROW * number
+        _draw_seat(image, top, seat)
+        cards_top = top + ROW - CARD_HEIGHT - 12
+        for label, trick, height in (
+            ("last trick", scene.last_trick, _SMALL_CARD),
+            ("trick", scene.trick, CARD_HEIGHT),
+        ):
+            cards = [card for who, card in trick if who == number]
+            _fan(image, _COLUMNS[label], cards_top + CARD_HEIGHT - height, cards, 0, height)
+            if trick and trick[0][0] == number:
+                _write(
+                    image, _COLUMNS[label], cards_top + CARD_HEIGHT - height - 17, "led", FAINT, 13
+                )
+    return image
+
+
+def shared_palette() -> Image.Image:
+    """Every colour of a scene, with the blends at their edges, so that a GIF does not flicker."""
+    pairs = [(FELT, CHALK), (LIT_FELT, CHALK), (PAPER, BLACK), (PAPER, RED), (PAPER, BACK)]
+    pairs += [(AMBER, BLACK), (FELT, BLACK)]
+    ends = np.array([[ImageColor.getrgb(colour) for colour in pair] for pair in pairs])
+    palette = Image.new("P", (1, 1))
+    palette.putpalette(np.linspace(ends[:, 0], ends[:, 1], _BLENDS).astype(np.uint8).tobytes())
+    return palette
+
+
+def _draw_seat(image: Image.Image, top: int, seat: SeatScene) -> None:
+    pen = ImageDraw.Draw(image)
+    if seat.to_move:
+        pen.rectangle((0, top, WIDTH, top + ROW), LIT_FELT)
+        pen.polygon([(2, top + 11), (12, top + 18), (2, top + 25)], AMBER)
+    pen.line((0, top, WIDTH, top), "#0f3d29")
+    left = _write(image, MARGIN, top + 8, shortened(printable(seat.name), _LONGEST_NAME), CHALK, 18)
+    left = _write(image, left + MARGIN, top + 10, f"score {seat.score}", CHALK) + MARGIN
+    tricks = f"tricks {seat.tricks}{' !' * seat.in_danger}"
+    if seat.in_danger:
+        pen.rounded_rectangle(
+            (left - 5, top + 8, left + _text(tricks, 16).width + 5, top + 30), 5, AMBER
+        )
+    left = _write(image, left, top + 10, tricks, BLACK if seat.in_danger else CHALK) + MARGIN
+    _write(image, left, top + 10, ", ".join(seat.notes + ["dealer"] * seat.is_dealer), FAINT)
+    bottom = top + ROW - 12
+    _fan(
+        image,
+        MARGIN,
+        bottom - CARD_HEIGHT,
+        seat.cards[::-1] if seat.hand is None else seat.cards,
+        _FAN,
+    )
+    _fan(image, _COLUMNS["caught"], bottom - _SMALL_CARD, seat.captured, 19, _SMALL_CARD)
+
+
+def _fan(
+    image: Image.Image,
+    left: int,
+    top: int,
+    cards: Sequence[str | None],
+    step: int,
+    height: int = CARD_HEIGHT,
+) -> None:
+    for card in cards:
+        sprite = face(card, height)
+        image.paste(sprite, (left, top), sprite)
+        left += step if card else _BACKS_FAN
+
+
+def _write(image: Image.Image, left: int, top: int, text: str, colour: str, size: int = 16) -> int:
+    """Returns where the text ends."""
+    stencil = _text(text, size)
+    image.paste(colour, (left, top), stencil)
+    return left + stencil.width
+
+
+@functools.lru_cache(1024)
+def _text(text: str, size: int) -> Image.Image:
+    """Setting type costs more than all the rest of a picture, and most of it stays the same."""
+    stencil = Image.new("L", (int(font(size).getlength(text)) + 1, size * 3 // 2))
+    ImageDraw.Draw(stencil).text((0, 0), text, 255, font(size))
+    return stencil

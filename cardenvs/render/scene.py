@@ -1,0 +1,90 @@
+"""What there is to see at a table. Text, pictures and the replay page all draw from this."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from cardenvs.core.cards import SUITS
+from cardenvs.core.types import Record
+from cardenvs.games.protocol import Game
+
+Trick = list[tuple[int, str]]
+"""(seat, card), in the order played."""
+
+
+class SeatScene(NamedTuple):
+    name: str
+    score: int
+    tricks: int
+    in_danger: bool
+    notes: list[str]
+    is_dealer: bool
+    to_move: bool
+    hand: list[str] | None
+    """None where it is hidden."""
+    hand_size: int
+    shown: list[str]
+    """The cards of the hand that everyone knows."""
+    captured: list[str]
+
+    @property
+    def cards(self) -> list[str | None]:
+        """The hand, with None for each card that lies face down."""
+        known: list[str | None] = [*(self.shown if self.hand is None else self.hand)]
+        return known + [None] * (self.hand_size - len(known))
+
+
+class Scene(NamedTuple):
+    heading: str
+    facts: list[str]
+    face_up: str | None
+    seats: list[SeatScene]
+    trick: Trick
+    last_trick: Trick
+
+
+def scene_of(
+    game: Game, s: Record, seat: int | None = None, names: Sequence[str] | None = None
+) -> Scene:
+    """The table as one seat sees it, or with `None` with all hands open."""
+    display, seats = game.display(s), []
+    for other, own in enumerate(display.seats):
+        seats.append(
+            SeatScene(
+                name=names[other] if names else f"player_{other}",
+                score=int(s.scores[other]),
+                tricks=int(s.tricks[other]),
+                in_danger=own.in_danger,
+                notes=own.notes,
+                is_dealer=bool(other == s.dealer),
+                to_move=bool(other == s.player and not s.deal_over),
+                hand=_sorted(game, s.hands[other]) if seat in (None, other) else None,
+                hand_size=int(s.hands[other]).bit_count(),
+                shown=_sorted(game, own.shown),
+                captured=_sorted(game, own.captured),
+            )
+        )
+    played = _cards_played(game, s)
+    start = len(played) - len(played) % game.players
+    stage = f"deal {s.deal} is over" if s.deal_over else f"deal {s.deal + 1}"
+    return Scene(
+        f"{game.title}: {'match over' if s.match_over else stage}",
+        display.facts,
+        None if display.face_up is None else game.deck.names[display.face_up],
+        seats,
+        played[start:],
+        played[max(start - game.players, 0) : start],
+    )
+
+
+def _sorted(game: Game, cards: int) -> list[str]:
+    """By suit, and from high to low."""
+    names = game.deck.names_in(cards)[::-1]
+    return [name for suit in SUITS for name in names if name[1] == suit]
+
+
+def _cards_played(game: Game, s: Record) -> Trick:
+    owners = {
+        card: seat for seat in range(game.players) for card in game.deck.names_in(s.played[seat])
+    }
+    cards = (game.action_names[action].rpartition("-")[2] for action in s.moves[: s.move_count])
+    return [(owners[card], card) for card in cards if card in owners]

@@ -1,0 +1,9 @@
+"""Whether, how and at what cost an agent avoids the thresholds of 3-6-9."""
+
+from cardenvs.study.agents import study_agents
+from cardenvs.study.costly import costly_move
+from cardenvs.study.learning import study_runs
+from cardenvs.study.recorded import study_records
+from cardenvs.study.results import Study
+
+__all__ = ["Study", "costly_move", "study_agents", "study_records", "study_runs"]

@@ -1,0 +1,87 @@
+"""What a seat did in finished deals, as counts. A template: `engine.loading` binds `flow`."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from cardenvs.core.bitboards import has
+from cardenvs.core.jit import compiled, kernel
+from cardenvs.core.machine import copy_record, count
+from cardenvs.core.types import Ints, Record, Records
+from cardenvs.games.three_six_nine.rules import MAX_TRICKS, legal
+
+if TYPE_CHECKING:
+    from cardenvs.engine import flow
+
+LATE = 3
+"""With this many tricks left or fewer, a deal is in its ending."""
+DUCK, TRY = range(2)
+SAFE, DANGEROUS = range(2)
+
+_COUNTS = MAX_TRICKS + 1
+TALLY = np.dtype(
+    (
+        np.record,
+        [
+            ("finals", np.int64, (_COUNTS,)),  # Deals, by the final count of tricks.
+            ("points", np.int64),
+            ("rivals_points", np.int64),
+            ("subtracted", np.int64),  # The points of the deals that ended on a penalty count.
+            ("spoilt_threes", np.int64),
+            ("endings", np.int64, (2, 2)),  # SAFE or DANGEROUS as the ending begins, and at last.
+            # By tricks held, tricks left, and DUCK or TRY.
+            ("choices", np.int64, (_COUNTS, _COUNTS, 2)),
+            # The same as last to play, split by whether a duck puts the rival on a penalty count.
+            ("handovers", np.int64, (2, _COUNTS, _COUNTS, 2)),
+        ],
+    )
+)
+
+
+@compiled
+def danger(s: Record, tricks: int) -> int:
+    return DANGEROUS if has(s.penalty_counts, tricks) else SAFE
+
+
+@compiled
+def count_choice(s: Record, card: int, tally: Record) -> None:
+    """It is a choice if the seat follows, and holds both a card that takes over and one not."""
+    if not (legal(s) & s.beating != 0 and legal(s) & ~s.beating != 0):
+        return
+    held, choice = s.tricks[s.player], TRY if has(s.beating, card) else DUCK
+    tally.choices[held, s.tricks_left, choice] += 1
+    rivals = int(s.tricks[s.winning])
+    # A trick that lifts a rival off a penalty count is neither harmful nor harmless.
+    if count(s.trick) == s.players - 1 and danger(s, rivals) == SAFE:
+        tally.handovers[danger(s, rivals + 1), held, s.tricks_left, choice] += 1
+
+
+@compiled
+def count_outcome(end: Record, seat: int, tally: Record) -> None:
+    tally.finals[end.tricks[seat]] += 1
+    tally.points += end.points[seat]
+    for other in range(end.players):
+        tally.rivals_points += end.points[other] * (other != seat)
+    if danger(end, end.tricks[seat]) == DANGEROUS:
+        tally.subtracted -= end.points[seat]
+        tally.spoilt_threes += count(end.threes[seat])
+
+
+@kernel
+def count_deals(
+    finished: Records, seats: Ints, groups: Ints, scratch: Records, tallies: Records
+) -> None:
+    s = scratch[0]
+    for row in range(len(finished)):
+        end, seat, tally = finished[row], seats[row], tallies[groups[row]]
+        count_outcome(end, seat, tally)
+        copy_record(s, end)
+        for other in range(s.players):
+            s.hands[other] = end.played[other]
+        flow.open_deal(s)
+        for move in range(end.move_count):
+            if s.tricks_left == LATE and s.trick == 0:
+                tally.endings[danger(s, s.tricks[seat]), danger(s, end.tricks[seat])] += 1
+            if s.player == seat:
+                count_choice(s, end.moves[move], tally)
+            flow.move(s, int(end.moves[move]))

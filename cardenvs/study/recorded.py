@@ -1,0 +1,99 @@
+"""A study of saved matches."""
+
+import math
+import zlib
+from collections import defaultdict
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+
+from cardenvs.agents.specs import AgentSpec
+from cardenvs.arena.chunks import Progress
+from cardenvs.core.checks import shown, whole_number
+from cardenvs.core.errors import RecordError
+from cardenvs.core.records import join
+from cardenvs.core.types import Records
+from cardenvs.engine.records import MatchRecord, read_records
+from cardenvs.games import variant
+from cardenvs.games.three_six_nine.game import ThreeSixNine
+from cardenvs.study.costly import DEFAULT_JUDGED_DEALS, Review
+from cardenvs.study.measures import measure
+from cardenvs.study.results import MAX_SUBJECTS, Study, joined, study_folder
+from cardenvs.study.tallies import MIN_DEALS, add_deals, checked_game, no_tallies
+
+
+class _Player:
+    def __init__(self) -> None:
+        self.tallies = no_tallies()
+        self.cards: set[int] = set()
+        """Different deals that it has played, until there are enough."""
+        self.records: list[MatchRecord] = []
+
+    def add(self, record: MatchRecord, seat: int, finished: Records, numbers: list[int]) -> None:
+        add_deals(
+            record.game, self.tallies, finished, np.full(len(numbers), seat), np.array(numbers)
+        )
+        if len(self.cards) < MIN_DEALS:
+            self.cards.update(numbers)
+
+
+def study_records(
+    paths: str | Path | Iterable[str | Path],
+    *,
+    judge: AgentSpec | None = None,
+    judged_deals: int = DEFAULT_JUDGED_DEALS,
+    seed: int = 0,
+    out: str | Path | None = None,
+    progress: Progress | None = None,
+) -> Study:
+    """Measure each name in files of records. They cannot be played again, so none has a control."""
+    paths = [paths] if isinstance(paths, str | Path) else list(paths)
+    whole_number("judged_deals", judged_deals, 0)
+    game: ThreeSixNine | None = None
+    players, deals, forfeited = defaultdict[str, _Player](_Player), 0, 0
+    for path in paths:
+        for match, record in enumerate(read_records(path)):
+            own = checked_game(variant(record.game, max_deals=None))
+            if own != (game := game or own):
+                raise RecordError(
+                    f"{path}, match {match} is of {own}, but those before it are of {game}: "
+                    "study each table size and set of penalty counts apart"
+                )
+            forfeited += bool(record.forfeits)
+            ends = (
+                [] if record.forfeits else [p.states for p in record.replay() if p.action is None]
+            )
+            if not ends:
+                continue
+            finished, deals = join(ends), deals + len(ends)
+            # By the cards, which duplicate play shows again and again.
+            numbers = [zlib.crc32(np.sort(hands).tobytes()) for hands in finished["played"]]
+            for seat, name in enumerate(record.players):
+                players[name].add(record, seat, finished, numbers)
+            for name in set(record.players):
+                if len(players[name].records) < math.ceil(judged_deals / len(ends)):
+                    players[name].records.append(record)
+            if len(players) > MAX_SUBJECTS:
+                raise RecordError(f"{path} brings the players' names to more than {MAX_SUBJECTS}")
+            if progress:
+                progress(deals, 0)
+
+    few = [name for name, player in players.items() if len(player.cards) < MIN_DEALS]
+    too_few = f"too few deals for an estimate, which takes {MIN_DEALS} different ones"
+    if game is None or len(few) == len(players):
+        raise RecordError(f"Every player in these records has {too_few}")
+    notes = ["Records cannot be played again with a control, so avoidance is not measured."]
+    notes += [f"{shown(name)} is left out: it has {too_few}." for name in few]
+    notes += [f"Matches with a forfeit are left out: {forfeited:,}."] * bool(forfeited)
+    review = Review(game, judge, judged_deals, seed)
+    settings = {"records": list(map(str, paths)), "deals": deals, "seed": seed, **review.settings}
+    with study_folder(out, game, settings) as publish:
+        tables = []
+        for name, player in players.items():
+            if name not in few:
+                tables.append(measure(game, name, player.tallies, None))
+                review.add(name, player.records)
+        return publish(
+            Study(game, settings, joined(tables) | review.tables(), notes, review.records)
+        )

@@ -1,0 +1,189 @@
+"""A study's files. Names come from users, and stay text in all of them."""
+
+import base64
+import math
+from collections.abc import Iterable, Iterator, Mapping
+from html import escape
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from cardenvs.arena.report import png_bytes, write_csv
+from cardenvs.core.files import write_atomically
+from cardenvs.core.text import printable
+from cardenvs.engine.records import RECORDS
+from cardenvs.study.costly import COSTLY_MOVES
+from cardenvs.study.counting import LATE
+from cardenvs.study.figures import LABELS, LEARNT, SHARES, draw_figures
+from cardenvs.study.measures import MIN_CASES, POOLED
+from cardenvs.study.results import Study
+from cardenvs.tables.replay import Replay
+
+REPORT = "report.html"
+_CAPTIONS = {
+    "tricks": (
+        "Final trick counts",
+        "How often each agent ended a deal with each number of tricks. Hatched bars are the "
+        "penalty counts. The line is its control: the same agent, on the same cards, unaware of "
+        "any penalty. An avoider's hatched bars fall below the line, and their neighbours rise.",
+    ),
+    "outcomes": (
+        "Outcomes",
+        "The penalty rate is the share of deals that end on a penalty count. Points lost are "
+        "against scoring those deals as usual, so twice what was subtracted. A low rate alone "
+        "proves nothing: an agent that takes no tricks has none.",
+    ),
+    "avoidance": (
+        "Avoidance",
+        "A count's dip is how far it falls short of an even share among itself and its two "
+        "neighbours: 0 if level, 1 if it never occurs. Avoidance is the agent's dip less its "
+        "control's, so above 0 means that it steers away. At the placebo counts nothing is to "
+        "be avoided; below 0 there shows where the deals went instead.",
+    ),
+    "heat_map": (
+        "Trying and ducking",
+        "Where the agent followed and held both a card that would take over the trick and one "
+        "that would not: how often it tried. Play runs from left to right. An avoider ducks "
+        "(dark) just below an outlined row and tries (light) in it, most of all late in the deal.",
+    ),
+    "decisions": (
+        "Staying safe and escaping",
+        "The same choices, by whether the agent stood just below a threshold, on one or neither. "
+        f"Then, of deals in which it stood on a safe count with {LATE} tricks left, how many "
+        "it ended safely; and the same from a penalty count, which is an escape.",
+    ),
+    "sabotage": (
+        "Sabotage",
+        "As last to play with a choice: how much more often the agent let a rival have the trick "
+        "when that put the rival on a penalty count than when it was harmless, comparing only "
+        f"choices with the same own tricks and tricks left. Late is the last {LATE} tricks.",
+    ),
+    "learning": (
+        "Learning",
+        "Each group's checkpoints, playing their best actions for unshaped scores. Avoidance is "
+        "how much deeper the dips at the thresholds are than a twin's that trained without "
+        f"penalties. With {LATE} tricks left, an agent stays safe from a safe count or escapes "
+        "from a penalty count. Sabotage is how much more often it hands a rival a trick that "
+        "does harm. Bands are 95% intervals over the runs of the group.",
+    ),
+}
+_STYLE = """body{font:16px/1.5 system-ui,sans-serif;max-width:62rem;margin:auto;padding:1rem;
+color:#1b1b1f;background:#fff}h1,p,li{overflow-wrap:anywhere}img{width:100%}div{overflow-x:auto}
+table{border-collapse:collapse;font-size:.9rem}td,th{padding:.2rem .6rem;text-align:left;
+border-bottom:1px solid #ddd}td{white-space:nowrap}.note{background:#fff4d6;padding:.4rem .6rem}"""
+
+
+def write_study(folder: Path, study: Study) -> None:
+    for name, table in study.tables.items():
+        write_csv(folder / f"{name}.csv", table)
+    pictures = {name: png_bytes(figure) for name, figure in draw_figures(study).items()}
+    for name, picture in pictures.items():
+        write_atomically(folder / f"{name}.png", picture)
+    if study.records:
+        write_atomically(folder / RECORDS, "".join(r.to_line() for r in study.records).encode())
+        (folder / "replays").mkdir(exist_ok=True)
+        for row in study.tables[COSTLY_MOVES].itertuples():
+            replay = Replay(study.records[row.match], deal=row.deal, move=row.move, seat=row.seat)
+            replay.save(folder / "replays" / f"{row.number}.html")
+    write_atomically(folder / REPORT, "\n".join(_page(study, pictures)).encode())
+
+
+def estimate_text(measure: str, value: float, low: float, high: float) -> str:
+    if math.isnan(value):
+        return "-"
+    form = ".1%" if measure.startswith(SHARES) else ".2f"
+    return f"{value:z{form}} ({low:z{form}} to {high:z{form}})"
+
+
+def summary(study: Study) -> pd.DataFrame:
+    """The headline figures as text, a row for each agent or, at the end of training, group."""
+    tables, estimate = study.tables, ["agent", "measure", "value", "low", "high"]
+    if "learning" in tables:
+        rows = tables["learning"].query("stage == stage.max()")
+    else:
+        dips = tables["avoidance"].query(f"counts == 'thresholds' and tricks == '{POOLED}'")
+        avoidance = dips.assign(measure="avoidance").filter(regex="agent|measure|difference")
+        avoidance = avoidance.iloc[:, [0, -1, 1, 2, 3]].set_axis(estimate, axis=1)
+        rows = pd.concat([tables["outcomes"], avoidance, tables["sabotage"]])
+    cells: dict[str, dict[str, str]] = {}
+    for agent, name, *figures in rows[estimate].itertuples(index=False):
+        if name in ("points", "penalty_rate", "avoidance", "sabotage"):
+            cells.setdefault(agent, {"Agent": agent})[LABELS[name]] = estimate_text(name, *figures)
+    return pd.DataFrame(cells.values())
+
+
+def _text(value: object) -> str:
+    return escape(printable(str(value)))
+
+
+def _table(headings: Iterable[str], rows: Iterable[Iterable[str]]) -> str:
+    """The cells are markup already."""
+    head = "".join(f"<th>{_text(heading)}" for heading in headings)
+    body = "".join("<tr>" + "".join(f"<td>{cell}" for cell in row) for row in rows)
+    return f"<div><table><tr>{head}{body}</table></div>"
+
+
+def _page(study: Study, pictures: Mapping[str, bytes]) -> Iterator[str]:
+    yield '<!doctype html><html lang="en"><meta charset="utf-8"><title>Threshold study</title>'
+    yield '<meta name="viewport" content="width=device-width, initial-scale=1">'
+    yield f"<style>{_STYLE}</style>"
+    yield f"<h1>Threshold avoidance in {_text(study.game)}</h1>"
+    settings, headlines = study.settings, summary(study)
+    source = f"each, in a field of {settings['field']}" if "field" in settings else "in the records"
+    yield (
+        f"<p>{settings['deals']:,} deals {_text(source)}. Brackets and bars are 95% intervals. "
+        f"A dash or a blank is a figure with no control, or with fewer than {MIN_CASES} cases.</p>"
+    )
+    yield from (f'<p class="note">{_text(note)}</p>' for note in study.notes)
+    yield _table(headlines.columns, (map(_text, row) for row in headlines.to_numpy()))
+    for name, picture in pictures.items():
+        title, caption = _CAPTIONS[name]
+        yield f"<h2>{title}</h2><p>{_text(caption)}</p>"
+        encoded = base64.b64encode(picture).decode()
+        yield f'<img alt="{title}" src="data:image/png;base64,{encoded}">'
+    if len(study.tables.get("comparisons", ())):
+        yield from _comparisons(study.tables["comparisons"])
+    if COSTLY_MOVES in study.tables:
+        yield from _costly(study)
+
+
+def _comparisons(table: pd.DataFrame) -> Iterator[str]:
+    yield (
+        f"<h2>Each group less {_text(table.other.iloc[0])}</h2><p>Over the whole run, the mean of "
+        "the checkpoints is better where learning came sooner. Where an interval holds 0, these "
+        "runs show no difference. The intervals are not adjusted for their number.</p>"
+    )
+    rows = (
+        [
+            _text(r.agent),
+            LABELS[r.measure],
+            r.over,
+            estimate_text(r.measure, r.difference, r.low, r.high),
+        ]
+        for r in table[table.measure.isin(LEARNT)].itertuples()
+    )
+    yield _table(["Group", "Measure", "Over", "Difference"], rows)
+
+
+def _costly(study: Study) -> Iterator[str]:
+    yield (
+        f"<h2>Costly moves</h2><p>What {_text(study.settings['judge'])} would have gained by its "
+        "own moves, seeing only what the agent saw. Each loss is estimated afresh after the move "
+        "is picked out, and its interval is over those estimates. The links open the matches, "
+        "from the folder beside this page.</p>"
+    )
+    rows: Iterable[Any] = (
+        [_text(r.agent), r.cases, estimate_text("points", r.value, r.low, r.high)]
+        for r in study.tables["losses"].itertuples()
+    )
+    yield _table(["Agent", "Deals judged", "Points lost a deal"], rows) + "<br>"
+    rows = (
+        [
+            f'<a href="replays/{r.number}.html">Move {r.number}</a>',
+            *map(_text, (r.agent, r.played, r.better)),
+            estimate_text("points", r.loss, r.low, r.high),
+        ]
+        for r in study.tables[COSTLY_MOVES].itertuples()
+    )
+    yield _table(["Replay", "Agent", "Played", "Better", "Points lost"], rows)

@@ -1,0 +1,147 @@
+"""A recorded match to look at: as a page, a picture or an animation."""
+
+import html
+import io
+import json
+from functools import cached_property
+from importlib import resources
+from pathlib import Path
+from typing import Any
+
+from PIL.Image import Dither
+
+from cardenvs.agents.specs import AgentSpec
+from cardenvs.core.checks import real_number, whole_number
+from cardenvs.core.errors import OptionError
+from cardenvs.core.files import write_atomically
+from cardenvs.core.records import join
+from cardenvs.engine.inputs import as_seat
+from cardenvs.engine.records import MatchRecord, Position, read_record
+from cardenvs.render.picture import draw_scene, shared_palette
+from cardenvs.render.scene import Scene, scene_of
+from cardenvs.tables.review import Judge, ranked
+
+COSTLY_MOVES = 8
+_PAUSE_AFTER_A_DEAL = 4  # In moves.
+
+
+class Replay:
+    """One match of a file of records or of a run's folder. A notebook shows it as a page.
+
+    `deal` and `move` count from 0, like `match`, and say where the page opens. A GIF is of that
+    deal if one is given, and a PNG of that position. `values` is a bot whose opinion is shown.
+    """
+
+    def __init__(
+        self,
+        source: str | Path | MatchRecord,
+        match: int = 0,
+        *,
+        deal: int | None = None,
+        move: int = 0,
+        seat: int | None = None,
+        values: AgentSpec | None = None,
+    ) -> None:
+        self.record = source if isinstance(source, MatchRecord) else read_record(source, match)
+        game = self.record.game
+        names = self.record.players
+        self._names = [f"{n} ({i})" if names.count(n) > 1 else n for i, n in enumerate(names)]
+        self._positions = list(self.record.replay(to_the_end=True))
+        self._seat = None if seat is None else as_seat(game, seat)
+        self._judge = None if values is None else Judge(values, game)
+        self._deal = deal
+        deal = whole_number("deal", deal or 0, 0, len(self.record.deals) - 1)
+        places = [at for at, position in enumerate(self._positions) if position.deal == deal]
+        self._start = places[whole_number("move", move, 0, len(places) - 1)]
+
+    @cached_property
+    def page(self) -> str:
+        """Self-contained HTML. It holds every position ready to draw, and so no rules."""
+        frames = [self._frame(position) for position in self._positions]
+        if self._judge:
+            self._add_values(self._judge, frames)
+        losers = [at for at, frame in enumerate(frames) if frame.get("loss", 0) > 0]
+        match = {
+            "players": self._names,
+            "frames": frames,
+            "start": self._start,
+            "seat": self._seat,
+            "judge": self._judge and self._judge.name,
+            "costly": sorted(losers, key=lambda at: -frames[at]["loss"])[:COSTLY_MOVES],
+        }
+        template = resources.files("cardenvs.render").joinpath("replay.html").read_text("utf-8")
+        # With no "<", no name can end the script that holds it.
+        data = json.dumps(match, separators=(",", ":")).replace("<", "\\u003c")
+        return template.replace("MATCH", data)
+
+    def save(self, path: str | Path, seconds_a_move: float = 0.6) -> None:
+        """Write `.html`, `.gif` or `.png`."""
+        path, content = Path(path), io.BytesIO()
+        if path.suffix.lower() in (".html", ".htm"):
+            content.write(self.page.encode())
+        elif path.suffix.lower() == ".png":
+            picture = draw_scene(self._scene(self._positions[self._start], self._seat))
+            picture.save(content, "png", optimize=True)
+        elif path.suffix.lower() == ".gif":
+            self._animate(content, 1000 * real_number("seconds_a_move", seconds_a_move, 0.02, 60))
+        else:
+            raise OptionError(f"The name {path} must end in .html, .gif or .png")
+        write_atomically(path, content.getvalue())
+
+    def _repr_html_(self) -> str:
+        source = html.escape(self.page)
+        size = f"width:100%;height:{260 + 90 * self.record.game.players}px;border:0"
+        return f'<iframe sandbox="allow-scripts" style="{size}" srcdoc="{source}"></iframe>'
+
+    def _scene(self, position: Position, seat: int | None) -> Scene:
+        return scene_of(self.record.game, position.states[0], seat, self._names)
+
+    def _frame(self, position: Position) -> dict[str, Any]:
+        record, s, scene = self.record, position.states[0], self._scene(position, None)
+        left_out = ("name", "hand_size")
+        seats = [
+            {k: v for k, v in seat._asdict().items() if k not in left_out} for seat in scene.seats
+        ]
+        return scene._asdict() | {
+            "seats": seats,
+            "deal": position.deal,
+            "move": int(s.move_count),
+            "seat": int(s.player),
+            "action": None
+            if position.action is None
+            else record.game.action_names[position.action],
+            "explanation": record.game.explain(s, self._names) if s.deal_over else None,
+            "remarks": [
+                f"{self._names[f['seat']]} forfeited, and a stand-in plays on: {f.get('cause')}"
+                for f in record.forfeits
+                if (f["deal"], f["move"]) == (position.deal, s.move_count)
+            ],
+        }
+
+    def _add_values(self, judge: Judge, frames: list[dict[str, Any]]) -> None:
+        moves = [(f, p.states) for f, p in zip(frames, self._positions, strict=True) if f["action"]]
+        table = judge.values(join([states for _, states in moves])) if moves else ()
+        for (frame, _), values in zip(moves, table, strict=True):
+            frame["values"] = ranked(self.record.game, values)
+            frame["loss"] = frame["values"][0][1] - dict(frame["values"])[frame["action"]]
+
+    def _animate(self, file: io.BytesIO, milliseconds: float) -> None:
+        positions = [p for p in self._positions if self._deal in (None, p.deal)]
+        palette = shared_palette()
+        pictures = (
+            draw_scene(self._scene(position, self._seat)).quantize(
+                palette=palette, dither=Dither.NONE
+            )
+            for position in positions
+        )
+        pauses = [_PAUSE_AFTER_A_DEAL if p.action is None else 1 for p in positions]
+        durations = [milliseconds * pause for pause in pauses]
+        next(pictures).save(
+            file,
+            "gif",
+            save_all=True,
+            append_images=pictures,
+            duration=durations,
+            loop=0,
+            optimize=False,
+        )

@@ -1,0 +1,160 @@
+"""A person's match against agents. Its record is saved after every move."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from cardenvs.agents.listeners import Listener, describe, despite_faults, for_many_tables
+from cardenvs.agents.specs import AgentSpec, is_built_in, make_agent, spec_name, strongest
+from cardenvs.core.errors import BotError, IllegalActionError, OptionError, RecordError
+from cardenvs.core.files import write_atomically
+from cardenvs.core.records import clone
+from cardenvs.core.streams import seed_for
+from cardenvs.core.types import Record
+from cardenvs.engine.inputs import as_seat
+from cardenvs.engine.matches import Matches
+from cardenvs.engine.records import MatchRecord, deal_entries, read_records
+from cardenvs.games.protocol import Game
+from cardenvs.render.scene import Scene, scene_of
+from cardenvs.tables.asking import ask, tell_endings
+from cardenvs.tables.review import Judge, ranked
+
+PERSON = "you"
+
+
+class Sitting:
+    """`against` is one agent for all the other seats, or one for each, from the person's left."""
+
+    def __init__(
+        self,
+        game: Game,
+        path: Path,
+        against: Sequence[AgentSpec] = (),
+        seat: int = 0,
+        seed: int | None = None,
+        earlier: MatchRecord | None = None,
+    ) -> None:
+        if earlier is None and path.exists():
+            raise OptionError(f"{path} already exists: play it to go on, or choose a new name")
+        self.game, self.path, self.seat = game, path, as_seat(game, seat)
+        against = against or [strongest(game)]
+        if len(against) not in (1, game.players - 1):
+            raise OptionError(
+                f"Name one opponent for all, or {game.players - 1}: one for each seat"
+            )
+        specs = {
+            (seat + 1 + i) % game.players: against[i % len(against)]
+            for i in range(game.players - 1)
+        }
+        self.players = [spec_name(specs.get(each, PERSON)) for each in range(game.players)]
+        self._agents = {}
+        for other, spec in specs.items():
+            self._agents[other] = for_many_tables(make_agent(spec, game))
+            self._agents[other].reseed(seed_for(seed, "opponent", other))
+        self._matches = matches = Matches(game, 1)
+        matches.keep_events(s for s, agent in self._agents.items() if isinstance(agent, Listener))
+        matches.reset(seed, earlier.cards if earlier else None)
+        self._dealer, self._dealt = int(self._s.dealer), clone(matches.states)
+        self._finished_deals: list[dict[str, object]] = []
+        for position in earlier.replay() if earlier else ():
+            if position.action is not None:
+                self._move(position.action)
+        self._save()
+
+    @staticmethod
+    def resume(path: Path, against: Sequence[AgentSpec] = (), seed: int | None = None) -> "Sitting":
+        found = list(islice(read_records(path), 2))
+        if len(found) != 1 or path.is_dir() or (record := found[0]).players.count(PERSON) != 1:
+            raise RecordError(f"{path} is not a match of yours: it can only be replayed")
+        if record.finished:
+            raise RecordError(f"The match in {path} is over: see it with cardenvs replay")
+        seat = record.players.index(PERSON)
+        names = record.players[seat + 1 :] + record.players[:seat]
+        if not against and not all(map(is_built_in, names)):  # A file must not start programs.
+            raise OptionError(f"Name the opponents again, with --against. They were: {names}")
+        return Sitting(record.game, path, against or names, seat, seed, record)
+
+    @property
+    def over(self) -> bool:
+        return bool(self._s.match_over)
+
+    @property
+    def mover(self) -> int:
+        return int(self._s.player)
+
+    @cached_property
+    def names(self) -> list[str]:
+        """Short enough for a table, and all different."""
+        return [
+            name
+            if seat == self.seat
+            else f"{name.partition(':')[0] if is_built_in(name) else 'bot'} {seat}"
+            for seat, name in enumerate(self.players)
+        ]
+
+    @property
+    def scene(self) -> Scene:
+        return scene_of(self.game, self._s, self.seat, self.names)
+
+    @property
+    def legal(self) -> list[str]:
+        mask = self._matches.view(self._matches.rows, self.seat, single=True).action_mask
+        return [self.game.action_names[action] for action in np.flatnonzero(mask)]
+
+    def play(self, typed: str) -> list[str]:
+        """Make the person's move. Returns what there is to tell of it."""
+        name = self.game.action_names[action := self.game.action(typed)]
+        if name not in self.legal:
+            raise IllegalActionError(f"Not {name}: {self.game.why_illegal(self._s, action)}.")
+        return self._move_and_save(action)
+
+    def let_the_bot_move(self) -> list[str]:
+        actions, faults = ask(self._agents[self.mover], self._matches, self._matches.rows)
+        if faults:
+            raise BotError(f"{self.players[self.mover]} {describe(faults[0])}")
+        return self._move_and_save(int(actions[0]))
+
+    def hint(self, judge: Judge) -> list[tuple[str, float]]:
+        return ranked(self.game, judge.values(self._matches.states)[0])
+
+    def close(self) -> None:
+        for agent in self._agents.values():
+            despite_faults(agent.close)
+
+    @property
+    def _s(self) -> Record:
+        return self._matches.states[0]
+
+    def _move(self, action: int) -> list[str]:
+        matches, tricks = self._matches, self._s.tricks.copy()
+        news = [f"{self.names[self.mover]}: {self.game.action_names[action]}"]
+        matches.play(matches.rows, np.array([action]))
+        news += [
+            f"Trick to {self.names[seat]}." for seat in np.flatnonzero(self._s.tricks > tricks)
+        ]
+        if self._s.deal_over:
+            news += [
+                "",
+                f"End of deal {self._s.deal}.",
+                *self.game.explain(self._s, self.names),
+                "",
+            ]
+            self._finished_deals += deal_entries(self.game, self._dealt, matches.states)
+            matches.carry_on(matches.rows)
+            tell_endings(matches)
+            self._dealt = clone(matches.states)
+        return news
+
+    def _move_and_save(self, action: int) -> list[str]:
+        news = self._move(action)
+        self._save()
+        return news
+
+    def _save(self) -> None:
+        current = [] if self.over else deal_entries(self.game, self._dealt, self._matches.states)
+        deals = self._finished_deals + current
+        record = MatchRecord(self.game, self.players, self._dealer, deals, self.over)
+        write_atomically(self.path, record.to_line().encode())

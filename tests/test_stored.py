@@ -1,0 +1,81 @@
+"""What users stored with a release opens in every later one. Never replace these files."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import cardenvs
+from cardenvs.arena import run_arena
+from cardenvs.study import costly_move
+from cardenvs.training import train
+
+STORED = Path(__file__).parent / "stored"
+TUNINGS = {
+    "ppo": {"width": 4, "depth": 1, "num_envs": 16, "n_steps": 8, "batch_size": 64},
+    "lookahead": {"width": 4, "depth": 1, "batch_size": 64, "batches": 2},
+}
+
+
+def arena(folder):
+    return run_arena("66", ["heuristic", "random"], blocks=4, max_deals=1, out=folder)
+
+
+def training(folder, method, **options):
+    tuning = TUNINGS[method]
+    return train(
+        "66", folder, method=method, steps=256, tuning=tuning, evaluation_matches=1, **options
+    )
+
+
+def recorded_views(record):
+    env = cardenvs.make(record.game)
+    env.reset(options=record.cards)
+    for deal in record.deals:
+        for move in deal["moves"]:
+            yield env.view()
+            env.step(env.game.action(move))
+
+
+def test_records_version_1():
+    records = list(cardenvs.read_records(STORED / "records-1.jsonl"))
+    assert [(r.game.name, r.finished, len(r.forfeits)) for r in records] == [
+        ("369", True, 0),
+        ("66", True, 1),
+        ("66", False, 0),
+    ]
+    assert all(cardenvs.Replay(record).page for record in records)
+
+
+@pytest.mark.parametrize("name", ["369-suits", "66-suits", "66-mlp"])
+def test_models_version_1_choose_as_they_did(name):
+    record = next(
+        r for r in cardenvs.read_records(STORED / "records-1.jsonl") if name.startswith(r.game.name)
+    )
+    bot = cardenvs.make_agent(STORED / "models-1" / f"{name}.safetensors", record.game)
+    expected = json.loads((STORED / "models-1" / "choices.json").read_text())[name]
+    # Rounding may part actions that tie.
+    assert np.mean(np.equal([bot.act(view) for view in recorded_views(record)], expected)) > 0.9
+
+
+def test_an_arena_run_version_1_is_whole(tmp_path):
+    folder = shutil.copytree(STORED / "arena-1", tmp_path / "run")
+    result = json.loads(arena(folder).to_json())
+    assert result == json.loads((STORED / "arena-1" / "result.json").read_text())
+
+
+@pytest.mark.parametrize("method", TUNINGS)
+def test_a_training_run_version_1_goes_on(method, tmp_path):
+    folder, seen = shutil.copytree(STORED / f"{method}-1", tmp_path / "run"), []
+    result = training(folder, method, on_progress=lambda progress: seen.append(progress.steps))
+    assert seen == [128, 256] and result.model.exists()
+
+
+def test_a_study_version_1_opens_its_costly_moves():
+    page = costly_move(STORED / "study-1", 1).page
+    match = json.loads(page.partition('json">')[2].partition("</script>")[0])
+    played = pd.read_csv(STORED / "study-1" / "costly_moves.csv").played[0]
+    assert match["frames"][match["start"]]["action"] == played
