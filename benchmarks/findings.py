@@ -1,18 +1,18 @@
 """The studies behind docs/findings.md: `python benchmarks/findings.py [ladder] [shaping] [margin]`.
 
-They take about half an hour of two cores, and leave their reports in `runs/findings`.
+They take about a quarter of an hour of two cores, and leave their reports in `runs/findings`.
 """
 
-import sys
 from pathlib import Path
 
 import joblib
+from timing import run_parts
 
 from cardenvs.study import study_agents, study_runs
 from cardenvs.study.report import summary
 
 OUT = Path("runs/findings")
-SEEDS, STEPS, TUNING = range(5), 2_000_000, {"width": 64, "num_envs": 512}
+SEEDS, STEPS, TUNING = range(5), 1_500_000, {"width": 64, "num_envs": 512}
 GROUPS = {
     "none": {},
     "potential": {"shaping": ["points"]},
@@ -27,14 +27,11 @@ def show(study):
 
 
 def ladder():
-    agents = ["random", "heuristic", "ismcts:simulations=200", "net", "champion:worlds=20"]
+    quick, slow = ["random", "heuristic", "net"], ["ismcts:simulations=200", "champion:worlds=100"]
     for players in 3, 4, 5:
-        out = OUT / f"ladder-{players}"
-        show(
-            study_agents(
-                "369", agents, players=players, deals=2400, judged_deals=0, jobs=2, out=out
-            )
-        )
+        for name, agents, deals in ("quick", quick, 24_000), ("searches", slow, 1200):
+            options = {"judged_deals": 0, "jobs": 2, "out": OUT / f"{name}-{players}"}
+            show(study_agents("369", agents, players=players, deals=deals, **options))
 
 
 def _train(name, seed):
@@ -52,25 +49,17 @@ def trained(*names):
 
 def shaping():
     groups = trained("none", "potential", "danger", "twin")
-    twins = groups.pop("twin")
-    show(
-        study_runs(
-            "369", groups, controls=twins, checkpoints=6, deals=6000, jobs=2, out=OUT / "shaping"
-        )
-    )
+    options = {"controls": groups.pop("twin"), "checkpoints": 6, "deals": 6000, "jobs": 2}
+    show(study_runs("369", groups, out=OUT / "shaping", **options))
 
 
 def margin():
     agents = [f"montecarlo:worlds=20,objective={objective}" for objective in ("score", "margin")]
     options = {"judged_deals": 0, "jobs": 2}
     show(study_agents("369", [*agents, "net"], deals=12_000, out=OUT / "margin-search", **options))
-    groups = trained("none", "margin")
-    show(
-        study_runs("369", groups, checkpoints=2, deals=20_000, jobs=2, out=OUT / "margin-learning")
-    )
+    groups, options = trained("none", "margin"), {"checkpoints": 2, "deals": 20_000, "jobs": 2}
+    show(study_runs("369", groups, out=OUT / "margin-learning", **options))
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (ladder, shaping, margin)}
-    for name in sys.argv[1:] or parts:
-        parts[name]()
+    run_parts(ladder, shaping, margin)

@@ -1,10 +1,11 @@
 """The strength of the bots: `python benchmarks/ladder.py [rungs] [field] [more] [exploit]`.
 
-All of it takes about half an hour. `field` is against the clock, so it needs an idle machine.
+It takes about a quarter of an hour. `field` is against the clock, so it needs an idle machine.
 """
 
 import itertools
-import sys
+
+from timing import run_parts
 
 import cardenvs
 from cardenvs.arena import run_arena
@@ -13,7 +14,7 @@ SEED = 2027  # No bot was trained or tuned on these deals.
 LADDER = ["random", "heuristic", "ismcts:simulations=200", "net", "champion:worlds=100"]
 TABLES = [f"369:players={players}" for players in (3, 4, 5)]
 PRESETS = ["66:rules=standard", "66:rules=santase"]
-DEALS = {"369": 1200, "66": 8000}
+DEALS = {"369": 900, "66": 5000}
 
 
 def duel(game, agent, field, **length):
@@ -37,25 +38,23 @@ def rungs():
 
 def field():
     for game in TABLES:
-        duel(game, "net", "montecarlo:worlds=100", blocks=60)
-        duel(game, "champion:ms=20", "montecarlo:worlds=100", blocks=20)
+        duel(game, "net", "montecarlo:worlds=100", blocks=30)
+        duel(game, "champion:ms=20", "montecarlo:worlds=100", blocks=10)
 
 
 def more():
     """What a larger budget buys."""
     for worlds in 10, 100, 1000:
-        duel(PRESETS[1], f"champion:worlds={worlds}", "net", blocks=2000, max_deals=1)
+        duel(PRESETS[1], f"champion:worlds={worlds}", "net", blocks=1200, max_deals=1)
 
 
 def exploit():
     """A best response to the frozen net."""
     from cardenvs.training import train
 
-    result = train("66", "runs/best-response", opponents="net", reward="score", steps=20_000_000)
+    result = train("66", "runs/best-response", opponents="net", reward="score", steps=10_000_000)
     duel("66", str(result.model), "net", blocks=2000)
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (rungs, field, more, exploit)}
-    for name in sys.argv[1:] or parts:
-        parts[name]()
+    run_parts(rungs, field, more, exploit)

@@ -47,8 +47,9 @@ def longest_move(game, spec):
     bot.act(env.view())
     while len(times) < 100 and not all(env.terminations.values()):
         start = time.perf_counter()
-        env.step(bot.act(env.view()))
+        action = bot.act(env.view())
         times.append(1000 * (time.perf_counter() - start))
+        env.step(action)
     return f"{np.mean(times):.1f}", f"{max(times):.1f}"
 
 

@@ -17,6 +17,7 @@ from pathlib import Path
 
 import numpy as np
 from scipy.stats import chi2
+from timing import run_parts
 
 import cardenvs
 from cardenvs.agents.models import Model, read_tensors, write_tensors
@@ -171,6 +172,4 @@ def sizes():
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (steps, bots, shuffles, kills, sizes)}
-    for name in sys.argv[1:] or parts:
-        parts[name]()
+    run_parts(steps, bots, shuffles, kills, sizes)

@@ -1,6 +1,7 @@
-"""Timing that the benchmarks share."""
+"""What the benchmarks share."""
 
 import statistics
+import sys
 import time
 
 from rich.console import Console
@@ -42,3 +43,10 @@ def show(columns, rows):
     for row in rows:
         table.add_row(*row)
     Console(width=140).print(table)
+
+
+def run_parts(*parts):
+    """Run the functions named on the command line, or all of them."""
+    by_name = {part.__name__: part for part in parts}
+    for name in sys.argv[1:] or by_name:
+        by_name[name]()

@@ -67,10 +67,8 @@ class ChampionAgent(Search):
         compete = kernels_for(self.game, contest, lookahead).compete
         standings = np.zeros(1, contest.STANDINGS)
         standings["spread"] = self.game.spread
-        settings = not every_value, self._objective, *stream
+        settings = not every_value, self._objective, *stream, *self._scratch
         for worlds in budget.slices(WORLDS_PER_SLICE):
-            if compete(
-                view.records_to_move(), worlds, *settings, *self._scratch, standings, values
-            ):
+            if compete(view.records_to_move(), worlds, *settings, standings, values):
                 break
         return int(standings["leader"][0])

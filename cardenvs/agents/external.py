@@ -132,9 +132,8 @@ class ExternalAgent(Listener):
             raise BotError(f'wrote {shown(reply)} when the answer with "id": {turn} was due')
         if "error" in reply:
             return BotError(str(reply["error"]))
-        name, names = reply.get("action"), self.game.action_names
         try:
-            return names.index(name) if name in names else self.game.action(str(name))
+            return self.game.action(str(reply.get("action")))
         except OptionError as error:
             return BotError(f"answered with no action: {error}")
 

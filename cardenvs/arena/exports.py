@@ -1,89 +1,89 @@
 """Game records as tables, and as arrays for offline learning."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from cardenvs.core.errors import RecordError
-from cardenvs.core.records import join
-from cardenvs.engine.records import MatchRecord, Position
+from cardenvs.core.records import gather
+from cardenvs.core.types import Records
+from cardenvs.engine.actions import NO_ACTION
+from cardenvs.engine.records import MatchRecord
 from cardenvs.engine.views import observe
+
+Columns: TypeAlias = dict[str, NDArray[Any]]
 
 
 def moves_table(records: Iterable[MatchRecord]) -> pd.DataFrame:
     """A row for each move. `stand_in` marks those made for a seat that had forfeited."""
-    rows = []
+    parts = []
     for match, record in enumerate(records):
-        for position in record.replay():
-            if position.action is not None:
-                move, seat = _move_and_seat(position)
-                action = record.game.action_names[position.action]
-                stand_in = _by_stand_in(record, position)
-                rows.append(
-                    (match, position.deal, move, seat, record.players[seat], action, stand_in)
-                )
-    return pd.DataFrame(
-        rows, columns=["match", "deal", "move", "seat", "agent", "action", "stand_in"]
-    )
+        _, moves = _moves(match, record)
+        moves["agent"] = np.array(record.players, object)[moves["seat"]]
+        moves["action"] = np.array(record.game.action_names, object)[moves["action"]]
+        parts.append(moves)
+    columns = ["match", "deal", "move", "seat", "agent", "action", "stand_in"]
+    return pd.DataFrame(_joined(parts), columns=columns)
 
 
 def deals_table(records: Iterable[MatchRecord]) -> pd.DataFrame:
     """A row for each seat of each finished deal, as played, with the game's style figures."""
-    rows = []
+    parts = []
     for match, record in enumerate(records):
-        for deal, states, action in record.replay():
-            if action is None:
-                figures = {name: states[name] for name in ("tricks", "points", "scores")}
-                figures |= record.game.style(states)
-                rows += [
-                    {
-                        "match": match,
-                        "block": record.block,
-                        "deal": deal,
-                        "seat": seat,
-                        "agent": name,
-                    }
-                    | {figure: int(by_seat[0, seat]) for figure, by_seat in figures.items()}
-                    | {
-                        "forfeited": any(
-                            f["seat"] == seat and f["deal"] <= deal for f in record.forfeits
-                        )
-                    }
-                    for seat, name in enumerate(record.players)
-                ]
-    return pd.DataFrame(rows).rename(columns={"scores": "score"})
+        finished, players = record.course().finished, record.game.players
+        deals, seats = np.indices((len(finished), players)).reshape(2, -1)
+        part = {"match": np.full(len(deals), match), "block": np.full(len(deals), record.block)}
+        part |= {"deal": deals, "seat": seats, "agent": np.array(record.players, object)[seats]}
+        figures = {"tricks": finished["tricks"], "points": finished["points"]}
+        figures |= {"score": finished["scores"], **record.game.style(finished)}
+        part |= {name: by_seat[deals, seats].astype(np.int64) for name, by_seat in figures.items()}
+        part["forfeited"] = np.zeros(len(deals), np.bool_)
+        for forfeit in record.forfeits:
+            part["forfeited"] |= (seats == forfeit["seat"]) & (deals >= forfeit["deal"])
+        parts.append(part)
+    return pd.DataFrame(_joined(parts))
 
 
-def learning_arrays(records: Iterable[MatchRecord]) -> dict[str, NDArray[Any]]:
+def learning_arrays(records: Iterable[MatchRecord]) -> Columns:
     """`observation`, `action_mask`, `action`, `seat`, `match` and `deal`, less stand-ins' moves."""
-    game, parts, labels = None, [], []
+    game, parts = None, []
     for match, record in enumerate(records):
         if game not in (None, record.game):
             raise RecordError(
                 f"Match {match} is of {record.game}, but those before it are of {game}"
             )
-        game = record.game
-        moves = [p for p in record.replay() if p.action is not None and not _by_stand_in(record, p)]
-        if moves:
-            parts.append(join([position.states for position in moves]))
-            labels.append(np.array([(position.action, match, position.deal) for position in moves]))
-    if not (game and parts):
+        game, (states, moves) = record.game, _moves(match, record)
+        own = np.flatnonzero(~moves["stand_in"])
+        part = {name: moves[name][own] for name in ("seat", "action", "match", "deal")}
+        observations, masks = observe(game, gather(states, own), part["seat"])
+        parts.append({"observation": observations, "action_mask": masks, **part})
+    if not any(len(part["seat"]) for part in parts):
         raise RecordError("There are no moves in these records")
-    states = join(parts)
-    seats = states["player"].astype(np.int64)
-    observations, masks = observe(game, states, seats)
-    named = dict(zip(("action", "match", "deal"), np.concatenate(labels).T, strict=True))
-    return {"observation": observations, "action_mask": masks, "seat": seats, **named}
+    return _joined(parts)
 
 
-def _move_and_seat(position: Position) -> tuple[int, int]:
-    return int(position.states["move_count"][0]), int(position.states["player"][0])
+def _moves(match: int, record: MatchRecord) -> tuple[Records, Columns]:
+    course = record.course()
+    rows = np.flatnonzero(course.actions != NO_ACTION)
+    states, deals = gather(course.states, rows), course.deals[rows]
+    moves, seats = states["move_count"].astype(np.int64), states["player"].astype(np.int64)
+    stand_in = np.zeros(len(rows), np.bool_)
+    for forfeit in record.forfeits:
+        from_there = (deals == forfeit["deal"]) & (moves >= forfeit["move"])
+        stand_in |= (seats == forfeit["seat"]) & (from_there | (deals > forfeit["deal"]))
+    where = {"match": np.full(len(rows), match), "deal": deals, "move": moves, "seat": seats}
+    return states, where | {"action": course.actions[rows], "stand_in": stand_in}
 
 
-def _by_stand_in(record: MatchRecord, position: Position) -> bool:
-    move, seat = _move_and_seat(position)
-    own = (forfeit for forfeit in record.forfeits if forfeit["seat"] == seat)
-    return any((forfeit["deal"], forfeit["move"]) <= (position.deal, move) for forfeit in own)
+def _joined(parts: list[Columns]) -> Columns:
+    """A column that some parts lack, as one game lacks another's style, is NaN there."""
+    names = dict.fromkeys(name for part in parts for name in part)
+    return {
+        name: np.concatenate(
+            [part[name] if name in part else np.full(len(part["seat"]), np.nan) for part in parts]
+        )
+        for name in names
+    }

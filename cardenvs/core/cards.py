@@ -18,12 +18,12 @@ _AS_LETTERS = str.maketrans(f"{SUIT_SYMBOLS}♧♢♡♤", SUITS * 2, "\ufe0e\uf
 _RANK_WORDS = "TWO THREE FOUR FIVE SIX SEVEN EIGHT NINE TEN JACK QUEEN KING ACE"
 _WORDS = dict(zip(_RANK_WORDS.split(), "23456789TJQKA", strict=True)) | {"OF": "", "10": "T"}
 _WORDS |= {name.upper()[:end]: name[0].upper() for name in SUIT_NAMES for end in (None, -1)}
-_LONGEST_NAME = 100
+LONGEST_NAME = 100
 
 
 def standard_name(typed: object) -> str:
     """`10h`, `th`, `T♥`, `♥10` and `ten of hearts` all give `TH`."""
-    if isinstance(typed, str) and len(typed) <= _LONGEST_NAME:
+    if isinstance(typed, str) and len(typed) <= LONGEST_NAME:
         words = re.findall(r"\d+|[A-Z]+|\S", unicodedata.normalize("NFKC", typed).upper())
         name = "".join(_WORDS.get(word, word) for word in words).translate(_AS_LETTERS)
         for candidate in (name, name[::-1]):
@@ -40,16 +40,17 @@ class Deck:
     def __init__(self, ranks: str) -> None:
         self.ranks = ranks
         self.names = tuple(rank + suit for suit in SUITS for rank in ranks)
+        self._numbers = {name: number for number, name in enumerate(self.names)}
         self.cards: Bitboard = (1 << len(self.names)) - 1
 
     def __len__(self) -> int:
         return len(self.names)
 
     def number(self, typed: object) -> int:
-        name = standard_name(typed)
-        if name not in self.names:
+        name = typed if isinstance(typed, str) and typed in self._numbers else standard_name(typed)
+        if name not in self._numbers:
             raise OptionError(f"{name} is not in this game's deck")
-        return self.names.index(name)
+        return self._numbers[name]
 
     def bitboard(self, *names: str) -> Bitboard:
         return sum(1 << self.number(name) for name in names)

@@ -131,6 +131,19 @@ def settle_one(
 
 
 @kernel
+def replay_deal(states: Records, actions: Ints, positions: Records) -> int:
+    """Note the state before each move and after the last. Returns how many could be made."""
+    s = states[0]
+    for place in range(len(actions)):
+        copy_record(positions[place], s)
+        if s.deal_over or not has(game.legal(s), actions[place]):
+            return place
+        flow.move(s, actions[place])
+    copy_record(positions[len(actions)], s)
+    return len(actions)
+
+
+@kernel
 def first_illegal(states: Records, rows: Ints, actions: Ints) -> int:
     """The place in `rows` of the first bad action. Any will do where the deal is over."""
     for place in range(len(rows)):

@@ -13,10 +13,10 @@ import numpy as np
 
 from cardenvs.core.checks import shown, true_or_false, whole_number
 from cardenvs.core.errors import CardEnvsError, RecordError
-from cardenvs.core.records import clone
-from cardenvs.core.types import Records
+from cardenvs.core.records import gather, join
+from cardenvs.core.types import Ints, Records
+from cardenvs.engine.actions import NO_ACTION
 from cardenvs.engine.inputs import refuse
-from cardenvs.engine.kernels import DEAL_ENDED, ILLEGAL
 from cardenvs.engine.matches import Matches
 from cardenvs.games import make_game
 from cardenvs.games.protocol import Game
@@ -34,6 +34,20 @@ class Position(NamedTuple):
     """An array of one record."""
     action: int | None
     """The move made here, or None where the deal or the record ends."""
+
+
+class Course(NamedTuple):
+    """All of a match's positions as arrays. Each deal has one more than it has moves."""
+
+    states: Records
+    actions: Ints
+    """NO_ACTION at a deal's last position."""
+    deals: Ints
+
+    @property
+    def finished(self) -> Records:
+        """The last state of each deal that was played out."""
+        return gather(self.states, np.flatnonzero(self.states["deal_over"]))
 
 
 @dataclass(frozen=True)
@@ -62,47 +76,55 @@ class MatchRecord:
         return {"dealer": self.dealer, "deals": deals}
 
     def replay(self, to_the_end: bool = False) -> Iterator[Position]:
-        """Every position in turn. Raises `RecordError` where the record and the rules part.
+        """Every position in turn. `to_the_end` adds the one at which an unfinished deal stops."""
+        states, actions, deals = self.course()
+        for row, (action, deal) in enumerate(zip(actions.tolist(), deals.tolist(), strict=True)):
+            if action != NO_ACTION:
+                yield Position(deal, states[row : row + 1], action)
+            elif to_the_end or states["deal_over"][row]:
+                yield Position(deal, states[row : row + 1], None)
 
-        `to_the_end` adds the position at which an unfinished deal stops.
-        """
+    def course(self) -> Course:
+        """Raises `RecordError` where the record and the rules part."""
         game, matches = self.game, Matches(self.game, 1)
         matches.reset(0, self.cards)
-        states, numbers = matches.states, {name: i for i, name in enumerate(game.action_names)}
-        unused = np.empty(game.observation_layout.size, np.int8), np.empty(len(numbers), np.int8)
-        ended = False
+        s, parts = matches.states[0], []
         for number, deal in enumerate(self.deals):
-            if number and (not ended or states["match_over"][0]):
-                fault = "the match is over" if ended else "the deal before it is unfinished"
+            if number and (not s["deal_over"] or s["match_over"]):
+                fault = "the match is over" if s.deal_over else "the deal before it is unfinished"
                 raise RecordError(f"deal {number} cannot start: {fault}")
             matches.carry_on(matches.rows)
-            ended = False
-            for move, name in enumerate(deal["moves"]):
-                try:
-                    if ended:
-                        raise RecordError("the deal is already over")
-                    known = isinstance(name, str) and name in numbers
-                    action = numbers[name] if known else game.action(name)
-                    before = clone(states)
-                    outcome = matches.kernels.step_one(states, action, *unused)
-                    if outcome == ILLEGAL:
-                        refuse(game, states[0], action)
-                except CardEnvsError as error:
-                    raise RecordError(f"deal {number}, move {move}: {error}") from None
-                ended = outcome == DEAL_ENDED
-                yield Position(number, before, action)
-            scores = states["scores"][0, : game.players].tolist() if ended else None
+            parts.append(_replay_deal(matches, number, deal["moves"]))
+            scores = s["scores"][: game.players].tolist() if s["deal_over"] else None
             if deal.get("scores") != scores:
-                found = f"give the scores {scores}" if ended else "do not finish it"
+                found = f"give the scores {scores}" if scores else "do not finish it"
                 stated = shown(deal.get("scores"))
                 raise RecordError(
                     f"the moves of deal {number} {found}, but the record has {stated}"
                 )
-            if ended or to_the_end:
-                yield Position(number, clone(states), None)
-        if self.finished != states["match_over"][0]:
+        if self.finished != s.match_over:
             state = "ends before the match does" if self.finished else "holds a whole match"
             raise RecordError(f'the record {state}, but "finished" is {json.dumps(self.finished)}')
+        states, actions = zip(*parts, strict=True)
+        deals = np.repeat(np.arange(len(parts)), list(map(len, actions)))
+        return Course(join(states), np.concatenate(actions), deals)
+
+
+def _replay_deal(matches: Matches, number: int, moves: list[Any]) -> tuple[Records, Ints]:
+    game, actions = matches.game, list[int]()
+    try:
+        for name in moves[: game.code.STATE["moves"].shape[0] + 1]:
+            actions.append(game.action(name))
+        positions = np.empty(len(actions) + 1, game.code.STATE)
+        numbers = np.array([*actions, NO_ACTION], np.int64)
+        del actions[matches.kernels.replay_deal(matches.states, numbers[:-1], positions) :]
+        if len(actions) < len(moves):
+            if matches.states[0].deal_over:
+                raise RecordError("the deal is already over")
+            refuse(game, matches.states[0], int(numbers[len(actions)]))
+    except CardEnvsError as error:
+        raise RecordError(f"deal {number}, move {len(actions)}: {error}") from None
+    return positions, numbers
 
 
 def deal_entries(game: Game, dealt: Records, finished: Records) -> list[dict[str, Any]]:
@@ -137,8 +159,7 @@ def read_records(path: str | Path, first: int = 0) -> Iterator[MatchRecord]:
             for line, value in itertools.islice(values, first, None):
                 try:
                     record = _as_record(value)
-                    for _ in record.replay():
-                        pass
+                    record.course()
                 except CardEnvsError as error:
                     raise RecordError(f"line {line}: {error}") from None
                 yield record

@@ -8,7 +8,7 @@ from typing import Any, ClassVar, NamedTuple, Protocol, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from cardenvs.core.cards import Deck
+from cardenvs.core.cards import LONGEST_NAME, Deck
 from cardenvs.core.checks import nearest, one_of, true_or_false, whole_number
 from cardenvs.core.layout import Layout
 from cardenvs.core.types import Bitboard, Bits, Flags, Floats, Ints, Key, Record, Records
@@ -199,10 +199,16 @@ class Game(ABC):
             blank[field] = value
         return blank
 
+    @cached_property
+    def _action_numbers(self) -> dict[str, int]:
+        return {name: number for number, name in enumerate(self.action_names)}
+
     def action(self, typed: str) -> int:
         """The number of an action, from its name as people type it: `10h`, `marry K♥`."""
+        if isinstance(typed, str) and typed in self._action_numbers:
+            return self._action_numbers[typed]
         plain = [name for name in self.action_names if name not in self.deck.names]
-        words = str(typed).strip().lower().replace("-", " ").split(maxsplit=1)
+        words = str(typed)[:LONGEST_NAME].strip().lower().replace("-", " ").split(maxsplit=1)
         if not words or not nearest(words[0], {name.partition("-")[0] for name in plain}):
             return self.deck.number(typed)
         cards = [self.deck.names[self.deck.number(card)] for card in words[1:]]

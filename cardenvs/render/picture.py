@@ -1,7 +1,8 @@
 """A scene as a picture: a row for each seat, with its hand and its cards in the tricks."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from typing import BinaryIO
 
 import numpy as np
 from PIL import Image, ImageColor, ImageDraw
@@ -45,7 +46,14 @@ def draw_scene(scene: Scene) -> Image.Image:
     return image
 
 
-def shared_palette() -> Image.Image:
+def write_animation(file: BinaryIO, scenes: Iterable[Scene], milliseconds: list[float]) -> None:
+    palette = _shared_palette()
+    frames = (draw_scene(s).quantize(palette=palette, dither=Image.Dither.NONE) for s in scenes)
+    looping = {"save_all": True, "duration": milliseconds, "loop": 0}
+    next(frames).save(file, "gif", append_images=frames, optimize=False, **looping)
+
+
+def _shared_palette() -> Image.Image:
     """Every colour of a scene, with the blends at their edges, so that a GIF does not flicker."""
     pairs = [(FELT, CHALK), (LIT_FELT, CHALK), (PAPER, BLACK), (PAPER, RED), (PAPER, BACK)]
     pairs += [(AMBER, BLACK), (FELT, BLACK)]

@@ -12,7 +12,6 @@ from cardenvs.agents.specs import AgentSpec
 from cardenvs.arena.chunks import Progress
 from cardenvs.core.checks import shown, whole_number
 from cardenvs.core.errors import RecordError
-from cardenvs.core.records import join
 from cardenvs.core.types import Records
 from cardenvs.engine.records import MatchRecord, read_records
 from cardenvs.games import variant
@@ -61,18 +60,16 @@ def study_records(
                     "study each table size and set of penalty counts apart"
                 )
             forfeited += bool(record.forfeits)
-            ends = (
-                [] if record.forfeits else [p.states for p in record.replay() if p.action is None]
-            )
-            if not ends:
+            finished = record.course().finished
+            if record.forfeits or not len(finished):
                 continue
-            finished, deals = join(ends), deals + len(ends)
+            deals += len(finished)
             # By the cards, which duplicate play shows again and again.
             numbers = [zlib.crc32(np.sort(hands).tobytes()) for hands in finished["played"]]
             for seat, name in enumerate(record.players):
                 players[name].add(record, seat, finished, numbers)
             for name in set(record.players):
-                if len(players[name].records) < math.ceil(judged_deals / len(ends)):
+                if len(players[name].records) < math.ceil(judged_deals / len(finished)):
                     players[name].records.append(record)
             if len(players) > MAX_SUBJECTS:
                 raise RecordError(f"{path} brings the players' names to more than {MAX_SUBJECTS}")

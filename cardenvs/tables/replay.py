@@ -8,8 +8,6 @@ from importlib import resources
 from pathlib import Path
 from typing import Any
 
-from PIL.Image import Dither
-
 from cardenvs.agents.specs import AgentSpec
 from cardenvs.core.checks import real_number, whole_number
 from cardenvs.core.errors import OptionError
@@ -17,7 +15,7 @@ from cardenvs.core.files import write_atomically
 from cardenvs.core.records import join
 from cardenvs.engine.inputs import as_seat
 from cardenvs.engine.records import MatchRecord, Position, read_record
-from cardenvs.render.picture import draw_scene, shared_palette
+from cardenvs.render.picture import draw_scene, write_animation
 from cardenvs.render.scene import Scene, scene_of
 from cardenvs.tables.review import Judge, ranked
 
@@ -43,8 +41,7 @@ class Replay:
         values: AgentSpec | None = None,
     ) -> None:
         self.record = source if isinstance(source, MatchRecord) else read_record(source, match)
-        game = self.record.game
-        names = self.record.players
+        game, names = self.record.game, self.record.players
         self._names = [f"{n} ({i})" if names.count(n) > 1 else n for i, n in enumerate(names)]
         self._positions = list(self.record.replay(to_the_end=True))
         self._seat = None if seat is None else as_seat(game, seat)
@@ -98,7 +95,7 @@ class Replay:
 
     def _frame(self, position: Position) -> dict[str, Any]:
         record, s, scene = self.record, position.states[0], self._scene(position, None)
-        left_out = ("name", "hand_size")
+        actions, left_out = record.game.action_names, ("name", "hand_size")
         seats = [
             {k: v for k, v in seat._asdict().items() if k not in left_out} for seat in scene.seats
         ]
@@ -107,9 +104,7 @@ class Replay:
             "deal": position.deal,
             "move": int(s.move_count),
             "seat": int(s.player),
-            "action": None
-            if position.action is None
-            else record.game.action_names[position.action],
+            "action": None if position.action is None else actions[position.action],
             "explanation": record.game.explain(s, self._names) if s.deal_over else None,
             "remarks": [
                 f"{self._names[f['seat']]} forfeited, and a stand-in plays on: {f.get('cause')}"
@@ -127,21 +122,6 @@ class Replay:
 
     def _animate(self, file: io.BytesIO, milliseconds: float) -> None:
         positions = [p for p in self._positions if self._deal in (None, p.deal)]
-        palette = shared_palette()
-        pictures = (
-            draw_scene(self._scene(position, self._seat)).quantize(
-                palette=palette, dither=Dither.NONE
-            )
-            for position in positions
-        )
-        pauses = [_PAUSE_AFTER_A_DEAL if p.action is None else 1 for p in positions]
-        durations = [milliseconds * pause for pause in pauses]
-        next(pictures).save(
-            file,
-            "gif",
-            save_all=True,
-            append_images=pictures,
-            duration=durations,
-            loop=0,
-            optimize=False,
-        )
+        scenes = (self._scene(position, self._seat) for position in positions)
+        pauses = (_PAUSE_AFTER_A_DEAL if position.action is None else 1 for position in positions)
+        write_animation(file, scenes, [milliseconds * pause for pause in pauses])

@@ -40,15 +40,10 @@ class Sitting:
         if earlier is None and path.exists():
             raise OptionError(f"{path} already exists: play it to go on, or choose a new name")
         self.game, self.path, self.seat = game, path, as_seat(game, seat)
-        against = against or [strongest(game)]
-        if len(against) not in (1, game.players - 1):
-            raise OptionError(
-                f"Name one opponent for all, or {game.players - 1}: one for each seat"
-            )
-        specs = {
-            (seat + 1 + i) % game.players: against[i % len(against)]
-            for i in range(game.players - 1)
-        }
+        against, others = against or [strongest(game)], game.players - 1
+        if len(against) not in (1, others):
+            raise OptionError(f"Name one opponent for all, or {others}: one for each seat")
+        specs = {(seat + 1 + i) % game.players: against[i % len(against)] for i in range(others)}
         self.players = [spec_name(specs.get(each, PERSON)) for each in range(game.players)]
         self._agents = {}
         for other, spec in specs.items():
@@ -88,12 +83,8 @@ class Sitting:
     @cached_property
     def names(self) -> list[str]:
         """Short enough for a table, and all different."""
-        return [
-            name
-            if seat == self.seat
-            else f"{name.partition(':')[0] if is_built_in(name) else 'bot'} {seat}"
-            for seat, name in enumerate(self.players)
-        ]
+        kinds = (name.partition(":")[0] if is_built_in(name) else "bot" for name in self.players)
+        return [PERSON if i == self.seat else f"{kind} {i}" for i, kind in enumerate(kinds)]
 
     @property
     def scene(self) -> Scene:
@@ -132,16 +123,11 @@ class Sitting:
         matches, tricks = self._matches, self._s.tricks.copy()
         news = [f"{self.names[self.mover]}: {self.game.action_names[action]}"]
         matches.play(matches.rows, np.array([action]))
-        news += [
-            f"Trick to {self.names[seat]}." for seat in np.flatnonzero(self._s.tricks > tricks)
-        ]
+        for winner in np.flatnonzero(self._s.tricks > tricks):
+            news.append(f"Trick to {self.names[winner]}.")
         if self._s.deal_over:
-            news += [
-                "",
-                f"End of deal {self._s.deal}.",
-                *self.game.explain(self._s, self.names),
-                "",
-            ]
+            explanation = self.game.explain(self._s, self.names)
+            news += ["", f"End of deal {self._s.deal}.", *explanation, ""]
             self._finished_deals += deal_entries(self.game, self._dealt, matches.states)
             matches.carry_on(matches.rows)
             tell_endings(matches)
