@@ -11,7 +11,10 @@ import cardenvs
 from cardenvs.arena import run_arena
 
 SEED = 2027  # No bot was trained or tuned on these deals.
-LADDER = ["random", "heuristic", "ismcts:simulations=200", "net", "champion:worlds=100"]
+LADDERS = {
+    game: ["random", "heuristic", f"ismcts:simulations={simulations}", "net", "champion:worlds=100"]
+    for game, simulations in {"369": 200, "66": 1000}.items()
+}
 TABLES = [f"369:players={players}" for players in (3, 4, 5)]
 PRESETS = ["66:rules=standard", "66:rules=santase"]
 DEALS = {"369": 900, "66": 5000}
@@ -32,7 +35,7 @@ def rungs():
     """Each rung alone in a field of the one below, over single deals."""
     for game in TABLES + PRESETS:
         seated = cardenvs.make_game(game)
-        for below, rung in itertools.pairwise(LADDER):
+        for below, rung in itertools.pairwise(LADDERS[seated.name]):
             duel(game, rung, below, blocks=DEALS[seated.name] // seated.players, max_deals=1)
 
 

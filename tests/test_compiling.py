@@ -64,6 +64,19 @@ def test_cold_processes_share_a_cache_and_an_edited_rule_reaches_its_callers(che
     assert digests(python(PLAY, "369", cwd=checkout)) != expected[:1]
 
 
+def test_importing_compiles_nothing():
+    """Only kernels are cached, so any other compiled call would slow every start."""
+    code = """
+import importlib, pkgutil, cardenvs
+from cardenvs.core.jit import announcing_compilation
+with announcing_compilation(lambda: print("compiling")):
+    for module in pkgutil.walk_packages(cardenvs.__path__, "cardenvs."):
+        if module.name != "cardenvs.__main__":
+            importlib.import_module(module.name)
+"""
+    assert python(code) == ""
+
+
 def test_it_runs_where_no_folder_is_writable_and_on_a_plain_processor(checkout, expected):
     # Root may write anywhere, so files stand in the way of every cache folder instead.
     for folder in [path for path in checkout.rglob("*") if path.is_dir()]:

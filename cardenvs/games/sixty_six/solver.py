@@ -32,7 +32,7 @@ from cardenvs.games.solving import Workspace
 
 MAX_MOVES = STATE["moves"].shape[0]
 BY_RANK = np.array([DECK.rank(rank) for rank in DECK.ranks])
-MARRIAGES = below(EXCHANGE) ^ ALL_CARDS
+MARRIAGES = (1 << EXCHANGE) - (1 << CARD_COUNT)
 
 _FEWEST_CARDS_STORED = 3  # Shorter endings are quicker to search than to look up.
 _FAR = 100  # Beyond any outcome.
