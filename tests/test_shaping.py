@@ -6,6 +6,7 @@ from support import every_configuration, every_game, random_move, records, start
 
 import cardenvs
 from cardenvs import HookError, OptionError, Potential
+from cardenvs.core.records import read_only
 
 
 def arbitrary(states):
@@ -21,7 +22,7 @@ def test_a_seats_discounted_shaping_is_minus_its_first_potential(game, gamma, na
         started(cardenvs.make_game(game), max_deals=3, shaping=[hook]),
         np.random.default_rng(0),
     )
-    phi = env.game.points_so_far if named else arbitrary
+    phi = env._matches.hooks[0].phi if named else arbitrary
     first, total, discount, unshaped = {}, {}, {}, dict.fromkeys(env.agents, 0)
     for player in env.agent_iter():
         _, reward, terminated, _, _ = env.last()
@@ -29,7 +30,7 @@ def test_a_seats_discounted_shaping_is_minus_its_first_potential(game, gamma, na
             total[player] += discount[player] * (reward - unshaped[player])
             discount[player] *= gamma
         else:
-            first[player] = phi(records(env))[0, env.possible_agents.index(player)]
+            first[player] = phi(read_only(records(env)))[0, env.possible_agents.index(player)]
             total[player], discount[player] = 0, 1
         unshaped[player] = 0
         env.step(None if terminated else random_move(env, rng))
@@ -59,6 +60,44 @@ def test_a_hook_sees_the_move_the_finished_deal_and_the_next(game):
         assert move.next[~step.done].tobytes() == batch.states[~step.done].tobytes()
         assert np.array_equal(step.rewards, step.unshaped_rewards + 2)
     assert any(move.done.any() for move in seen)
+
+
+def collected(states):
+    if "threes" in states.dtype.names:
+        return (states["tricks"] + 3 * np.bitwise_count(states["threes"]))[:, :4]
+    return (states["card_points"] - states["card_points"][:, ::-1]) / 66
+
+
+@pytest.mark.parametrize("game", ["369", "66"])
+def test_the_points_hook_is_the_manuals_at_every_table_of_a_large_batch(game):
+    seen = []
+
+    def by_the_manual(move):
+        later = collected(move.next) * np.where(move.done, 0, 1)[:, None]
+        moves_next = move.next["player"][:, None] == range(move.game.players)
+        seen.append(2 * (later * np.where(moves_next, 0.5, 1) - collected(move.before)))
+        return 0 * later
+
+    hooks = ["points:gamma=0.5,weight=2", by_the_manual]
+    batch = cardenvs.make_batch(game, 5000, seed=0, shaping=hooks, max_deals=1)
+    batch.reset()
+    for _ in range(53):
+        seen.clear()
+        step = batch.step(batch.random_actions())
+        assert np.allclose(step.rewards - step.unshaped_rewards, np.vstack(seen), atol=1e-5)
+
+
+def test_a_hook_that_changes_the_actions_cannot_corrupt_a_table():
+    def meddling(move):
+        actions[:] = 63
+        return np.zeros((3, 2))
+
+    batch = cardenvs.make_batch("66", 3, shaping=meddling)
+    batch.reset()
+    before, actions = batch.states.tobytes(), batch.random_actions()
+    with pytest.raises(cardenvs.MalformedActionError):
+        batch.step(actions)
+    assert batch.states.tobytes() == before
 
 
 def meddle(transition):

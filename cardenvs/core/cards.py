@@ -2,6 +2,10 @@
 
 import re
 import unicodedata
+from collections.abc import Sequence
+from functools import cached_property
+from itertools import chain
+from operator import getitem
 
 from cardenvs.core.bitboards import members
 from cardenvs.core.checks import shown
@@ -52,6 +56,12 @@ class Deck:
             raise OptionError(f"{name} is not in this game's deck")
         return self._numbers[name]
 
+    def numbers(self, typed: Sequence[object]) -> list[int]:
+        try:
+            return [*map(self._numbers.__getitem__, typed)]  # type: ignore[arg-type]
+        except (KeyError, TypeError):
+            return [*map(self.number, typed)]
+
     def bitboard(self, *names: str) -> Bitboard:
         return sum(1 << self.number(name) for name in names)
 
@@ -60,4 +70,11 @@ class Deck:
         return self.bitboard(*(rank + suit for suit in SUITS))
 
     def names_in(self, cards: Bitboard) -> list[str]:
-        return [self.names[card] for card in members(cards)]
+        octets = int(cards).to_bytes(len(self._names_by_octet), "little")
+        return [*chain.from_iterable(map(getitem, self._names_by_octet, octets))]
+
+    @cached_property
+    def _names_by_octet(self) -> list[list[list[str]]]:
+        """For each run of eight cards, the names in each subset of it."""
+        runs = (self.names[first : first + 8] for first in range(0, len(self), 8))
+        return [[[run[i] for i in members(some)] for some in range(1 << len(run))] for run in runs]

@@ -23,13 +23,9 @@ def gather(records: Records, rows: Ints) -> Records:
     return as_bytes(records).take(rows, axis=0).reshape(-1).view(records.dtype)
 
 
-def scatter(records: Records, rows: Ints, values: Records) -> None:
-    as_bytes(records)[rows] = as_bytes(values)
-
-
 def read_only(array: Array) -> Array:
     view = array.view()
-    view.flags.writeable = False
+    view.setflags(write=False)
     return view
 
 

@@ -100,11 +100,9 @@ class Batch:
         actions = as_actions(actions, len(matches.rows))
         if not all_legal(self._legal_actions(), actions):
             check_legal(matches.game, matches.states, matches.rows, actions, "Table")
-        if not matches.hooks:
-            return self._advance(actions)
-        added = matches.play(matches.rows, actions)
-        step = self._advance(_NO_ACTIONS)
-        return step._replace(rewards=step.rewards + added)  # type: ignore[operator]
+        added = matches.shaping(matches.rows, actions)
+        step = self._advance(actions)
+        return step if added is None else step._replace(rewards=step.rewards + added)
 
     def random_actions(self, **rash: bool) -> Ints:
         """A uniformly random legal action for each table. In 66, `close=False` never closes."""

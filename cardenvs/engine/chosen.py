@@ -1,7 +1,8 @@
 """The options of `reset`: a chosen first dealer and chosen cards."""
 
 import difflib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -28,7 +29,7 @@ def read_chosen(game: Game, options: Mapping[str, Any] | None) -> Chosen:
         return Chosen(NOBODY, _NO_DEALS)
     if not isinstance(options, Mapping):
         raise OptionError(f"The options of reset must be a dict, not {shown(options)}")
-    for name in options:
+    for name in (name for name in options if name not in _OPTIONS):
         # PettingZoo's own tests pass a meaningless option, so only near misses are errors.
         for part in difflib.get_close_matches(str(name).lower(), _DEAL_PARTS, cutoff=0.8):
             raise OptionError(f'{name!r} belongs in a deal: {{"deals": [{{"{part}": ...}}]}}')
@@ -60,29 +61,48 @@ def _read_deal(game: Game, deal: object) -> list[int]:
     if len(hands) != game.players:
         raise OptionError(f"there are {len(hands)} hands for {game.players} players")
 
-    piles = [(f"hand {seat}", hand, game.hand_size) for seat, hand in enumerate(hands)]
-    piles.append(("the stock", deal.get("stock", ()), game.stock_size))
-    places: dict[int, str] = {}
-    faults = []
-    for place, pile, size in piles:
-        names = pile.replace(",", " ").split() if isinstance(pile, str) else _as_list(place, pile)
-        if len(names) != size:
-            faults.append(f"{place} has {len(names)} cards, not {size}")
-        for card in map(game.deck.number, names[: len(game.deck)]):
+    piles = [*hands, deal.get("stock", ())]
+    cards = [_read_pile(game, place, pile) for place, pile in enumerate(piles)]
+    sizes = [game.hand_size] * game.players + [game.stock_size]
+    dealt = [*chain.from_iterable(cards)]
+    if [*map(len, cards)] != sizes or sorted(dealt) != game.card_numbers:
+        raise OptionError("; ".join(_faults(game, cards, sizes)))
+    return dealt
+
+
+def _read_pile(game: Game, place: int, pile: object) -> list[int]:
+    if isinstance(pile, str):
+        pile = pile.replace(",", " ").split()
+    names = pile if isinstance(pile, list) else _as_list(_pile_name(game, place), pile)
+    if len(names) > len(game.deck):
+        raise OptionError(f"{_pile_name(game, place)} has {len(names):,} cards: more than a deck")
+    return game.deck.numbers(names)
+
+
+def _faults(game: Game, piles: list[list[int]], sizes: list[int]) -> Iterator[str]:
+    found: dict[int, str] = {}
+    for place, (cards, size) in enumerate(zip(piles, sizes, strict=True)):
+        pile = _pile_name(game, place)
+        if len(cards) != size:
+            yield f"{pile} has {len(cards)} cards, not {size}"
+        for card in cards:
             name = game.deck.names[card]
-            if card in places:
-                faults.append(f"{name} is there twice, in {places[card]} and in {place}")
-            elif not game.cards >> card & 1:
-                faults.append(f"{name} is left out of the deck with {game.players} players")
-            places[card] = place
-    if missing := game.deck.names_in(game.cards & ~sum(1 << card for card in places)):
-        faults.append(f"missing: {' '.join(missing)}")
-    if faults:
-        raise OptionError("; ".join(faults))
-    return list(places)
+            if card in found:
+                yield f"{name} is there twice, in {found[card]} and in {pile}"
+            elif card not in game.card_numbers:
+                yield f"{name} is left out of the deck with {game.players} players"
+            found[card] = pile
+    if missing := [game.deck.names[card] for card in game.card_numbers if card not in found]:
+        yield f"missing: {' '.join(missing)}"
+
+
+def _pile_name(game: Game, place: int) -> str:
+    return f"hand {place}" if place < game.players else "the stock"
 
 
 def _as_list(name: str, value: object) -> Sequence[Any]:
+    if isinstance(value, list):
+        return value
     if isinstance(value, str | bytes | Mapping) or not isinstance(value, Iterable):
         raise OptionError(f"{name} must be a list, not {shown(value)}")
     return list(value)

@@ -6,7 +6,10 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from cardenvs.core.types import Ints, Records
+from cardenvs.core.types import Ints, Record, Records
+from cardenvs.engine import transitions
+from cardenvs.engine.loading import kernels_for
+from cardenvs.engine.transitions import DEAL_OVER, DRAWN, MOVER, WINNER
 from cardenvs.games.protocol import Game
 from cardenvs.games.record import NOBODY
 
@@ -35,61 +38,61 @@ class EventLog:
     def __init__(self, game: Game, tables: int, seats: Iterable[int]) -> None:
         self._game, self._seats = game, list(seats)
         self._stories: list[dict[int, Story]] = [{} for _ in range(tables)]
-        self._announced = np.zeros(tables, np.bool_)
+        self._awaiting_deals = set(range(tables))
         self._finished: list[Story] = []
 
     def restarted(self) -> "EventLog":
         return EventLog(self._game, len(self._stories), self._seats)
 
     def stories(self, states: Records, rows: Ints, seats: Iterable[int]) -> list[Story]:
-        self.announce_deals(states, rows)
+        self._announce_deals(states, rows)
         return [self._stories[row][seat] for row, seat in zip(rows.tolist(), seats, strict=True)]
 
     def take_finished(self) -> list[Story]:
         finished, self._finished = self._finished, []
         return finished
 
-    def announce_deals(self, states: Records, rows: Ints) -> None:
-        fresh = rows[(states["move_count"][rows] == 0) & ~self._announced[rows]]
-        if not len(fresh):
-            return
-        self._announced[fresh] = True
-        game, dealt = self._game, states[fresh]
-        columns = fresh, dealt["deal"], dealt["dealer"], dealt["hands"], game.stock(dealt)[:, -1:]
-        for row, deal, dealer, hands, face_up in zip(*(c.tolist() for c in columns), strict=True):
+    def move(self, states: Records, rows: Ints, actions: Ints) -> None:
+        """Make the moves, and tell of them."""
+        self._announce_deals(states, rows)
+        game, notes = self._game, np.empty((len(rows), DRAWN + self._game.players), np.int64)
+        scratch = np.empty(1, states.dtype)
+        kernels_for(game, transitions).move_noting(states, rows, actions, scratch, notes)
+        for row, action, note in zip(rows.tolist(), actions.tolist(), notes.tolist(), strict=True):
+            for seat, story in self._stories[row].items():
+                tell = story.events.append
+                tell({"event": "move", "seat": note[MOVER], "action": game.action_names[action]})
+                if note[WINNER] != NOBODY:
+                    tell({"event": "trick", "seat": note[WINNER]})
+                if drawn := note[DRAWN + seat]:
+                    tell({"event": "draw", "card": game.deck.names_in(drawn)[0]})
+            if note[DEAL_OVER]:
+                self._announce_scores(states[row], row)
+
+    def _announce_deals(self, states: Records, rows: Ints) -> None:
+        game = self._game
+        for row in self._awaiting_deals.intersection(rows.tolist()):
+            s = states[row]
+            if not s["deal_over"]:
+                self._awaiting_deals.remove(row)
+            if s["move_count"]:
+                continue
+            deal, dealer, hands = int(s["deal"]), int(s["dealer"]), s["hands"].tolist()
             if deal == 0:
                 self._stories[row] = {seat: Story(seat) for seat in self._seats}
-            shown = {"face_up": game.deck.names[face_up[0]]} if face_up else {}
+            stock = game.stock(states[row : row + 1])[0]
+            shown = {"face_up": game.deck.names[stock[-1]]} if len(stock) else {}
             for seat, story in self._stories[row].items():
                 hand = game.deck.names_in(hands[seat])
                 story.events.append(
                     {"event": "deal", "deal": deal, "dealer": dealer, "hand": hand, **shown}
                 )
 
-    def moved(self, rows: Ints, actions: Ints, before: Records, after: Records) -> None:
-        self._announced[rows] = False
-        game = self._game
-        won = after["tricks"] > before["tricks"]
-        winners = np.where(won.any(axis=1), won.argmax(axis=1), NOBODY)
-        gained = after["hands"] & ~before["hands"]
-        columns = rows, before["player"], actions, winners, gained, after["deal_over"]
-        for place, (row, mover, action, winner, cards, deal_over) in enumerate(
-            zip(*(column.tolist() for column in columns), strict=True)
-        ):
-            for seat, story in self._stories[row].items():
-                tell = story.events.append
-                tell({"event": "move", "seat": mover, "action": game.action_names[action]})
-                if winner != NOBODY:
-                    tell({"event": "trick", "seat": winner})
-                if cards[seat]:
-                    tell({"event": "draw", "card": game.deck.names_in(cards[seat])[0]})
-                if deal_over:
-                    tell(
-                        {
-                            "event": "score",
-                            "scores": after["scores"][place, : game.players].tolist(),
-                        }
-                    )
-                    if after["match_over"][place]:
-                        tell({"event": "end"})
-                        self._finished += [story] if story.listener else []
+    def _announce_scores(self, s: Record, row: int) -> None:
+        self._awaiting_deals.add(row)
+        for story in self._stories[row].values():
+            scores = s["scores"][: self._game.players].tolist()
+            story.events.append({"event": "score", "scores": scores})
+            if s["match_over"]:
+                story.events.append({"event": "end"})
+                self._finished += [story] if story.listener else []

@@ -23,6 +23,7 @@ from cardenvs.core.types import (
     Rewards,
     Scores,
 )
+from cardenvs.engine.actions import NO_ACTION
 from cardenvs.engine.rewards import MARGIN
 from cardenvs.engine.threads import claim
 from cardenvs.games.protocol import CompiledGame
@@ -78,7 +79,7 @@ def step_batch(
     deal_done: Flags,
     final_scores: Scores,
 ) -> None:
-    """Move, pay, deal and observe in one pass. With no actions, the moves are already made."""
+    """Move, pay, deal and observe in one pass. With no actions, only observe."""
     start, stop = claim(progress, thread, len(states), 0)
     while start < stop:
         clear(rewards[start:stop])
@@ -131,15 +132,19 @@ def settle_one(
 
 
 @kernel
-def replay_deal(states: Records, actions: Ints, positions: Records) -> int:
-    """Note the state before each move and after the last. Returns how many could be made."""
+def replay(states: Records, actions: Ints, chosen: Bits, positions: Records) -> int:
+    """Note the state at each action, until one is refused. NO_ACTION ends a deal's moves."""
     s = states[0]
     for place in range(len(actions)):
+        if place and actions[place - 1] == NO_ACTION:
+            if s.match_over or not s.deal_over:
+                return place
+            flow.start_deal(s, chosen)
         copy_record(positions[place], s)
-        if s.deal_over or not has(game.legal(s), actions[place]):
-            return place
-        flow.move(s, actions[place])
-    copy_record(positions[len(actions)], s)
+        if actions[place] != NO_ACTION:
+            if s.deal_over or not has(game.legal(s), actions[place]):
+                return place
+            flow.move(s, actions[place])
     return len(actions)
 
 
@@ -163,13 +168,6 @@ def move(states: Records, rows: Ints, actions: Ints) -> int:
             flow.move(s, actions[place])
             ended += s.deal_over
     return ended
-
-
-@kernel
-def pay(states: Records, rows: Ints, kind: int, rewards: Rewards) -> None:
-    for place in range(len(rows)):
-        if states[rows[place]].deal_over:
-            flow.pay(states[rows[place]], kind, rewards[place])
 
 
 @kernel

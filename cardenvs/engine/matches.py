@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from cardenvs.core.checks import whole_number
 from cardenvs.core.errors import OutOfOrderError
-from cardenvs.core.records import gather, read_only, scatter, writable
+from cardenvs.core.records import gather, writable
 from cardenvs.core.streams import key_for
 from cardenvs.core.types import Bits, Ints, Key, Records, Rewards
 from cardenvs.engine.chosen import read_chosen
@@ -18,7 +18,7 @@ from cardenvs.engine.loading import kernels_for
 from cardenvs.engine.rewards import reward_kind
 from cardenvs.engine.shaping import Shaping, make_hooks, shaping_rewards
 from cardenvs.engine.views import View, observe, views_of
-from cardenvs.games.protocol import Game, Transition
+from cardenvs.games.protocol import Game
 from cardenvs.games.record import NOBODY
 
 
@@ -83,32 +83,17 @@ class Matches:
         numbers = self.rows if numbers is None else numbers
         self.kernels.start_matches(self._states, self._key, numbers, continues, *chosen)
 
+    def shaping(self, rows: Ints, actions: Ints) -> Rewards | None:
+        """What the hooks add for moves that are about to be made."""
+        if not self.hooks:
+            return None
+        return shaping_rewards(self.game, self.hooks, self.states, rows, actions, self.chosen)
+
     def play(self, rows: Ints, actions: Ints) -> Rewards | None:
         """Move, and return what the hooks add. A finished deal stays until `carry_on`."""
-        if not (self.hooks or self.events):
-            self.kernels.move(self.states, rows, actions)
-            return None
-        # The hooks see copies, so that the game is as it was if one of them fails.
-        each = self.rows[: len(rows)]
-        before, after = gather(self.states, rows), gather(self.states, rows)
-        following, added = after, None
-        if self.kernels.move(after, each, actions) and self.hooks:
-            following = gather(after, each)
-            self.kernels.carry_on(following, each, self.chosen, False)
-        if self.hooks:
-            parts = before["player"].astype(np.int64), actions, before, after, following
-            added = shaping_rewards(self.hooks, Transition(self.game, *map(read_only, parts)))
-        if self.events:
-            self.events.announce_deals(self.states, rows)
-            self.events.moved(rows, actions, before, after)
-        scatter(self.states, rows, after)
+        added = self.shaping(rows, actions)
+        (self.events or self.kernels).move(self.states, rows, actions)
         return added
-
-    def pay(self, rows: Ints) -> Rewards:
-        """The unshaped rewards for the deals that are over."""
-        rewards = np.zeros((len(rows), self.game.players), np.float32)
-        self.kernels.pay(self.states, rows, self.reward, rewards)
-        return rewards
 
     def carry_on(self, rows: Ints, restart: bool = False) -> None:
         """Where a deal is over, deal the next; where the match is, a new one if `restart`."""

@@ -1,10 +1,10 @@
 """Game records: matches as JSON lines that name their cards and replay exactly."""
 
+import contextlib
+import functools
 import itertools
 import json
-import re
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -13,19 +13,17 @@ import numpy as np
 
 from cardenvs.core.checks import shown, true_or_false, whole_number
 from cardenvs.core.errors import CardEnvsError, RecordError
-from cardenvs.core.records import gather, join
-from cardenvs.core.types import Ints, Records
+from cardenvs.core.records import gather
+from cardenvs.core.types import Ints, Record, Records
 from cardenvs.engine.actions import NO_ACTION
 from cardenvs.engine.inputs import refuse
+from cardenvs.engine.json_lines import json_values
 from cardenvs.engine.matches import Matches
 from cardenvs.games import make_game
 from cardenvs.games.protocol import Game
 
 FORMAT, VERSION = "cardenvs record", 1
 RECORDS = "records.jsonl"  # In the folder of a run.
-MAX_RECORD_LENGTH = 1 << 24
-_LONGEST_TOKEN = len(r"\u0000")
-_STRING = re.compile(r'"(?:[^"\\]|\\.)*+"?')
 
 
 class Position(NamedTuple):
@@ -88,43 +86,51 @@ class MatchRecord:
         """Raises `RecordError` where the record and the rules part."""
         game, matches = self.game, Matches(self.game, 1)
         matches.reset(0, self.cards)
-        s, parts = matches.states[0], []
-        for number, deal in enumerate(self.deals):
-            if number and (not s["deal_over"] or s["match_over"]):
-                fault = "the match is over" if s.deal_over else "the deal before it is unfinished"
-                raise RecordError(f"deal {number} cannot start: {fault}")
-            matches.carry_on(matches.rows)
-            parts.append(_replay_deal(matches, number, deal["moves"]))
-            scores = s["scores"][: game.players].tolist() if s["deal_over"] else None
-            if deal.get("scores") != scores:
-                found = f"give the scores {scores}" if scores else "do not finish it"
-                stated = shown(deal.get("scores"))
+        by_deal = [self._actions(deal) for deal in range(len(self.deals))]
+        lengths = [*map(len, by_deal)]
+        actions = np.fromiter(itertools.chain.from_iterable(by_deal), np.int64, sum(lengths))
+        states = np.empty(len(actions), game.code.STATE)
+        made = matches.kernels.replay(matches.states, actions, matches.chosen, states)
+        ends = gather(states, np.flatnonzero(actions[:made] == NO_ACTION))
+        totals = ends["scores"][:, : game.players].tolist()
+        for number, over in enumerate(ends["deal_over"].tolist()):
+            if (stated := self.deals[number].get("scores")) != (totals[number] if over else None):
+                found = f"give the scores {totals[number]}" if over else "do not finish it"
                 raise RecordError(
-                    f"the moves of deal {number} {found}, but the record has {stated}"
+                    f"the moves of deal {number} {found}, but the record has {shown(stated)}"
                 )
-        if self.finished != s.match_over:
+        s = matches.states[0]
+        if made < len(actions):
+            move = made - sum(lengths[: len(ends)])
+            raise _refusal(game, s, len(ends), move, int(actions[made]))
+        if self.finished != s["match_over"]:
             state = "ends before the match does" if self.finished else "holds a whole match"
             raise RecordError(f'the record {state}, but "finished" is {json.dumps(self.finished)}')
-        states, actions = zip(*parts, strict=True)
-        deals = np.repeat(np.arange(len(parts)), list(map(len, actions)))
-        return Course(join(states), np.concatenate(actions), deals)
+        return Course(states, actions, np.repeat(np.arange(len(lengths)), lengths))
+
+    def _actions(self, deal: int) -> list[int]:
+        game, actions = self.game, list[int]()
+        moves = self.deals[deal]["moves"][: game.code.STATE["moves"].shape[0] + 1]
+        with contextlib.suppress(KeyError, TypeError):  # Unless a name is not as we write it.
+            return [*map(game.action_numbers.__getitem__, moves), NO_ACTION]
+        try:
+            actions.extend(map(game.action, moves))
+        except CardEnvsError as error:
+            raise RecordError(f"deal {deal}, move {len(actions)}: {error}") from None
+        return [*actions, NO_ACTION]
 
 
-def _replay_deal(matches: Matches, number: int, moves: list[Any]) -> tuple[Records, Ints]:
-    game, actions = matches.game, list[int]()
+def _refusal(game: Game, s: Record, deal: int, move: int, action: int) -> RecordError:
+    """Why a replay stopped where it did."""
+    if deal and not move and (s.match_over or s.deal != deal):
+        fault = "the match is over" if s.match_over else "the deal before it is unfinished"
+        return RecordError(f"deal {deal} cannot start: {fault}")
     try:
-        for name in moves[: game.code.STATE["moves"].shape[0] + 1]:
-            actions.append(game.action(name))
-        positions = np.empty(len(actions) + 1, game.code.STATE)
-        numbers = np.array([*actions, NO_ACTION], np.int64)
-        del actions[matches.kernels.replay_deal(matches.states, numbers[:-1], positions) :]
-        if len(actions) < len(moves):
-            if matches.states[0].deal_over:
-                raise RecordError("the deal is already over")
-            refuse(game, matches.states[0], int(numbers[len(actions)]))
+        if s.deal_over:
+            raise RecordError("the deal is already over")
+        refuse(game, s, action)
     except CardEnvsError as error:
-        raise RecordError(f"deal {number}, move {len(actions)}: {error}") from None
-    return positions, numbers
+        return RecordError(f"deal {deal}, move {move}: {error}")
 
 
 def deal_entries(game: Game, dealt: Records, finished: Records) -> list[dict[str, Any]]:
@@ -155,8 +161,7 @@ def read_records(path: str | Path, first: int = 0) -> Iterator[MatchRecord]:
     path = Path(path, RECORDS) if Path(path).is_dir() else Path(path)
     with path.open(encoding="utf-8-sig") as file:
         try:
-            values = _json_values(iter(lambda: file.readline(MAX_RECORD_LENGTH + 1), ""))
-            for line, value in itertools.islice(values, first, None):
+            for line, value in itertools.islice(json_values(file), first, None):
                 try:
                     record = _as_record(value)
                     record.course()
@@ -169,49 +174,6 @@ def read_records(path: str | Path, first: int = 0) -> Iterator[MatchRecord]:
             raise RecordError(f"{path}, {error}") from None
 
 
-def _json_values(lines: Iterable[str]) -> Iterator[tuple[int, Any]]:
-    """Each value with the line that it starts on. One that was re-indented spans many."""
-    held: list[str] = []
-    first = depth = length = 0
-    for number, line in enumerate(lines, 1):
-        if not held and not line.strip():
-            continue
-        first = first if held else number
-        held.append(line)
-        length += len(line)
-        bare = _STRING.sub("", line)
-        depth += bare.count("{") + bare.count("[") - bare.count("}") - bare.count("]")
-        if depth <= 0 or length > MAX_RECORD_LENGTH:
-            yield first, _parse("".join(held), first, depth > 0)
-            held, depth, length = [], 0, 0
-    if held:
-        yield first, _parse("".join(held), first, depth > 0)
-
-
-def _parse(text: str, first: int, unclosed: bool) -> Any:
-    try:
-        return json.loads(text, object_pairs_hook=_without_repeats)
-    except json.JSONDecodeError as error:
-        at_the_end = len(text.rstrip()) - error.pos <= _LONGEST_TOKEN
-        if not (unclosed and (at_the_end or error.msg.startswith("Unterminated"))):
-            place = f"line {first + error.lineno - 1}, column {error.colno}"
-            cause = f"the record is not valid JSON: {error.msg} at {place}"
-        elif len(text) > MAX_RECORD_LENGTH:
-            cause = f"a record may have at most {MAX_RECORD_LENGTH:,} characters"
-        else:
-            cause = "the record is cut short"
-    except (ValueError, RecursionError) as error:
-        cause = str(error)
-    raise RecordError(f"line {first}: {cause}")
-
-
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    if len(merged := dict(pairs)) < len(pairs):
-        counts = Counter(key for key, _ in pairs)
-        raise ValueError(f"the key {shown(counts.most_common(1)[0][0])} is there twice")
-    return merged
-
-
 def _as_record(value: Any) -> MatchRecord:
     if isinstance(value, list):
         raise RecordError("this is a JSON list: write the records one after another, without it")
@@ -219,8 +181,7 @@ def _as_record(value: Any) -> MatchRecord:
         raise RecordError(f'this is not a game record: an object with "format": "{FORMAT}"')
     if _part(value, "version", int) != VERSION:
         raise RecordError(f"this record has version {value['version']}, so upgrade cardenvs")
-    options = _part(value, "options", dict)
-    game = make_game(_part(value, "game", str), **options)
+    game = _game(_part(value, "game", str), json.dumps(_part(value, "options", dict)))
     players, deals = _part(value, "players", list), _part(value, "deals", list)
     if len(players) != game.players or not all(isinstance(name, str) for name in players):
         raise RecordError(f'"players" must be {game.players} names')
@@ -237,6 +198,11 @@ def _as_record(value: Any) -> MatchRecord:
     finished = true_or_false("finished", value.get("finished"))
     dealer = _part(value, "dealer", int)
     return MatchRecord(game, players, dealer, deals, finished, block, tuple(forfeits))
+
+
+@functools.lru_cache(8)
+def _game(name: str, options: str) -> Game:
+    return make_game(name, **json.loads(options))
 
 
 def _part(value: Any, key: str, kind: type) -> Any:

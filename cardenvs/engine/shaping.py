@@ -9,13 +9,20 @@ from numpy.typing import ArrayLike
 
 from cardenvs.core.checks import one_of, real_number, shown
 from cardenvs.core.errors import HookError, OptionError
+from cardenvs.core.jit import kernel
+from cardenvs.core.records import read_only
 from cardenvs.core.specs import build, parse_spec
-from cardenvs.core.types import Floats, Records, Rewards
+from cardenvs.core.types import Bits, Floats, Ints, Records, Rewards
+from cardenvs.engine import transitions
+from cardenvs.engine.inputs import check_legal
+from cardenvs.engine.loading import kernels_for
+from cardenvs.engine.transitions import AFTER, BEFORE, NEXT, STAGES
 from cardenvs.games.protocol import Game, Hook, Transition
 
 Shaping: TypeAlias = str | Hook | Iterable[str | Hook] | None
 
 _LARGEST_REWARD = 1e30  # Sums of these still fit in a float32.
+_TABLES_AT_ONCE = 2048  # So that the copies stay in the processor's cache.
 
 
 class Potential:
@@ -39,9 +46,16 @@ class Potential:
     def __call__(self, transition: Transition) -> Floats:
         before = _checked(self.phi, self.phi(transition.before), transition)
         later = _checked(self.phi, self.phi(transition.next), transition)
-        later[np.arange(len(later)), transition.next["player"]] *= self.gamma
-        later[transition.done] = 0
-        return self.weight * (later - before)
+        kernels_for(transition.game, transitions).potential_changes(
+            transition.next, self.gamma, self.weight, before, later
+        )
+        return later
+
+
+def _points_so_far(game: Game, states: Records) -> Floats:
+    points = np.empty((len(states), game.players))
+    kernels_for(game, transitions).points_so_far(states, points)
+    return points
 
 
 def make_hooks(shaping: Shaping, game: Game, gamma: float = 1.0) -> tuple[Hook, ...]:
@@ -57,7 +71,7 @@ def make_hooks(shaping: Shaping, game: Game, gamma: float = 1.0) -> tuple[Hook, 
 
 def _make_hook(hook: str | Hook, game: Game, gamma: float) -> Hook:
     if isinstance(hook, str):
-        points = functools.partial(Potential, game.points_so_far, gamma=gamma)
+        points = functools.partial(Potential, functools.partial(_points_so_far, game), gamma=gamma)
         named: dict[str, Callable[..., Hook]] = {"points": points, **game.hooks}
         name, options = parse_spec(hook)
         return build(name, named[one_of(f"{game.title} shaping hook", name, named)], options)
@@ -66,22 +80,49 @@ def _make_hook(hook: str | Hook, game: Game, gamma: float) -> Hook:
     return hook
 
 
-def shaping_rewards(hooks: Sequence[Hook], transition: Transition) -> Rewards:
-    first, *rest = (_checked(hook, hook(transition), transition) for hook in hooks)
-    return sum(rest, first).astype(np.float32)
+def shaping_rewards(
+    game: Game, hooks: Sequence[Hook], states: Records, rows: Ints, actions: Ints, chosen: Bits
+) -> Rewards:
+    """What the hooks add for these moves. They see copies, so a fault in one changes nothing."""
+    added = np.empty((len(rows), game.players), np.float32)
+    for first in range(0, len(rows), _TABLES_AT_ONCE):
+        part = slice(first, first + _TABLES_AT_ONCE)
+        transition = _preview(game, states, rows[part], actions[part], chosen)
+        total = _checked(hooks[0], hooks[0](transition), transition)
+        for hook in hooks[1:]:
+            total += _checked(hook, hook(transition), transition)
+        added[part] = total
+    check_legal(game, states, rows, actions)  # A hook may have had its hands on the environment.
+    return added
+
+
+def _preview(game: Game, states: Records, rows: Ints, actions: Ints, chosen: Bits) -> Transition:
+    movers, stages = np.empty(len(rows), np.int64), np.empty((len(STAGES), len(rows)), states.dtype)
+    kernels_for(game, transitions).preview(states, rows, actions, chosen, movers, stages)
+    movers.setflags(write=False)
+    stages.setflags(write=False)
+    return Transition(game, movers, read_only(actions), stages[BEFORE], stages[AFTER], stages[NEXT])
+
+
+@kernel
+def _within_bounds(values: Floats) -> bool:
+    within = True  # No early exit, so that the loop is vectorised.
+    for place in range(len(values)):
+        within &= abs(values[place]) <= _LARGEST_REWARD
+    return within
 
 
 def _checked(source: object, result: ArrayLike, transition: Transition) -> Floats:
     """A copy of what a hook or potential returned, if it is a number for each table and seat."""
     shape = (len(transition.mover), transition.game.players)
     try:
-        values = np.asarray(result).astype(np.float64, casting="same_kind")
+        values = np.asarray(result).astype(np.float64, "C", "same_kind")
     except (TypeError, ValueError):
         fault = f"{shown(result)}, which is not an array of numbers"
     else:
         if values.shape != shape:
             fault = f"shape {values.shape}, not {shape}: one value for each table and seat"
-        elif not np.abs(values).max() <= _LARGEST_REWARD:
+        elif not _within_bounds(values.ravel()):
             fault = f"NaN, or a value beyond {_LARGEST_REWARD:g}"
         else:
             return values

@@ -8,6 +8,7 @@ from typing import Any, ClassVar, NamedTuple, Protocol, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from cardenvs.core.bitboards import members
 from cardenvs.core.cards import LONGEST_NAME, Deck
 from cardenvs.core.checks import nearest, one_of, true_or_false, whole_number
 from cardenvs.core.layout import Layout
@@ -64,6 +65,9 @@ class CompiledGame(Protocol):
 
     def retrace(self, world: Record, key: Key, cards: Bits) -> None:
         """Write cards for `lay_out` from which this deal's moves would lead to the world."""
+
+    def points_so_far(self, s: Record, seat: int) -> float:
+        """A potential: what the seat has collected in the deal, on the scale of its reward."""
 
     def match_worth(self, s: Record, seat: int) -> float:
         """What the deal just scored is worth towards winning the match, on the scale of margin."""
@@ -161,10 +165,6 @@ class Game(ABC):
         """How a finished deal was scored, in sentences."""
 
     @abstractmethod
-    def points_so_far(self, states: Records) -> NDArray[Any]:
-        """A potential: what each seat has collected in the deal, on the scale of its reward."""
-
-    @abstractmethod
     def style(self, finished: Records) -> dict[str, NDArray[Any]]:
         """Figures that show how each seat played these finished deals."""
 
@@ -200,13 +200,17 @@ class Game(ABC):
         return blank
 
     @cached_property
-    def _action_numbers(self) -> dict[str, int]:
+    def card_numbers(self) -> list[int]:
+        return members(self.cards)
+
+    @cached_property
+    def action_numbers(self) -> dict[str, int]:
         return {name: number for number, name in enumerate(self.action_names)}
 
     def action(self, typed: str) -> int:
         """The number of an action, from its name as people type it: `10h`, `marry K♥`."""
-        if isinstance(typed, str) and typed in self._action_numbers:
-            return self._action_numbers[typed]
+        if isinstance(typed, str) and typed in self.action_numbers:
+            return self.action_numbers[typed]
         plain = [name for name in self.action_names if name not in self.deck.names]
         words = str(typed)[:LONGEST_NAME].strip().lower().replace("-", " ").split(maxsplit=1)
         if not words or not nearest(words[0], {name.partition("-")[0] for name in plain}):

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from cardenvs.core.checks import one_of
 from cardenvs.core.errors import OutOfOrderError
-from cardenvs.core.records import clone, gather, scatter
+from cardenvs.core.records import as_bytes, clone, gather
 from cardenvs.core.streams import key_for
 from cardenvs.core.types import Bits, Flags, Floats, Ints, Scores
 from cardenvs.engine.actions import NO_ACTION
@@ -106,7 +106,7 @@ class LearnerTables:
             try:
                 turn = self._play(actions, illegal, restart)
             except BaseException:
-                scatter(states, matches.rows, before[0])
+                as_bytes(states)[:] = as_bytes(before[0])
                 self.seats, self.roster.lineups = before[1:]
                 self._over = matches.events is not None  # Listeners cannot unhear the step.
                 raise

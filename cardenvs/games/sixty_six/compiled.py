@@ -2,7 +2,7 @@
 
 from cardenvs.games.sixty_six.heuristic import heuristic
 from cardenvs.games.sixty_six.observation import disclose, observe
-from cardenvs.games.sixty_six.outlook import match_worth
+from cardenvs.games.sixty_six.outlook import match_worth, points_so_far
 from cardenvs.games.sixty_six.rules import (
     ACTION_COUNT,
     STATE,
@@ -32,6 +32,7 @@ __all__ = [
     "next_dealer",
     "observe",
     "play",
+    "points_so_far",
     "prepare_sampler",
     "retrace",
     "sample",

@@ -162,11 +162,6 @@ class SixtySix(Game):
         award = counted(s.points[winner], "game point")
         return [f"{reason}: {award} to {names[winner]}.", f"Totals: {totals}."]
 
-    def points_so_far(self, states: Records) -> NDArray[Any]:
-        points = states["card_points"]
-        lead: NDArray[Any] = (points - points[:, ::-1]) / WINNING_POINTS
-        return lead
-
     def style(self, finished: Records) -> dict[str, NDArray[Any]]:
         closed = finished["closer"][:, np.newaxis] == np.arange(PLAYERS)
         declared = np.bitwise_or.reduce(_MARRIAGE_CARD[finished["moves"]], axis=1)

@@ -1,10 +1,10 @@
-"""What a deal of 66 is worth towards the match."""
+"""What a deal of 66 is worth: so far, and towards the match."""
 
 import numpy as np
 
 from cardenvs.core.jit import compiled
 from cardenvs.core.types import Floats, Record
-from cardenvs.games.sixty_six.rules import UNDER_HALF_WIN, opponent
+from cardenvs.games.sixty_six.rules import UNDER_HALF_WIN, WINNING_POINTS, opponent
 
 # How often strong players win a deal by 1, 2 and 3 game points.
 WINS_BY_SIZE = {1: 0.42, 2: 0.36, 3: 0.22}
@@ -30,6 +30,11 @@ CHANCES = _chances()
 @compiled
 def chance(own_need: int, other_need: int) -> float:
     return float(CHANCES[max(own_need, 0), max(other_need, 0)])
+
+
+@compiled
+def points_so_far(s: Record, seat: int) -> float:
+    return (int(s.card_points[seat]) - int(s.card_points[opponent(seat)])) / WINNING_POINTS
 
 
 @compiled

@@ -12,6 +12,7 @@ from cardenvs.games.three_six_nine.rules import (
     legal,
     next_dealer,
     play,
+    points_so_far,
     shuffle,
     target_reached,
 )
@@ -38,6 +39,7 @@ __all__ = [
     "next_dealer",
     "observe",
     "play",
+    "points_so_far",
     "prepare_sampler",
     "retrace",
     "sample",

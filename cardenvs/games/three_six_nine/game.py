@@ -100,11 +100,6 @@ class ThreeSixNine(Game):
             )
         return lines
 
-    def points_so_far(self, states: Records) -> NDArray[Any]:
-        threes = np.bitwise_count(states["threes"][:, : self.players])
-        points: NDArray[Any] = states["tricks"][:, : self.players] + rules.POINTS_PER_THREE * threes
-        return points
-
     def style(self, finished: Records) -> dict[str, NDArray[Any]]:
         tricks = finished["tricks"][:, : self.players]
         return {

@@ -117,6 +117,11 @@ def play(s: Record, card: int) -> None:
 
 
 @compiled
+def points_so_far(s: Record, seat: int) -> int:
+    return int(s.tricks[seat]) + POINTS_PER_THREE * count(s.threes[seat])
+
+
+@compiled
 def finish_trick(s: Record) -> None:
     s.tricks[s.winning] += 1
     s.threes[s.winning] |= suits_in(s.trick & THREES)
@@ -125,7 +130,7 @@ def finish_trick(s: Record) -> None:
     if s.tricks_left == 0:
         s.deal_over = True
         for seat in range(s.players):
-            points = s.tricks[seat] + POINTS_PER_THREE * count(s.threes[seat])
+            points = points_so_far(s, seat)
             s.points[seat] = choose(has(s.penalty_counts, s.tricks[seat]), -points, points)
 
 

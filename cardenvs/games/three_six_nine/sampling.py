@@ -1,21 +1,25 @@
 """Views of 3-6-9, and deals drawn uniformly from all that agree with one.
 
-The unseen cards go out one by one, from the highest. A table counts, for every way the other
-hands could still have room, the deals that fill them without breaking a void. Giving each card
-to a seat in proportion to those counts is exact and never has to start again.
+Unseen cards of the suits in which a rival is void go out first, one by one from the highest. A
+table counts, for every way the other hands could still have room, the deals that fill them without
+breaking a void. Giving each card to a seat in proportion to those counts is exact and never has to
+start again. The other cards are then simply shuffled into the room that is left.
 """
 
 from cardenvs.core.bitboards import bit, has
+from cardenvs.core.cards import SUIT_COUNT
 from cardenvs.core.jit import compiled
 from cardenvs.core.machine import choose, count, highest, lowest, nth_bit
-from cardenvs.core.streams import draw, fraction
+from cardenvs.core.streams import draw, fraction, pick_several
 from cardenvs.core.types import Bitboard, Bits, Floats, Key, Record
 from cardenvs.games.record import left_of
 from cardenvs.games.three_six_nine.rules import (
+    ACTION_COUNT,
     CARDS_IN_USE,
     DECK,
     MAX_PLAYERS,
     MIN_PLAYERS,
+    cards_of,
     suit_of,
 )
 
@@ -48,6 +52,17 @@ def _rival(view: Record, digit: int) -> int:
 
 
 @compiled
+def _restricted_and_free(view: Record) -> tuple[Bitboard, Bitboard]:
+    """The unseen cards that some rival cannot hold, and the rest."""
+    voids = barred = 0
+    for digit in range(view.players - 1):
+        voids |= view.voids[_rival(view, digit)]
+    for suit in range(SUIT_COUNT):
+        barred |= choose(has(voids, suit), cards_of(suit), 0)
+    return unseen(view) & barred, unseen(view) & ~barred
+
+
+@compiled
 def _room(rooms: int, digit: int) -> int:
     return rooms >> (_ROOM_BITS * digit) & _ROOM_MASK
 
@@ -75,8 +90,11 @@ def _may_take(view: Record, rooms: int, digit: int, suit: int) -> bool:
 
 @compiled
 def prepare_sampler(view: Record, ways: Floats) -> None:
-    """Count the ways to deal the lowest unseen cards into every combination of rooms."""
-    cards, base = unseen(view), int(view.tricks_left) + 1
+    """Count the ways to deal the cards that go out last into every combination of rooms."""
+    restricted, free = _restricted_and_free(view)
+    if not restricted:
+        return
+    base = int(view.tricks_left) + 1
     last, _ = _empty_hands(view)
     ways[0] = 1.0
     rooms = to_deal = 0
@@ -89,8 +107,10 @@ def prepare_sampler(view: Record, ways: Floats) -> None:
         rooms += _one_card(digit)
         to_deal += 1
         total, stride = 0.0, 1
-        if to_deal <= count(cards):
-            suit = suit_of(lowest(nth_bit(cards, to_deal - 1)))
+        beyond_free = to_deal - count(free)
+        if beyond_free <= count(restricted):
+            card = nth_bit(restricted, beyond_free - 1) if beyond_free > 0 else free
+            suit = suit_of(lowest(card))
             for digit in range(view.players - 1):
                 if _may_take(view, rooms, digit, suit):
                     total += ways[index - stride]
@@ -100,11 +120,12 @@ def prepare_sampler(view: Record, ways: Floats) -> None:
 
 @compiled
 def sample(world: Record, ways: Floats, key: Key) -> None:
-    cards, base = unseen(world), int(world.tricks_left) + 1
+    restricted, free = _restricted_and_free(world)
+    base = int(world.tricks_left) + 1
     index, rooms = _empty_hands(world)
-    while cards:
-        card = highest(cards)
-        cards ^= bit(card)
+    while restricted:
+        card = highest(restricted)
+        restricted ^= bit(card)
         luck = fraction(draw(key, card)) * ways[index]
         taker, taker_stride, stride = 0, 0, 1
         for digit in range(world.players - 1):
@@ -119,6 +140,12 @@ def sample(world: Record, ways: Floats, key: Key) -> None:
         world.hands[_rival(world, taker)] |= bit(card)
         index -= taker_stride
         rooms -= _one_card(taker)
+    last = int(world.players) - 2
+    for digit in range(last):
+        cards = pick_several(free, _room(rooms, digit), draw(key, ACTION_COUNT + digit))
+        world.hands[_rival(world, digit)] |= cards
+        free ^= cards
+    world.hands[_rival(world, last)] |= free
 
 
 @compiled
