@@ -1,6 +1,6 @@
-"""The studies behind docs/findings.md: `python benchmarks/findings.py [ladder] [shaping] [margin]`.
+"""The studies behind docs/findings.md: `python benchmarks/findings.py [PART...]`.
 
-They take about a quarter of an hour of two cores, and leave their reports in `runs/findings`.
+They take about half an hour of two cores, and leave their reports in `runs/findings`.
 """
 
 from pathlib import Path
@@ -12,13 +12,16 @@ from cardenvs.study import study_agents, study_runs
 from cardenvs.study.report import summary
 
 OUT = Path("runs/findings")
-SEEDS, STEPS, TUNING = range(5), 1_500_000, {"width": 64, "num_envs": 512}
+SEEDS = range(5)
+PPO = {"steps": 1_500_000, "tuning": {"width": 64, "num_envs": 512}}
+LOOKAHEAD = {"steps": 4_000_000, "method": "lookahead"}
 GROUPS = {
-    "none": {},
-    "potential": {"shaping": ["points"]},
-    "danger": {"shaping": ["danger"]},
-    "margin": {"reward": "margin"},
-    "twin": {"penalty_counts": ()},
+    "none": PPO,
+    "potential": PPO | {"shaping": ["points"]},
+    "danger": PPO | {"shaping": ["danger"]},
+    "twin": PPO | {"penalty_counts": ()},
+    "score": LOOKAHEAD | {"reward": "score"},
+    "margin": LOOKAHEAD | {"reward": "margin"},
 }
 
 
@@ -38,7 +41,7 @@ def _train(name, seed):
     from cardenvs.training import train
 
     out = OUT / f"{name}-{seed}"
-    train("369", out, steps=STEPS, seed=seed, tuning=TUNING, evaluation_matches=1, **GROUPS[name])
+    train("369", out, seed=seed, evaluation_matches=1, **GROUPS[name])
     return out
 
 
@@ -53,13 +56,16 @@ def shaping():
     show(study_runs("369", groups, out=OUT / "shaping", **options))
 
 
-def margin():
-    agents = [f"montecarlo:worlds=20,objective={objective}" for objective in ("score", "margin")]
+def searching():
+    agents = [f"montecarlo:worlds=100,objective={objective}" for objective in ("score", "margin")]
     options = {"judged_deals": 0, "jobs": 2}
-    show(study_agents("369", [*agents, "net"], deals=12_000, out=OUT / "margin-search", **options))
-    groups, options = trained("none", "margin"), {"checkpoints": 2, "deals": 20_000, "jobs": 2}
-    show(study_runs("369", groups, out=OUT / "margin-learning", **options))
+    show(study_agents("369", agents, deals=24_000, out=OUT / "margin-search", **options))
+
+
+def learning():
+    options = {"checkpoints": 2, "deals": 50_000, "jobs": 2}
+    show(study_runs("369", trained("score", "margin"), out=OUT / "margin-learning", **options))
 
 
 if __name__ == "__main__":
-    run_parts(ladder, shaping, margin)
+    run_parts(ladder, shaping, searching, learning)
