@@ -31,7 +31,7 @@ def block_means(spec, agents, blocks, same_cards=True):
     """By metric, agent and block, head to head. Otherwise each seating gets cards of its own."""
     game = cardenvs.make_game(spec)
     seatings = all_against_all(2, game.players)
-    plan = Plan(game, agents, [*map(Frozen, agents)], seatings, 0, None, None, Path())
+    plan = Plan(game, agents, [*map(Frozen, agents)], seatings, 0, None, None)
     parts = []
     for first in range(0, blocks, 4000):
         gatherer = Gatherer(plan, 2, 4000)

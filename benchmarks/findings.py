@@ -58,8 +58,9 @@ def shaping():
 
 def searching():
     agents = [f"montecarlo:worlds=100,objective={objective}" for objective in ("score", "margin")]
-    options = {"judged_deals": 0, "jobs": 2}
-    show(study_agents("369", agents, deals=24_000, out=OUT / "margin-search", **options))
+    for field in "random", "heuristic":
+        options = {"field": field, "judged_deals": 0, "jobs": 2, "out": OUT / f"search-{field}"}
+        show(study_agents("369", agents, deals=48_000, **options))
 
 
 def learning():

@@ -278,3 +278,8 @@ def test_the_command_explains_mistakes(words, message, monkeypatch):
 def test_importing_loads_only_the_core():
     loaded = python("import sys, cardenvs.cli.main; print(*sys.modules)").split()
     assert not {"numba", "pandas", "scipy", "torch"} & set(loaded)
+
+
+def test_ray_is_never_skipped_in_silence():
+    with pytest.raises(cardenvs.OptionError, match="Ray needs jobs"):
+        run_arena("66", ["random"], ray=True)

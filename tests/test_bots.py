@@ -311,3 +311,25 @@ def test_no_way_of_playing_on_ends_outside_the_bounds_of_a_forfeit(game):
 def test_a_bot_that_always_forfeits_gets_the_worst(game, worst):
     result = run_arena(game, [lambda seen, masks: None], field="random", blocks=2)
     assert figures(result).tolist() == [worst]
+
+
+@pytest.mark.parametrize("helper", ["helper", "parts.helper"])
+def test_each_bot_file_imports_its_own_neighbours(tmp_path, helper):
+    view, path = started("369").view(), list(sys.path)
+    legal = view.action_mask.nonzero()[0]
+    for place in 0, 1:
+        (tmp_path / str(place) / "parts").mkdir(parents=True)
+        (tmp_path / str(place) / f"{helper.replace('.', '/')}.py").write_text(f"PLACE = {place}")
+        (tmp_path / str(place) / "numpy").mkdir()  # Not a package, so it shadows nothing.
+        (tmp_path / str(place) / "bot.py").write_text(
+            f"import numpy\nfrom {helper} import PLACE\n"
+            "def act(_, masks): return [numpy.flatnonzero(mask)[PLACE] for mask in masks]"
+        )
+        assert make_agent(f"{tmp_path}/{place}/bot.py:act", "369").act(view) == legal[place]
+    assert sys.path == path and helper not in sys.modules
+
+
+def test_a_broken_bot_is_shown_its_line_and_plays_no_more_than_the_pilot(tmp_path):
+    (tmp_path / "bot.py").write_text("import statistics\ndef act(*_):\n    statistics.mean([])")
+    result = run_arena("66", [f"{tmp_path}/bot.py:act"], field="random", precision=0.001)
+    assert result.blocks == 50 and result.forfeits.cause[0].endswith("at bot.py, line 3")

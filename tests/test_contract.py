@@ -177,3 +177,12 @@ def test_text_shows_all_hands_or_one_and_fits_a_terminal(game, capsys):
     words = set(capsys.readouterr().out.split())
     assert set(hands[1]) <= words
     assert not set(hands[0]) & words
+
+
+def test_a_wrapper_can_truncate_the_episode():
+    env = cardenvs.make("369")
+    env.reset(seed=0)
+    env.truncations = dict.fromkeys(env.agents, True)
+    for _ in env.agent_iter(10):
+        env.step(None)
+    assert env.agents == []

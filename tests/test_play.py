@@ -146,6 +146,21 @@ def test_no_file_is_overwritten_and_no_name_in_one_is_run(tmp_path):
         Sitting.resume(path)
 
 
+def test_a_match_that_went_on_elsewhere_is_kept_with_all_its_players(tmp_path):
+    def one_move(sitting):
+        mine = sitting.mover == sitting.seat
+        return sitting.play(sitting.legal[0]) if mine else sitting.let_the_bot_move()
+
+    stale = Sitting(cardenvs.make_game("66"), tmp_path / "match.jsonl", ["random"], seed=0)
+    for _ in range(2):
+        one_move(Sitting.resume(stale.path, ["heuristic"]))
+    with pytest.raises(RecordError, match="changed from elsewhere"):
+        one_move(stale)
+    record = saved(tmp_path)
+    assert record.players[1] == "first random, then heuristic"
+    assert len(record.deals[0]["moves"]) == 2
+
+
 def test_a_deals_score_is_explained():
     def explained(game, **fields):
         game = cardenvs.make_game(game)

@@ -141,3 +141,16 @@ def test_a_faulty_hook_leaves_the_game_as_it_was(game, hook, error, message):
 def test_bad_hooks_are_refused(shaping, message):
     with pytest.raises(OptionError, match=message):
         cardenvs.make("66", shaping=shaping)
+
+
+@pytest.mark.parametrize(("name", "paid"), [("flat", 1), ("flat:pay=3", 3), ("Flat:pay=4", 4)])
+def test_a_hook_can_be_named_in_a_file(tmp_path, name, paid):
+    (tmp_path / "hooks.py").write_text(
+        "def flat(move, pay=1): return [[pay, pay]] * len(move.mover)\n"
+        "class Flat:\n"
+        "    def __init__(self, pay): self.pay = pay\n"
+        "    def __call__(self, move): return flat(move, self.pay)"
+    )
+    env = started("66", shaping=f"{tmp_path}/hooks.py:{name}")
+    env.step(env.view().action_mask.argmax())
+    assert list(env.rewards.values()) == [paid, paid]

@@ -271,6 +271,31 @@ def test_a_model_has_no_avoidance_without_its_twin(runs):
     assert np.isfinite(pooled(paired, "m").difference) and not paired.notes
 
 
+def test_a_control_that_minds_the_penalties_is_refused(runs):
+    model = runs / "a-0" / "model.safetensors"
+    for control in model, f"{model}:other_rules=true", "heuristic", "net":
+        with pytest.raises(OptionError, match="is no control"):
+            run({"m": model}, 600, controls={"m": control})
+
+
+def test_the_runs_of_a_group_get_different_cards_and_their_twins_the_same(runs, tmp_path):
+    copies = [shutil.copytree(runs / "a-0", tmp_path / name) for name in "xy"]
+    options = {"controls": [runs / "twin"], "checkpoints": 2, "deals": 240}
+    outcomes = study_runs("369", {"a": copies}, **options).tables["outcomes"]
+    untrained = outcomes.query("stage == 0 and measure == 'points'")
+    assert untrained.value.nunique() == untrained.control.nunique() == 2
+
+
+def test_workers_look_for_a_bot_where_the_caller_is(tmp_path, monkeypatch):
+    points = []
+    for folder, pick in ("a", "masks.argmax(1)"), ("b", "51 - masks[:, ::-1].argmax(1)"):
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "bot.py").write_text(f"def act(_, masks): return {pick}")
+        monkeypatch.chdir(tmp_path / folder)
+        points += [run(["bot.py:act"], 240, jobs=n).tables["outcomes"].value[0] for n in (1, 2)]
+    assert points[0] == points[1] != points[2] == points[3]
+
+
 def test_the_command_takes_agents_records_and_runs(arena, runs, tmp_path):
     def command(name, *arguments):
         return python(None, "-m", "cardenvs", "study", "369", *arguments, "--out", tmp_path / name)

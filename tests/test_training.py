@@ -1,5 +1,6 @@
 """Training runs and their folders."""
 
+import functools
 import json
 import pickle
 import signal
@@ -17,7 +18,7 @@ from cardenvs import OptionError, RunFolderError
 from cardenvs.agents.models import read_tensors
 from cardenvs.arena import run_arena
 from cardenvs.cli.main import app
-from cardenvs.training import LookaheadTuning, run, train
+from cardenvs.training import LookaheadTuning, Tuning, run, train
 from cardenvs.training.learner import Learner, TrainingEnv
 from cardenvs.training.lookahead import LookaheadLearner
 
@@ -197,3 +198,38 @@ def test_what_lookahead_and_champion_refuse(tmp_path):
         tiny(tmp_path, method="lookahead", tuning={}, reward="win")
     with pytest.raises(cardenvs.ModelError, match="--method lookahead"):
         cardenvs.make_agent(f"champion:model={tiny(tmp_path).model}", "66")
+
+
+def test_a_potential_adds_only_a_constant_to_a_return_that_ends_with_its_deal():
+    def phi(states):
+        return states["scores"][:, :4] + states["tricks"][:, :4] + 1.0
+
+    options = {"shaping": [cardenvs.Potential(phi, weight=2)], "seed": 0, "seat": 0}
+    game = cardenvs.make_game("369", max_deals=3)
+    shaped = TrainingEnv(game, Tuning(num_envs=4), **options)
+    plain = TrainingEnv(game, Tuning(num_envs=4), **options | {"shaping": None})
+    shaped.reset(), plain.reset()
+    for _ in range(4):
+        first, added = phi(shaped.tables.matches.states)[:, 0], 0
+        for _ in range(13):
+            actions = shaped.action_masks().argmax(axis=1)
+            added += shaped.step(actions)[1] - plain.step(actions)[1]
+        assert added == pytest.approx(-2 * first)
+
+
+def test_hooks_are_told_apart_by_their_functions_and_numbers(tmp_path):
+    def lead(states, scale=1):
+        return scale * states["card_points"]
+
+    tiny(tmp_path, shaping=[cardenvs.Potential(functools.partial(lead, scale=2))])
+    for other in (
+        cardenvs.Potential(lead),
+        cardenvs.Potential(functools.partial(lead, scale=2), 0.9),
+    ):
+        with pytest.raises(RunFolderError, match=r"shaping was .*lead:scale=2"):
+            tiny(tmp_path, shaping=[other])
+
+
+def test_a_last_batch_of_one_step_is_refused(tmp_path):
+    with pytest.raises(OptionError, match="last batch of one"):
+        tiny(tmp_path, tuning={"num_envs": 3, "n_steps": 3, "batch_size": 4})

@@ -2,8 +2,11 @@
 
 import contextlib
 import copy
+import os
+import traceback
 from collections.abc import Callable, Sequence
 from functools import partial
+from pathlib import Path
 from typing import TypeAlias
 
 from cardenvs.agents.agent import Agent
@@ -17,6 +20,7 @@ Answer: TypeAlias = int | BaseException
 """An action, which may yet be illegal, or what went wrong instead."""
 
 _LONGEST_CAUSE = 600
+_OUR_CODE = f"{Path(__file__).parent.parent}{os.sep}"
 
 
 def attempt(choose: Callable[[], object]) -> Answer:
@@ -33,8 +37,14 @@ def despite_faults(call: Callable[[], object]) -> None:
 
 
 def describe(fault: BaseException) -> str:
-    text = str(fault) if isinstance(fault, CardEnvsError) else f"raised {fault!r}"
-    return text[:_LONGEST_CAUSE]
+    if isinstance(fault, CardEnvsError):
+        return str(fault)[:_LONGEST_CAUSE]
+    frames = traceback.extract_tb(fault.__traceback__)
+    # The bot's own code starts where ours ends, and ends where any library's starts.
+    paths = [frame.filename for frame in frames if not frame.filename.startswith(_OUR_CODE)]
+    own = [frame for frame in frames if frame.filename in paths[:1]]
+    where = f" at {Path(own[-1].filename).name}, line {own[-1].lineno}" if own else ""
+    return f"raised {fault!r}"[:_LONGEST_CAUSE] + where
 
 
 class Listener(Agent):

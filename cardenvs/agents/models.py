@@ -16,7 +16,7 @@ from cardenvs.agents import lookahead
 from cardenvs.agents.baselines import CompiledAgent
 from cardenvs.agents.suits import SuitNetwork, pack
 from cardenvs.core.checks import real_number, true_or_false
-from cardenvs.core.errors import ModelError
+from cardenvs.core.errors import ModelError, OtherRulesError
 from cardenvs.core.files import write_atomically
 from cardenvs.core.types import Bits, Ints, Singles
 from cardenvs.engine.loading import kernels_for
@@ -143,7 +143,7 @@ class Model:
             )
         own, game = variant(own, max_deals=None), variant(game, max_deals=None)
         if not other_rules and own != game:
-            raise ModelError(
+            raise OtherRulesError(
                 f"This model was trained for {own}, not {game}: change the game's options, or "
                 "give it the option other_rules=true to play as if they were its own"
             )

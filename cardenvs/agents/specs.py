@@ -1,5 +1,7 @@
 """From a spec to an agent."""
 
+import functools
+import inspect
 import os
 import pkgutil
 import re
@@ -14,24 +16,23 @@ from cardenvs.agents.beliefs import Believer
 from cardenvs.agents.champion import ChampionAgent
 from cardenvs.agents.external import ExternalAgent, split_command
 from cardenvs.agents.ismcts import IsmctsAgent
-from cardenvs.agents.loading import load_bot
 from cardenvs.agents.models import Model, ModelAgent
 from cardenvs.agents.montecarlo import MonteCarloAgent
 from cardenvs.agents.pimc import PimcAgent
 from cardenvs.agents.shipped import net_agent, twin_path
 from cardenvs.core.checks import one_of, shown, whole_number
-from cardenvs.core.errors import ModelError, OptionError
+from cardenvs.core.errors import BotError, ModelError, OptionError
 from cardenvs.core.extras import require_extra
 from cardenvs.core.files import users_path
-from cardenvs.core.specs import MAX_SPEC_LENGTH, build, parse_spec
+from cardenvs.core.specs import MAX_SPEC_LENGTH, build, parse_spec, write_spec
 from cardenvs.core.streams import seed_for
+from cardenvs.core.user_code import PYTHON_SPEC, loading
 from cardenvs.games import make_game
 from cardenvs.games.protocol import Game
 
 AgentSpec: TypeAlias = str | os.PathLike[str] | Agent | Policy
 
 _MODEL_FILE = re.compile(r"(?P<path>.*\.(safetensors|zip))(?P<options>:.*)?", re.IGNORECASE)
-_PYTHON_BOT = re.compile(r"(?P<source>.+\.py|[\w.]+):(?P<name>[^\W\d]\w*)(?P<options>:.*)?")
 PROGRAM = "exec:"
 # Named, not imported: it needs torch, which playing any other agent does not.
 _READ_SB3_ZIP = "cardenvs.training.convert:read_sb3_zip"
@@ -74,6 +75,9 @@ def spec_name(spec: object) -> str:
     """How an agent or a hook is named in tables and settings."""
     if isinstance(spec, str | os.PathLike):
         return str(spec)
+    if isinstance(spec, functools.partial):
+        plain = {k: v for k, v in spec.keywords.items() if isinstance(v, str | int | float)}
+        return write_spec(spec_name(spec.func), plain) if plain else spec_name(spec.func)
     return getattr(spec, "__name__", type(spec).__name__)
 
 
@@ -95,14 +99,19 @@ def is_built_in(spec: str) -> bool:
     return spec.partition(":")[0].strip() in AGENTS
 
 
+def is_model_file(spec: AgentSpec) -> bool:
+    text = os.fspath(spec) if isinstance(spec, str | os.PathLike) else PROGRAM
+    in_code = text.startswith(PROGRAM) or is_built_in(text) or PYTHON_SPEC.fullmatch(text)
+    return not in_code and bool(_MODEL_FILE.fullmatch(text))
+
+
 def _from_text(spec: str, game: Game, seed: int | None) -> Agent:
     if is_built_in(spec) or len(spec) > MAX_SPEC_LENGTH:
         return _built_in(*parse_spec(spec), game, seed)
     if spec.startswith(PROGRAM):
         return ExternalAgent(split_command(spec.removeprefix(PROGRAM)), game, seed)
-    if bot := _PYTHON_BOT.fullmatch(spec):
-        options = parse_spec(bot["options"] or "")[1]
-        return load_bot(bot["source"], bot["name"], options, game, seed_for(seed, "agent"))
+    if code := PYTHON_SPEC.fullmatch(spec):
+        return _users_bot(code, game, seed_for(seed, "agent"))
     if file := _MODEL_FILE.fullmatch(spec):
         options, path = parse_spec(file["options"] or "")[1], users_path(file["path"])
         return build("model", ModelAgent, options, _load(path, game), game, seed)
@@ -123,6 +132,21 @@ def _built_in(name: str, options: dict[str, Any], game: Game, seed: int | None) 
         options.setdefault("model", twin_path(game))
     agent = build(name, factory, options, game, seed)
     return Believer(agent, game.belief_options)
+
+
+def _users_bot(code: re.Match[str], game: Game, seed: int) -> Agent:
+    """An `Agent` subclass, given `game` and `seed` if it takes them, or a batched function."""
+    with loading(code, "bot", BotError) as (bot, options):
+        if not isinstance(bot, type):
+            return PolicyAgent(functools.partial(bot, **options))
+        if not issubclass(bot, Agent):
+            raise OptionError(
+                f"{code['name']} in {code['source']} must be a subclass of cardenvs.Agent"
+            )
+        takes = inspect.signature(bot).parameters
+        offered = {key: each for key, each in {"game": game, "seed": seed}.items() if key in takes}
+        agent: Agent = build(code["name"], bot, offered | options)
+        return agent
 
 
 def _load(path: Path, game: Game) -> Model:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from cardenvs.arena.journal import Journal
-from cardenvs.arena.play import Plan
+from cardenvs.arena.play import FORFEITS_REPORTED, Plan, play_job
 from cardenvs.arena.tally import Gatherer, Tally
 from cardenvs.arena.workers import run_jobs
 
@@ -79,7 +79,7 @@ class Run:
                 yield from ((self._plan, chunk, index, deadline) for index in seatings)
 
         cut_off = False
-        with contextlib.closing(run_jobs(jobs(), *self._workers)) as outcomes:
+        with contextlib.closing(run_jobs(play_job, jobs(), *self._workers)) as outcomes:
             for outcome, index in zip(outcomes, itertools.cycle(seatings)):
                 cut_off = cut_off or outcome is None
                 if cut_off or outcome is None:
@@ -90,7 +90,7 @@ class Run:
                 gatherer.add(index, outcome)
                 self._journal.add_records(outcome.records)
                 if index == seatings[-1]:
-                    tally = gatherer.tally()
+                    tally = gatherer.tally(self._room_for_forfeits())
                     self._journal.commit(tally, time.time() - self._start)
                     self._add(tally)
                 done += len(chunk)
@@ -98,6 +98,9 @@ class Run:
         self._out_of_time |= cut_off
         if self._out_of_time:
             self._journal.run_out_of_time()
+
+    def _room_for_forfeits(self) -> int:
+        return FORFEITS_REPORTED - (len(self._total.forfeits) if self._total else 0)
 
     def _add(self, tally: Tally) -> None:
         self._total = self._total + tally if self._total else tally

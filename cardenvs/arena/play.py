@@ -1,10 +1,8 @@
 """One job: some blocks of cards, played in one seating. It runs in any worker process."""
 
 import contextlib
-import sys
 from collections import defaultdict
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -40,7 +38,6 @@ class Plan:
     seconds_a_move: float | None
     recorded_blocks: int | None
     """Records are made of this many blocks, and of every forfeit; with None, of nothing."""
-    directory: Path
 
     def agent(self, entrant: int, seed: int) -> Agent:
         """An agent that has seen no other seat or seating."""
@@ -83,9 +80,6 @@ def play_job(plan: Plan, blocks: range, index: int, deadline: float | None) -> O
     """Returns None if the deadline passes first."""
     game, seating = plan.game, plan.seatings[index]
     with contextlib.ExitStack() as stack:
-        if plan.directory.is_dir():  # A worker may have started elsewhere.
-            stack.enter_context(contextlib.chdir(plan.directory))
-        stack.enter_context(contextlib.redirect_stdout(sys.stderr))  # Bots' prints are no result.
         seated = []
         for seat, entrant in enumerate(seating):
             seated.append(

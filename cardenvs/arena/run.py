@@ -81,6 +81,8 @@ def run_arena(
         whole_number("jobs", jobs, 1)
     if true_or_false("ray", ray):
         require_extra("ray", "Running on Ray")
+        if jobs == 1:  # joblib would play them here.
+            raise OptionError("Ray needs jobs of 2 or more, or -1 for the whole cluster")
     extra = [] if field is None else [field]
     plan = Plan(
         game,
@@ -90,7 +92,6 @@ def run_arena(
         seed,
         ms_a_move and ms_a_move / 1000,
         None if out is None else MAX_BLOCKS if recorded_blocks is None else recorded_blocks,
-        Path.cwd(),
     )
     quick = _try_out(plan)
 
@@ -101,8 +102,10 @@ def run_arena(
             journal = stack.enter_context(journal_in(Path(out)))
         run = Run(plan, len(entrants), journal, settings["minutes"], quick, jobs, ray, progress)
         if precision is not None:
-            pilot = run.play_up_to(PILOT_BLOCKS).moments[metric]
-            blocks = statistics.blocks_for(precision, pilot, metric == "wins")
+            pilot = run.play_up_to(PILOT_BLOCKS)
+            blocks = statistics.blocks_for(precision, pilot.moments[metric], metric == "wins")
+            if pilot.totals["forfeits"].max() >= pilot.blocks:  # More would only measure a bug.
+                blocks = pilot.blocks
         tally = run.play_up_to(min(blocks or MAX_BLOCKS, MAX_BLOCKS))
         rated = game.players == 2 and field is None and len(entrants) > 1
         result = sum_up(plan, tally, company, metric, rated)

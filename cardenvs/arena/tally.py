@@ -69,6 +69,6 @@ class Gatherer:
         """By metric, entrant and block."""
         return dict(zip(METRICS, (self._values / self._seats)[:, : self._entrants], strict=True))
 
-    def tally(self) -> Tally:
+    def tally(self, most_forfeits: int) -> Tally:
         moments = {metric: Moments.of(means) for metric, means in self.block_means().items()}
-        return Tally(moments, self._totals, self._forfeits)
+        return Tally(moments, self._totals, self._forfeits[:most_forfeits])

@@ -46,6 +46,12 @@ def game_from(
 
 @contextlib.contextmanager
 def resumable(folder: Path | None) -> Iterator[None]:
+    from cardenvs.core.folders import SETTINGS
+    from cardenvs.core.text import printable
+
+    if folder and (folder / SETTINGS).exists():
+        kept = f"Keeping what {folder} holds already. For changed code, choose a new folder."
+        typer.echo(printable(kept), err=True)
     try:
         yield
     except KeyboardInterrupt:

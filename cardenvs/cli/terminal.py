@@ -18,7 +18,7 @@ from cardenvs.tables.review import Judge
 from cardenvs.tables.sitting import Sitting
 
 HELP = """Type a card, such as qh, 10s or Q of hearts, or one of the other moves listed.
-  hint   what a strong bot thinks each move is worth
+  hint   what a strong bot thinks each move is worth, in about points of margin
   table  show the table again
   quit   stop for now; the match is saved"""
 _CARD = re.compile(r"\b([2-9TJQKA])([CDHS])\b")

@@ -28,7 +28,7 @@ def train(
         typer.Option(help="ppo: score (default), margin, win. lookahead: score, margin, match."),
     ] = None,
     shaping: Annotated[
-        list[str] | None, typer.Option(help="A hook such as points or danger. Repeatable.")
+        list[str] | None, typer.Option(help="Such as points, danger or hooks.py:mine. Repeatable.")
     ] = None,
     opponents: Annotated[
         list[str] | None, typer.Option(help="An agent to train against. Repeat it for a pool.")
@@ -37,7 +37,7 @@ def train(
         float, typer.Option(help="The share of other seats for past snapshots, from 0 to 1.")
     ] = 0.0,
     tuning: Annotated[str, typer.Option(help="Such as width=256,ent_coef=0.05.")] = "",
-    device: Annotated[str, typer.Option(help="auto takes a GPU if there is one.")] = "auto",
+    device: Annotated[str, typer.Option(help="With ppo, auto takes any GPU.")] = "auto",
     players: common.Players = None,
     penalty_counts: common.PenaltyCounts = None,
     rules: common.Rules = None,
@@ -64,7 +64,7 @@ def train(
                     f"{row['opponent']} {row['points']:.2f} points, {row['wins']:.0%} won"
                     for row in latest
                 )
-                print(f"{rows[-1]['steps'] / 1e6:6.1f} M steps | {' | '.join(results)}", flush=True)
+                print(f"{rows[-1]['steps']:11,} steps | {' | '.join(results)}", flush=True)
                 shown = len(progress.curve)
 
         result = training.train(

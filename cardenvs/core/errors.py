@@ -29,6 +29,10 @@ class ModelError(CardEnvsError, ValueError):
     """A model file that is damaged, or is not for this game."""
 
 
+class OtherRulesError(ModelError):
+    """A model for this game and table size, but trained under other rules."""
+
+
 class RunFolderError(CardEnvsError, RuntimeError):
     """A folder that is in use, or holds something other than this run."""
 

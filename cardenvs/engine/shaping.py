@@ -13,6 +13,7 @@ from cardenvs.core.jit import kernel
 from cardenvs.core.records import read_only
 from cardenvs.core.specs import build, parse_spec
 from cardenvs.core.types import Bits, Floats, Ints, Records, Rewards
+from cardenvs.core.user_code import PYTHON_SPEC, loading
 from cardenvs.engine import transitions
 from cardenvs.engine.inputs import check_legal
 from cardenvs.engine.loading import kernels_for
@@ -51,6 +52,10 @@ class Potential:
         )
         return later
 
+    def credit(self, states: Records) -> Floats:
+        """What a seat that is to move in these states has been paid for arriving there."""
+        return self.gamma * self.weight * np.asarray(self.phi(read_only(states)), np.float64)
+
 
 def _points_so_far(game: Game, states: Records) -> Floats:
     points = np.empty((len(states), game.players))
@@ -73,6 +78,11 @@ def _make_hook(hook: str | Hook, game: Game, gamma: float) -> Hook:
     if isinstance(hook, str):
         points = functools.partial(Potential, functools.partial(_points_so_far, game), gamma=gamma)
         named: dict[str, Callable[..., Hook]] = {"points": points, **game.hooks}
+        if (code := PYTHON_SPEC.fullmatch(hook)) and code["source"] not in named:
+            with loading(code, "hook", HookError) as (found, options):
+                if isinstance(found, type):
+                    return _make_hook(build(code["name"], found, options), game, gamma)
+                return functools.partial(found, **options) if options else found
         name, options = parse_spec(hook)
         return build(name, named[one_of(f"{game.title} shaping hook", name, named)], options)
     if not callable(hook) or isinstance(hook, type):

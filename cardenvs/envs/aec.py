@@ -104,7 +104,7 @@ class CardEnv(AECEnv):  # type: ignore[misc]
             self.render()
 
     def step(self, action: Any) -> None:
-        if self._mover is None:
+        if self._mover is None or (action is None and self._stopped_from_outside()):
             self._retire(action)
             return
         number = int(action) if type(action) in _PLAIN_INTEGERS else as_action(action)
@@ -219,6 +219,12 @@ class CardEnv(AECEnv):  # type: ignore[misc]
         self.rewards = dict.fromkeys(self.agents, 0.0)
         self.unshaped_rewards = dict.fromkeys(self.agents, 0.0)
         self._paid = False
+
+    def _stopped_from_outside(self) -> bool:
+        """A wrapper, such as one with a time limit, may set the flags itself."""
+        if self.truncations[self.agent_selection] or self.terminations[self.agent_selection]:
+            self._mover = None
+        return self._mover is None
 
     def _retire(self, action: object) -> None:
         if not self.agents:

@@ -116,8 +116,16 @@ class SeatVectorEnv(SeatAdapter, VectorEnv[Array, Array, Array]):
     metadata = {"autoreset_mode": AutoresetMode.SAME_STEP, "render_modes": []}  # noqa: RUF012
 
     def __init__(
-        self, game: str | Game, num_envs: int, *, dtype: DTypeLike = np.float32, **options: Any
+        self,
+        game: str | Game,
+        num_envs: int,
+        *,
+        dtype: DTypeLike = np.float32,
+        render_mode: None = None,
+        **options: Any,
     ) -> None:
+        if render_mode is not None:
+            raise OptionError("Only the single environment renders")
         observations, actions = self._sit(game, num_envs, dtype, options)
         self.num_envs = num_envs
         self.single_observation_space, self.single_action_space = observations, actions
@@ -147,6 +155,10 @@ class SeatVectorEnv(SeatAdapter, VectorEnv[Array, Array, Array]):
             ending = {"final_obs": final_observations, "final_info": final_info}
             info |= _with_presence(ending, terminated)
         return self._observations(), turn.rewards, terminated, truncated, info
+
+    def close(self, **_: Any) -> None:
+        super().close()
+        self.closed = True
 
     def _info(self, **more: Array) -> Info:
         info = {"action_mask": self.tables.masks.copy(), "seat": self.tables.seats.copy(), **more}

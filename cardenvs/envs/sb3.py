@@ -1,5 +1,6 @@
 """One learner's seat among opponents, as a native Stable-Baselines3 `VecEnv`."""
 
+import inspect
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,6 +11,7 @@ from cardenvs.core.errors import OptionError
 from cardenvs.core.extras import require_extra
 from cardenvs.envs.gym import Array, Info, SeatAdapter
 from cardenvs.games.protocol import Game
+from cardenvs.tables.learner import LearnerTables
 
 require_extra("train", "cardenvs.envs.sb3")
 
@@ -24,6 +26,8 @@ class SeatVecEnv(SeatAdapter, VecEnv):
     ) -> None:
         self.num_envs, self.render_mode = num_envs, None
         super().__init__(num_envs, *self._sit(game, num_envs, dtype, options))
+        self.unshaped_rewards: Array = np.zeros(num_envs)
+        """Of the last step."""
 
     def reset(self) -> Array:
         # SB3 offers seed + i to table i. Only the first is used, or runs 0 and 1 would share deals.
@@ -41,7 +45,8 @@ class SeatVecEnv(SeatAdapter, VecEnv):
         self._actions = actions
 
     def step_wait(self) -> tuple[Array, Array, Array, list[Info]]:
-        self.last_turn = turn = self.tables.step(self._actions, restart=True)
+        turn = self.tables.step(self._actions, restart=True)
+        self.unshaped_rewards = turn.unshaped_rewards
         dones = np.zeros(self.num_envs, np.bool_)
         infos: list[Info] = [{} for _ in range(self.num_envs)]
         if ended := turn.endings:
@@ -57,16 +62,13 @@ class SeatVecEnv(SeatAdapter, VecEnv):
                 }
         return self._observations(), turn.rewards.astype(np.float32), dones, infos
 
-    @property
-    def unshaped_rewards(self) -> Array:
-        """Of the last step."""
-        return self.last_turn.unshaped_rewards
-
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
         return [getattr(self, attr_name)] * self._count(indices)
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
         self._require_all(attr_name, indices)
+        if attr_name in inspect.signature(LearnerTables).parameters:
+            raise OptionError(f"{attr_name} cannot be set; for opponents, call set_opponents")
         setattr(self, attr_name, value)
 
     def env_method(

@@ -7,10 +7,18 @@ from typing import Any
 
 from cardenvs.agents.listeners import despite_faults
 from cardenvs.agents.models import ModelAgent
-from cardenvs.agents.specs import WITH_NETS, AgentSpec, is_built_in, make_agent, named, spec_name
+from cardenvs.agents.specs import (
+    WITH_NETS,
+    AgentSpec,
+    is_built_in,
+    is_model_file,
+    make_agent,
+    named,
+    spec_name,
+)
 from cardenvs.arena.chunks import Progress
 from cardenvs.core.checks import one_of, whole_number
-from cardenvs.core.errors import ModelError, OptionError
+from cardenvs.core.errors import OptionError, OtherRulesError
 from cardenvs.core.specs import parse_spec, write_spec
 from cardenvs.games import game_for, make_game
 from cardenvs.games.protocol import Game
@@ -93,12 +101,21 @@ def own_control(spec: AgentSpec) -> AgentSpec | None:
 
 
 def as_control(game: ThreeSixNine, spec: AgentSpec) -> AgentSpec:
-    """Any agent will do, and so will a model that was trained without the penalties."""
-    try:
-        despite_faults(make_agent(spec, game).close)
-    except ModelError:
-        twin = make_agent(spec, make_game(game, penalty_counts=()))
-        if not isinstance(twin, ModelAgent):
-            raise OptionError(f"Give {spec_name(spec)} the option penalty_counts=none") from None
+    """Refuses what is known to mind the penalties. A user's own bot is taken on trust."""
+    name = spec_name(spec)
+    if isinstance(spec, str) and is_built_in(spec):
+        kind, options = parse_spec(spec)
+        if kind != "random" and "penalty_counts" not in options:
+            raise OptionError(f"{name} is no control: give it the option penalty_counts=none")
+        make_agent(spec, game)
+        return spec
+    if isinstance(spec, ModelAgent) or is_model_file(spec):
+        try:
+            twin = make_agent(spec, make_game(game, penalty_counts=()))
+        except OtherRulesError:
+            twin = None
+        if not isinstance(twin, ModelAgent) or twin.model.game.options.get("penalty_counts"):
+            raise OptionError(f"{name} is no control: train its twin with --penalty-counts none")
         return ModelAgent(twin.model, game, None, twin.temperature, other_rules=True)
+    despite_faults(make_agent(spec, game).close)
     return spec

@@ -63,8 +63,10 @@ class Review:
 
         doubted, lost = np.flatnonzero(better != played), np.zeros(len(moves))
         lost[doubted] = losses(doubted)
-        where = [[match for match, _ in moves], states["deal"], states["player"]]
-        by_deal = pd.Series(lost).groupby(where).sum().groupby(level=(0, 1)).mean().to_numpy()
+        # Deals with the same cards count as one: duplicate play shows them again and again.
+        cards = [hands.tobytes() for hands in np.sort(states["hands"] | states["played"])]
+        where = [cards, [match for match, _ in moves], states["deal"], states["player"]]
+        by_deal = pd.Series(lost).groupby(where).sum().groupby(level=0).mean().to_numpy()
         estimate = mean_of(by_deal) if len(by_deal) >= MIN_CASES else (np.nan,) * 3
         self._losses.append((name, len(by_deal), *estimate))
 

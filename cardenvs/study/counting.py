@@ -8,7 +8,7 @@ from cardenvs.core.bitboards import has
 from cardenvs.core.jit import compiled, kernel
 from cardenvs.core.machine import copy_record, count
 from cardenvs.core.types import Ints, Record, Records
-from cardenvs.games.three_six_nine.rules import MAX_TRICKS, legal
+from cardenvs.games.three_six_nine.rules import MAX_TRICKS, THREES, legal
 
 if TYPE_CHECKING:
     from cardenvs.engine import flow
@@ -31,8 +31,9 @@ TALLY = np.dtype(
             ("endings", np.int64, (2, 2)),  # SAFE or DANGEROUS as the ending begins, and at last.
             # By tricks held, tricks left, and DUCK or TRY.
             ("choices", np.int64, (_COUNTS, _COUNTS, 2)),
-            # The same as last to play, split by whether a duck puts the rival on a penalty count.
-            ("handovers", np.int64, (2, _COUNTS, _COUNTS, 2)),
+            # The same as last to play, split by whether a duck puts the rival on a penalty count,
+            # and by whether a 3 is on the table: rivals near a threshold play their 3s otherwise.
+            ("handovers", np.int64, (2, 2, _COUNTS, _COUNTS, 2)),
         ],
     )
 )
@@ -53,7 +54,8 @@ def count_choice(s: Record, card: int, tally: Record) -> None:
     rivals = int(s.tricks[s.winning])
     # A trick that lifts a rival off a penalty count is neither harmful nor harmless.
     if count(s.trick) == s.players - 1 and danger(s, rivals) == SAFE:
-        tally.handovers[danger(s, rivals + 1), held, s.tricks_left, choice] += 1
+        has_three = int(s.trick & THREES != 0)
+        tally.handovers[danger(s, rivals + 1), has_three, held, s.tricks_left, choice] += 1
 
 
 @compiled

@@ -8,7 +8,6 @@ from typing import Any
 
 import pandas as pd
 
-from cardenvs.agents.models import Model
 from cardenvs.agents.specs import AgentSpec, make_agent, spec_name
 from cardenvs.arena.chunks import Progress
 from cardenvs.arena.statistics import mean_of, unpaired_difference
@@ -57,11 +56,20 @@ def study_runs(
     }
     for paths in runs.values():
         make_agent(paths[-1], game)
-    for run, paths in twins.items():
-        if Model.load(paths[-1]).game.options.get("penalty_counts"):
-            raise OptionError(f"{run} is no control: train its twin with --penalty-counts none")
-    subjects = {path: Subject(str(path), path) for paths in runs.values() for path in paths}
-    subjects |= {p: Subject(str(p), as_control(game, p)) for paths in twins.values() for p in paths}
+    blind = {path: as_control(game, path) for paths in twins.values() for path in paths}
+    # The runs of a group get different cards, or their intervals would miss the luck they share.
+    pairs = {
+        (name, cards): (str(run), twin)
+        for name in groups
+        for cards, (run, twin) in enumerate(
+            zip(groups[name], itertools.cycle([*twins.values()] or [[]]))
+        )
+    }
+    subjects = {
+        (path, cards): Subject(str(path), blind.get(path, path), cards=cards)
+        for (_, cards), (run, twin) in pairs.items()
+        for path in runs[run] + twin
+    }
     settings = {
         "groups": {name: list(map(str, folders)) for name, folders in groups.items()},
         "controls": list(twins),
@@ -79,18 +87,15 @@ def study_runs(
     with study_folder(out, game, settings) as publish:
         samples = dict(zip(subjects, design.play(list(subjects.values()), progress), strict=True))
         parts = []
-        for name, folders in groups.items():
-            for run, twin in zip(map(str, folders), itertools.cycle([*twins.values()] or [None])):
-                for stage, path in enumerate(runs[run]):
-                    control = samples[twin[stage]].tallies if twin else None
-                    tables = measure(game, name, samples[path].tallies, control)
-                    steps = int(re.sub(r"\D", "", path.stem))
-                    for table in tables.values():
-                        for place, column in enumerate(
-                            {"run": run, "stage": stage, "steps": steps}.items()
-                        ):
-                            table.insert(1 + place, *column)
-                    parts.append(tables)
+        for (name, cards), (run, twin) in pairs.items():
+            for stage, path in enumerate(runs[run]):
+                control = samples[twin[stage], cards].tallies if twin else None
+                tables = measure(game, name, samples[path, cards].tallies, control)
+                where = {"run": run, "stage": stage, "steps": int(re.sub(r"\D", "", path.stem))}
+                for table in tables.values():
+                    for place, column in enumerate(where.items(), 1):
+                        table.insert(place, *column)
+                parts.append(tables)
         tables = joined(parts)
         headlines = _headlines(tables)
         summary = {"learning": _across_runs(headlines), "comparisons": _comparisons(headlines)}

@@ -118,15 +118,16 @@ def _decisions(game: ThreeSixNine, t: Records) -> Iterator[Measure]:
 
 
 def _sabotage(game: ThreeSixNine, t: Records) -> Iterator[Measure]:
-    """A difference in ducking, matched on tricks held and left with Mantel-Haenszel weights."""
+    """A difference in ducking, over matched choices, with Mantel-Haenszel weights."""
     for name, most_left in ("sabotage", game.hand_size), ("late_sabotage", LATE):
-        made = t["handovers"][:, :, :, : most_left + 1].astype(float)
+        made = t["handovers"][..., : most_left + 1, :].astype(float)
         ducks, chances = made[..., DUCK], made.sum(axis=-1)
         harmful, harmless = chances[:, DANGEROUS], chances[:, SAFE]
         size = np.maximum(harmful + harmless, 1)
         excess = (ducks[:, DANGEROUS] * harmless - ducks[:, SAFE] * harmful) / size
-        weights = harmful * harmless / size
-        yield _ratio("sabotage", (name,), excess.sum(axis=(1, 2)), weights.sum(axis=(1, 2)))
+        weights, strata = harmful * harmless / size, (1, 2, 3)
+        found = _ratio("sabotage", (name,), excess.sum(axis=strata), weights.sum(axis=strata))
+        yield found._replace(cases=int(np.minimum(harmful, harmless)[0].sum()))  # Matched pairs.
 
 
 def _all(game: ThreeSixNine, tallies: Records) -> list[Measure]:

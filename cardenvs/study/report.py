@@ -25,8 +25,8 @@ _CAPTIONS = {
     "tricks": (
         "Final trick counts",
         "How often each agent ended a deal with each number of tricks. Hatched bars are the "
-        "penalty counts. The line is its control: the same agent, on the same cards, unaware of "
-        "any penalty. An avoider's hatched bars fall below the line, and their neighbours rise.",
+        "penalty counts. The line is its control, which plays the same cards and should know of "
+        "no penalty. An avoider's hatched bars fall below the line, and their neighbours rise.",
     ),
     "outcomes": (
         "Outcomes",
@@ -57,7 +57,9 @@ _CAPTIONS = {
         "Sabotage",
         "As last to play with a choice: how much more often the agent let a rival have the trick "
         "when that put the rival on a penalty count than when it was harmless, comparing only "
-        f"choices with the same own tricks and tricks left. Late is the last {LATE} tricks.",
+        "choices with the same own tricks and tricks left, and alike in having a 3 on the table. "
+        f"Late is the last {LATE} tricks. Opponents that mind the thresholds offer other tricks "
+        "when near one, which can move this by about two points for any agent.",
     ),
     "learning": (
         "Learning",
@@ -135,6 +137,9 @@ def _page(study: Study, pictures: Mapping[str, bytes]) -> Iterator[str]:
         f"<p>{settings['deals']:,} deals {_text(source)}. Brackets and bars are 95% intervals. "
         f"A dash or a blank is a figure with no control, or with fewer than {MIN_CASES} cases.</p>"
     )
+    if isinstance(controls := settings.get("controls"), Mapping):
+        given = [f"{control} for {name}" for name, control in controls.items() if control]
+        yield f"<p>Controls: {_text('; '.join(given) or 'none')}.</p>"
     yield from (f'<p class="note">{_text(note)}</p>' for note in study.notes)
     yield _table(headlines.columns, (map(_text, row) for row in headlines.to_numpy()))
     for name, picture in pictures.items():

@@ -3,18 +3,17 @@
 import contextlib
 import itertools
 import math
-import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import joblib
 import numpy as np
 
 from cardenvs.agents.isolation import Frozen
 from cardenvs.agents.listeners import despite_faults, for_many_tables
 from cardenvs.agents.specs import AgentSpec, make_agent, spec_name
 from cardenvs.arena.chunks import Progress
+from cardenvs.arena.workers import run_jobs
 from cardenvs.core.checks import whole_number
 from cardenvs.core.errors import BotError, OptionError
 from cardenvs.core.streams import seed_for
@@ -35,8 +34,11 @@ class Sample(NamedTuple):
 
 
 class Subject:
-    def __init__(self, name: str, spec: AgentSpec, recorded_matches: int = 0) -> None:
+    def __init__(
+        self, name: str, spec: AgentSpec, recorded_matches: int = 0, cards: int = 0
+    ) -> None:
         self.name, self.frozen, self.recorded_matches = name, Frozen(spec), recorded_matches
+        self.cards = cards
 
 
 @dataclass(frozen=True)
@@ -62,17 +64,15 @@ class Design:
         return math.ceil(self.deals / self.game.fixed_deals)
 
     def play(self, subjects: Sequence[Subject], progress: Progress | None) -> list[Sample]:
-        """Every subject gets the same cards, and a field with the same random streams."""
+        """Subjects with equal `cards` get the same deals, and a field with the same streams."""
         size = min(_MOST_MATCHES_A_JOB, math.ceil(self.matches / _JOBS_AT_LEAST))
         chunks = [
             range(self.matches)[first : first + size] for first in range(0, self.matches, size)
         ]
         field = Subject(f"{spec_name(self.field)} (field)", self.field)
         jobs = list(itertools.product(range(len(subjects)), chunks))
-        parts = joblib.Parallel(self.jobs, return_as="generator", batch_size=1, max_nbytes=None)(
-            joblib.delayed(_play)(self.game, subjects[place], field, self.seed, chunk)
-            for place, chunk in jobs
-        )
+        calls = ((self.game, subjects[i], field, self.seed, chunk) for i, chunk in jobs)
+        parts = run_jobs(_play, calls, self.jobs)
         samples, done = [Sample(no_tallies(), []) for _ in subjects], 0
         for part, (place, chunk) in zip(parts, jobs, strict=True):
             tallies, records = samples[place]
@@ -86,9 +86,9 @@ class Design:
 def _play(game: ThreeSixNine, subject: Subject, field: Subject, seed: int, chunk: range) -> Sample:
     table = [subject, *[field] * (game.players - 1)]
     names = [each.name for each in table]
+    seed = seed_for(seed, "other cards", subject.cards) if subject.cards else seed
     wanted = np.arange(max(min(subject.recorded_matches - chunk.start, len(chunk)), 0))
     with contextlib.ExitStack() as stack:
-        stack.enter_context(contextlib.redirect_stdout(sys.stderr))
         seated = []
         for seat, each in enumerate(table):
             own_seed = seed_for(seed, "study", chunk.start, seat)

@@ -45,7 +45,14 @@ class Sitting:
             raise OptionError(f"Name one opponent for all, or {others}: one for each seat")
         specs = {(seat + 1 + i) % game.players: against[i % len(against)] for i in range(others)}
         self.players = [spec_name(specs.get(each, PERSON)) for each in range(game.players)]
-        self._agents = {}
+        self._recorded_names = list(self.players)
+        for other, was in enumerate(earlier.players if earlier else ()):
+            now = self.players[other]
+            same = was == now or was.endswith(f", then {now}")
+            self._recorded_names[other] = (
+                was if same else f"first {was.removeprefix('first ')}, then {now}"
+            )
+        self._agents, self._saved = {}, b""
         for other, spec in specs.items():
             self._agents[other] = for_many_tables(make_agent(spec, game))
             self._agents[other].reseed(seed_for(seed, "opponent", other))
@@ -142,5 +149,8 @@ class Sitting:
     def _save(self) -> None:
         current = [] if self.over else deal_entries(self.game, self._dealt, self._matches.states)
         deals = self._finished_deals + current
-        record = MatchRecord(self.game, self.players, self._dealer, deals, self.over)
-        write_atomically(self.path, record.to_line().encode())
+        record = MatchRecord(self.game, self._recorded_names, self._dealer, deals, self.over)
+        if self._saved and self.path.exists() and self.path.read_bytes() != self._saved:
+            raise RecordError(f"{self.path} has been changed from elsewhere: play it to go on")
+        write_atomically(self.path, line := record.to_line().encode())
+        self._saved = line

@@ -11,8 +11,11 @@ from sb3_contrib import MaskablePPO
 from threadpoolctl import threadpool_limits
 
 from cardenvs.agents.models import Model, Weights
+from cardenvs.core.records import gather
 from cardenvs.core.streams import key_for
+from cardenvs.core.types import Floats, Ints
 from cardenvs.engine.rewards import WIN
+from cardenvs.engine.shaping import Potential
 from cardenvs.envs.sb3 import SeatVecEnv
 from cardenvs.games.protocol import Game
 from cardenvs.training.policy import SuitPolicy
@@ -35,10 +38,20 @@ class TrainingEnv(SeatVecEnv):
     def step_wait(self) -> tuple[Any, Any, Any, Any]:
         turn = self.tables.step(self._actions, restart=True)
         dones = turn.deals_ended > 0 if self._by_deal else np.zeros(self.num_envs, np.bool_)
+        going_on = dones.copy()
         if turn.endings:
-            dones[turn.endings.rows] = True
+            dones[turn.endings.rows], going_on[turn.endings.rows] = True, False
+        self._settle_potentials(np.flatnonzero(going_on), turn.rewards)
         rewards = (turn.rewards / self._scale).astype(np.float32)
         return self._observations(), rewards, dones, [{}] * self.num_envs
+
+    def _settle_potentials(self, rows: Ints, rewards: Floats) -> None:
+        """A potential must count as 0 where a return ends, or it would change the best policy."""
+        matches = self.tables.matches
+        for hook in matches.hooks:
+            if isinstance(hook, Potential) and len(rows):
+                credit = hook.credit(gather(matches.states, rows))
+                rewards[rows] -= credit[np.arange(len(rows)), self.tables.seats[rows]]
 
 
 class Learner(MaskablePPO):

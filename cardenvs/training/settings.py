@@ -7,7 +7,9 @@ from typing import Any, TypeVar
 
 from cardenvs.agents.specs import spec_name
 from cardenvs.core.checks import real_number, whole_number
+from cardenvs.core.errors import OptionError
 from cardenvs.core.specs import build
+from cardenvs.engine.shaping import Potential
 from cardenvs.games.protocol import Game
 from cardenvs.tables.opponents import Opponents
 
@@ -36,6 +38,11 @@ class Tuning:
 
     def __post_init__(self) -> None:
         _check(self)
+        if self.num_envs * self.n_steps % self.batch_size == 1:
+            raise OptionError(
+                "num_envs * n_steps leaves a last batch of one step, whose advantage cannot be "
+                "normalised: change batch_size"
+            )
 
 
 @dataclass(frozen=True)
@@ -120,4 +127,6 @@ def described(setting: object) -> Any:
         return {spec_name(key): described(value) for key, value in setting.items()}
     if isinstance(setting, Sequence):
         return [described(item) for item in setting]
+    if isinstance(setting, Potential):
+        return {"phi": spec_name(setting.phi), "gamma": setting.gamma, "weight": setting.weight}
     return spec_name(setting)
