@@ -63,8 +63,10 @@ def test_models_version_1_choose_as_they_did(name):
 
 def test_an_arena_run_version_1_is_whole(tmp_path):
     folder = shutil.copytree(STORED / "arena-1", tmp_path / "run")
-    result = json.loads(arena(folder).to_json())
-    assert result == json.loads((STORED / "arena-1" / "result.json").read_text())
+    texts = arena(folder).to_json(), (STORED / "arena-1" / "result.json").read_text()
+    # The last digits of a quantile differ between versions of SciPy.
+    found, stored = (json.loads(t, parse_float=lambda x: round(float(x), 9)) for t in texts)
+    assert found == stored
 
 
 @pytest.mark.parametrize("method", TUNINGS)

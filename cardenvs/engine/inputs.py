@@ -19,7 +19,7 @@ _INT64 = np.dtype(np.int64)
 
 def as_action(action: Any, where: str = "") -> int:
     try:
-        if not isinstance(action, bool):
+        if not isinstance(action, bool | np.bool_):
             return operator.index(action)
     except TypeError:
         pass

@@ -59,7 +59,7 @@ _CAPTIONS = {
         "when that put the rival on a penalty count than when it was harmless, comparing only "
         "choices with the same own tricks and tricks left, and alike in having a 3 on the table. "
         f"Late is the last {LATE} tricks. Opponents that mind the thresholds offer other tricks "
-        "when near one, which can move this by about two points for any agent.",
+        "when near one, which can move this by several points for any agent.",
     ),
     "learning": (
         "Learning",
