@@ -17,6 +17,8 @@ from cardenvs.core.types import Bitboard, Bits, Ints, Record
 WORD_BITS = 64
 _BIT, _BYTE, _LANE, _WORD = map(ir.IntType, (1, 8, 32, WORD_BITS))
 _DEFINED_FOR_ZERO = _BIT(0)
+_PAIR_OF_LINES = _WORD(128)  # A processor fetches a cache line's neighbour by itself.
+_DATA_TO_WRITE_SOON = _LANE(1), _LANE(3), _LANE(1)  # The flags of llvm.prefetch.
 _COUNTING = threading.Lock()
 
 
@@ -166,6 +168,25 @@ def _clear(_: Any, array: Any) -> Any:
 @lowered_by(_clear)
 def clear(array: NDArray[Any]) -> None:
     array.fill(0)
+
+
+def _prefetch(_: Any, row: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        parts = context.make_array(row)(context, builder, args[0])
+        kind = ir.FunctionType(ir.VoidType(), [parts.data.type, _LANE, _LANE, _LANE])
+        fetch = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        with cgutils.for_range_slice(builder, _WORD(0), parts.nitems, _PAIR_OF_LINES) as (
+            offset,
+            _,
+        ):
+            builder.call(fetch, [builder.gep(parts.data, [offset]), *_DATA_TO_WRITE_SOON])
+
+    return types.void(row), emit
+
+
+@lowered_by(_prefetch)
+def prefetch(row: Bits) -> None:
+    """Start to bring a row into the processor's cache, to be written soon."""
 
 
 def _add_atomically(_: Any, counters: Any, index: Any, amount: Any) -> Any:

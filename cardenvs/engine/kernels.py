@@ -9,7 +9,7 @@ import numpy as np
 
 from cardenvs.core.bitboards import has
 from cardenvs.core.jit import compiled, kernel
-from cardenvs.core.machine import clear, copy_record, lowest, write
+from cardenvs.core.machine import clear, copy_record, lowest, prefetch, write
 from cardenvs.core.streams import draw
 from cardenvs.core.types import (
     Bitboard,
@@ -39,6 +39,7 @@ Mask: Any = globals().get("Mask")
 
 ALL_LEGAL = -1
 ILLEGAL, DEAL_ENDED, MATCH_ENDED = -1, -2, -3
+_ROWS_AHEAD = np.uint64(8)
 
 
 @compiled
@@ -80,6 +81,7 @@ def step_batch(
     final_scores: Scores,
 ) -> None:
     """Move, pay, deal and observe in one pass. With no actions, only observe."""
+    shared = len(progress) > 1
     start, stop = claim(progress, thread, len(states), 0)
     while start < stop:
         clear(rewards[start:stop])
@@ -88,6 +90,8 @@ def step_batch(
         clear(final_scores[start:stop])
         for row in range(np.uint64(start), np.uint64(stop)):  # Unsigned rows index faster.
             s = states[row]
+            if shared:  # Then memory sets the pace. One thread alone only loses by this.
+                prefetch(observations[min(row + _ROWS_AHEAD, np.uint64(stop - 1))])
             if len(actions):
                 flow.move(s, int(np.uint8(actions[row])))
             if s.deal_over:
