@@ -7,12 +7,15 @@ its 3s. So it grabs tricks and 3s early, ducks just below a threshold, and fight
 
 import math
 
+import numpy as np
+
 from cardenvs.core.bitboards import above, below, bit, has
 from cardenvs.core.jit import compiled
 from cardenvs.core.machine import count, lowest
 from cardenvs.core.types import Bitboard, Record
 from cardenvs.games.record import left_of
 from cardenvs.games.three_six_nine.rules import (
+    MAX_PLAYERS,
     POINTS_PER_THREE,
     RANK_COUNT,
     THREES,
@@ -33,6 +36,10 @@ DOUBT_PER_DEVIATION = 8.0  # How far the final count may stray from the estimate
 ESCAPE_PER_TRICK, BEST_ESCAPE = 0.15, 0.53  # The chance of steering off a penalty count in time.
 
 _BITS_IN_A_SUITS_LENGTH = RANK_COUNT.bit_length()
+# The chance that a card escapes the higher ones that are out, over the rounds that its suit lasts.
+_PLAYERS, _OUT, _HIGHER = np.indices((MAX_PLAYERS + 1, RANK_COUNT + 1, RANK_COUNT + 1))
+_ROUNDS = np.maximum(_OUT / np.maximum(_PLAYERS - 1, 1) - ROUNDS_LOST, 1)
+_OUTLASTS = (1 - 1 / _ROUNDS) ** _HIGHER
 
 
 @compiled
@@ -42,25 +49,29 @@ def heuristic(view: Record) -> int:
         return lowest(cards)
     out = unseen(view)
     expected, variance = tricks_to_come(view, out)
-    best_card, best_worth = lowest(cards), -math.inf
+    best_card, best_worth, last = lowest(cards), -math.inf, (-1.0, -1.0, False)
     while cards:
         card = lowest(cards)
         cards &= cards - 1
-        spent = chance_later(view, out, card)
+        spent, chance = chance_later(view, out, card), chance_now(view, out, card)
+        if (spent, chance, has(THREES, card)) == last:
+            continue  # It is worth just what the card below it is.
+        last = spent, chance, has(THREES, card)
         deviation = math.sqrt(abs(variance - spent * (1 - spent)))
-        worth = worth_of(view, out, card, expected - spent, DOUBT_PER_DEVIATION * deviation)
+        worth = worth_of(view, out, card, chance, expected - spent, DOUBT_PER_DEVIATION * deviation)
         if worth > best_worth:
             best_card, best_worth = card, worth
     return best_card
 
 
 @compiled
-def worth_of(view: Record, out: Bitboard, card: int, to_come: float, doubt: float) -> float:
+def worth_of(
+    view: Record, out: Bitboard, card: int, chance: float, to_come: float, doubt: float
+) -> float:
     """The points to expect after playing this card, whether it wins the trick or not."""
     tricks, threes = int(view.tricks[view.player]), count(view.threes[view.player])
     loose_threes = count((out | view.hands[view.player] ^ bit(card)) & THREES)
     if_lost = outlook(view, tricks, threes, loose_threes, to_come, doubt)
-    chance = chance_now(view, out, card)
     if chance == 0:
         return if_lost
     threes += count((view.trick | bit(card)) & THREES)
@@ -113,8 +124,17 @@ def chance_later(view: Record, out: Bitboard, card: int) -> float:
     suit = cards_of(suit_of(card))
     own_higher = count(view.hands[view.player] & suit & above(card))
     cashed = CASHED_ALONE + (CASHED - CASHED_ALONE) * (count(out & suit) > own_higher)
-    rounds = max(count(out & suit) / (int(view.players) - 1) - ROUNDS_LOST, 1.0)
-    return cashed * unbeaten(out & suit & above(card), 1 / rounds)
+    return cashed * float(
+        _OUTLASTS[view.players, count(out & suit), count(out & suit & above(card))]
+    )
+
+
+@compiled
+def ramp(first: int, last: int, offset: float, slope: int) -> tuple[float, float]:
+    """Over `n` from first to last: the sums of `offset + slope * n`, and of `n` times that."""
+    numbers = (last * (last + 1) - first * (first - 1)) / 2
+    squares = (last * (last + 1) * (2 * last + 1) - first * (first - 1) * (2 * first - 1)) / 6
+    return offset * (last - first + 1) + slope * numbers, offset * numbers + slope * squares
 
 
 @compiled
@@ -128,11 +148,15 @@ def outlook(
     per_trick = 1 + POINTS_PER_THREE * LOOSE_THREES_CAUGHT * loose_threes / later
     escape = min(ESCAPE_PER_TRICK * (later - 1), BEST_ESCAPE)
     lost_on_a_threshold = 2 * (1 - escape)  # The points are not only missed but subtracted.
-    total = weights = 0.0
-    for more in range(later + 1):
-        weight = max(doubt - abs(more - to_come), 0.0)
-        total += weight * (banked + more * per_trick)
-        weights += weight
+    # Each count of further tricks weighs `doubt` less its distance from the estimate.
+    peak = int(to_come)
+    fewest, most = max(math.ceil(to_come - doubt), 0), min(int(to_come + doubt), later)
+    rising, falling = (
+        ramp(fewest, peak, doubt - to_come, 1),
+        ramp(peak + 1, most, doubt + to_come, -1),
+    )
+    weights = rising[0] + falling[0]
+    total = banked * weights + per_trick * (rising[1] + falling[1])
     thresholds = int(view.penalty_counts) >> tricks & below(later + 1)
     while thresholds:
         more = lowest(thresholds)
