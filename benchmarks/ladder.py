@@ -1,6 +1,6 @@
 """The strength of the bots: `python benchmarks/ladder.py [rungs] [field] [more] [exploit]`.
 
-It takes about a quarter of an hour. `field` is against the clock, so it needs an idle machine.
+It takes about half an hour. `field` is against the clock, so it needs an idle machine.
 """
 
 import itertools
@@ -18,6 +18,7 @@ LADDERS = {
 TABLES = [f"369:players={players}" for players in (3, 4, 5)]
 PRESETS = ["66:rules=standard", "66:rules=santase"]
 DEALS = {"369": 900, "66": 5000}
+TIMED_DEALS = {3: 1080, 4: 1920, 5: 5000}  # More where the margin is smaller.
 
 
 def duel(game, agent, field, **length):
@@ -41,8 +42,15 @@ def rungs():
 
 def field():
     for game in TABLES:
-        duel(game, "net", "montecarlo:worlds=100", blocks=30)
-        duel(game, "champion:ms=20", "montecarlo:worlds=100", blocks=10)
+        seated = cardenvs.make_game(game)
+        deals = seated.players * seated.fixed_deals  # In a block.
+        duel(game, "net", "montecarlo:worlds=100", blocks=12_000 // deals)
+        duel(
+            game,
+            "champion:ms=20",
+            "montecarlo:worlds=100",
+            blocks=TIMED_DEALS[seated.players] // deals,
+        )
 
 
 def more():

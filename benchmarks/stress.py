@@ -97,23 +97,25 @@ def kills():
     commands = {
         "arena 66 heuristic montecarlo:worlds=20 --blocks 4000": "records.jsonl",
         "train 66 --steps 800000 --self-play 0.5 --tuning width=32": "model.safetensors",
-        "train 66 --steps 600000 --method lookahead": "model.safetensors",
+        "train 66 --steps 300000 --method lookahead": "model.safetensors",
     }
     for words, product in commands.items():
         with tempfile.TemporaryDirectory() as folder:
             command = [sys.executable, "-m", "cardenvs", *words.split(), "--out"]
-            options = {"env": plain, "stdout": subprocess.DEVNULL, "check": True}
-            killed = 0
+            options = {"env": plain, "capture_output": True, "check": True}
+            for name in "compiling", "whole":
+                start = time.perf_counter()
+                subprocess.run([*command, f"{folder}/{name}"], **options)
+            seconds, killed = time.perf_counter() - start, 0
             while True:
                 try:
-                    limit = rng.uniform(1.5, 4) + 4 * words.startswith("train") + killed / 4
+                    limit = seconds * (rng.uniform(0.2, 0.45) + killed / 100)
                     subprocess.run([*command, f"{folder}/killed"], timeout=limit, **options)
                     break
                 except subprocess.TimeoutExpired:
                     killed += 1
             result = Path(folder, "killed", product)
             if words.startswith("arena"):
-                subprocess.run([*command, f"{folder}/whole"], **options)
                 assert result.read_bytes() == Path(folder, "whole", product).read_bytes()
             else:
                 for path in result, *result.parent.glob("checkpoints/*.safetensors"):
@@ -160,6 +162,7 @@ def sizes():
             costs = []
             for n in 1, 10:
                 work = job(n)
+                work()
                 tracemalloc.start()
                 work()
                 memory = tracemalloc.get_traced_memory()[1]
