@@ -1,6 +1,6 @@
 """Checks too long for the tests: `python benchmarks/stress.py [PART...]`.
 
-Compiled code runs with Numba's bounds checks on. All of it takes about ten minutes.
+Compiled code runs with Numba's bounds checks on. All of it takes about six minutes.
 """
 
 import os

@@ -24,7 +24,7 @@ SEARCH = """
 import numpy as np, cardenvs
 with np.errstate(over="ignore"):
     for game in "369:players=5", "66:rules=santase":
-        env = cardenvs.make(game, max_deals=1, reward="win")
+        env = cardenvs.make(game, max_deals=1, reward="win", shaping="points", events=True)
         bots = [cardenvs.make_agent(spec, game, 0) for spec in ("heuristic", "random") * 2]
         env.reset(seed=0)
         while not all(env.terminations.values()):
@@ -32,7 +32,7 @@ with np.errstate(over="ignore"):
             late = len(view.moves) > env.game.cards.bit_count() // 3
             search = cardenvs.make_agent("montecarlo:worlds=1", game, 0) if late else bots[0]
             env.step([search, *bots][view.seat].act(view))
-            print(view.moves, env.state().sum(), env.rewards)
+            print(view.moves, env.state().sum(), env.rewards, env.events(0))
 """
 
 
