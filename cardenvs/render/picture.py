@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import BinaryIO
 
 import numpy as np
-from PIL import Image, ImageColor, ImageDraw
+from PIL import GifImagePlugin, Image, ImageChops, ImageColor, ImageDraw
 
 from cardenvs.core.text import printable, shortened
 from cardenvs.render.faces import BACK, BLACK, CARD_HEIGHT, CARD_WIDTH, PAPER, RED, face, font
@@ -18,6 +18,7 @@ _FAN, _BACKS_FAN, _SMALL_CARD = 28, 12, 48
 _COLUMNS = {"caught": 540, "last trick": 640, "trick": 704}
 _LONGEST_NAME = 24
 _BLENDS = 9
+_END_OF_A_GIF = b";"
 
 
 def draw_scene(scene: Scene) -> Image.Image:
@@ -47,10 +48,16 @@ def draw_scene(scene: Scene) -> Image.Image:
 
 
 def write_animation(file: BinaryIO, scenes: Iterable[Scene], milliseconds: list[float]) -> None:
-    palette = _shared_palette()
-    frames = (draw_scene(s).quantize(palette=palette, dither=Image.Dither.NONE) for s in scenes)
-    looping = {"save_all": True, "duration": milliseconds, "loop": 0}
-    next(frames).save(file, "gif", append_images=frames, optimize=False, **looping)
+    """A frame at a time, since Pillow's `save` would hold them all. Each has only what changed."""
+    palette, last = _shared_palette(), None
+    for scene, duration in zip(scenes, milliseconds, strict=True):
+        frame = draw_scene(scene).quantize(palette=palette, dither=Image.Dither.NONE)
+        if last is None:
+            file.writelines(GifImagePlugin.getheader(frame, info={"loop": 0, "optimize": False})[0])
+        box = (last and ImageChops.subtract_modulo(frame, last).getbbox()) or (0, 0, *frame.size)
+        file.writelines(GifImagePlugin.getdata(frame.crop(box), box[:2], duration=duration))
+        last = frame
+    file.write(_END_OF_A_GIF)
 
 
 def _shared_palette() -> Image.Image:
