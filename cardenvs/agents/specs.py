@@ -100,7 +100,9 @@ def is_built_in(spec: str) -> bool:
 
 
 def is_model_file(spec: AgentSpec) -> bool:
-    text = os.fspath(spec) if isinstance(spec, str | os.PathLike) else PROGRAM
+    if not isinstance(spec, str | os.PathLike):
+        return False
+    text = os.fspath(spec)
     in_code = text.startswith(PROGRAM) or is_built_in(text) or PYTHON_SPEC.fullmatch(text)
     return not in_code and bool(_MODEL_FILE.fullmatch(text))
 

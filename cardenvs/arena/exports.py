@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from cardenvs.core.errors import RecordError
-from cardenvs.core.records import gather
+from cardenvs.core.records import gather, join
 from cardenvs.core.types import Records
 from cardenvs.engine.actions import NO_ACTION
 from cardenvs.engine.records import MatchRecord
@@ -49,7 +49,7 @@ def deals_table(records: Iterable[MatchRecord]) -> pd.DataFrame:
 
 def learning_arrays(records: Iterable[MatchRecord]) -> Columns:
     """`observation`, `action_mask`, `action`, `seat`, `match` and `deal`, less stand-ins' moves."""
-    game, parts = None, []
+    game, positions, parts = None, [], []
     for match, record in enumerate(records):
         if game not in (None, record.game):
             raise RecordError(
@@ -57,12 +57,13 @@ def learning_arrays(records: Iterable[MatchRecord]) -> Columns:
             )
         game, (states, moves) = record.game, _moves(match, record)
         own = np.flatnonzero(~moves["stand_in"])
-        part = {name: moves[name][own] for name in ("seat", "action", "match", "deal")}
-        observations, masks = observe(game, gather(states, own), part["seat"])
-        parts.append({"observation": observations, "action_mask": masks, **part})
-    if not any(len(part["seat"]) for part in parts):
+        positions.append(gather(states, own))
+        parts.append({name: moves[name][own] for name in ("seat", "action", "match", "deal")})
+    if game is None or not any(map(len, positions)):
         raise RecordError("There are no moves in these records")
-    return _joined(parts)
+    labels = _joined(parts)
+    observations, masks = observe(game, join(positions), labels["seat"])
+    return {"observation": observations, "action_mask": masks, **labels}
 
 
 def _moves(match: int, record: MatchRecord) -> tuple[Records, Columns]:

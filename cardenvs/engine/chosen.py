@@ -73,7 +73,7 @@ def _read_deal(game: Game, deal: object) -> list[int]:
 def _read_pile(game: Game, place: int, pile: object) -> list[int]:
     if isinstance(pile, str):
         pile = pile.replace(",", " ").split()
-    names = pile if isinstance(pile, list) else _as_list(_pile_name(game, place), pile)
+    names = _as_list(_pile_name(game, place), pile)
     if len(names) > len(game.deck):
         raise OptionError(f"{_pile_name(game, place)} has {len(names):,} cards: more than a deck")
     return game.deck.numbers(names)

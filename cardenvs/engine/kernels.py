@@ -163,15 +163,12 @@ def first_illegal(states: Records, rows: Ints, actions: Ints) -> int:
 
 
 @kernel
-def move(states: Records, rows: Ints, actions: Ints) -> int:
-    """Move where the deal is not over. Returns how many deals that ended."""
-    ended = 0
+def move(states: Records, rows: Ints, actions: Ints) -> None:
+    """Move where the deal is not over."""
     for place in range(len(rows)):
         s = states[rows[place]]
         if not s.deal_over:
             flow.move(s, actions[place])
-            ended += s.deal_over
-    return ended
 
 
 @kernel

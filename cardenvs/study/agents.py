@@ -107,9 +107,7 @@ def as_control(game: ThreeSixNine, spec: AgentSpec) -> AgentSpec:
         kind, options = parse_spec(spec)
         if kind != "random" and "penalty_counts" not in options:
             raise OptionError(f"{name} is no control: give it the option penalty_counts=none")
-        make_agent(spec, game)
-        return spec
-    if isinstance(spec, ModelAgent) or is_model_file(spec):
+    elif isinstance(spec, ModelAgent) or is_model_file(spec):
         try:
             twin = make_agent(spec, make_game(game, penalty_counts=()))
         except OtherRulesError:

@@ -15,6 +15,7 @@ from cardenvs.core.types import Floats
 from cardenvs.engine.records import MatchRecord
 from cardenvs.games.protocol import Game
 from cardenvs.study.measures import MIN_CASES
+from cardenvs.study.tallies import cards_dealt
 from cardenvs.tables.replay import Replay
 from cardenvs.tables.review import Judge
 
@@ -63,8 +64,7 @@ class Review:
 
         doubted, lost = np.flatnonzero(better != played), np.zeros(len(moves))
         lost[doubted] = losses(doubted)
-        # Deals with the same cards count as one: duplicate play shows them again and again.
-        cards = [hands.tobytes() for hands in np.sort(states["hands"] | states["played"])]
+        cards = cards_dealt(states)  # Deals with the same cards count as one.
         where = [cards, [match for match, _ in moves], states["deal"], states["player"]]
         by_deal = pd.Series(lost).groupby(where).sum().groupby(level=0).mean().to_numpy()
         estimate = mean_of(by_deal) if len(by_deal) >= MIN_CASES else (np.nan,) * 3

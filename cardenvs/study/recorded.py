@@ -19,7 +19,7 @@ from cardenvs.games.three_six_nine.game import ThreeSixNine
 from cardenvs.study.costly import DEFAULT_JUDGED_DEALS, Review
 from cardenvs.study.measures import measure
 from cardenvs.study.results import MAX_SUBJECTS, Study, joined, study_folder
-from cardenvs.study.tallies import MIN_DEALS, add_deals, checked_game, no_tallies
+from cardenvs.study.tallies import MIN_DEALS, add_deals, cards_dealt, checked_game, no_tallies
 
 
 class _Player:
@@ -60,12 +60,10 @@ def study_records(
                     "study each table size and set of penalty counts apart"
                 )
             forfeited += bool(record.forfeits)
-            finished = record.course().finished
-            if record.forfeits or not len(finished):
+            if record.forfeits or not len(finished := record.course().finished):
                 continue
             deals += len(finished)
-            # By the cards, which duplicate play shows again and again.
-            numbers = [zlib.crc32(np.sort(hands).tobytes()) for hands in finished["played"]]
+            numbers = [zlib.crc32(cards) for cards in cards_dealt(finished)]
             for seat, name in enumerate(record.players):
                 players[name].add(record, seat, finished, numbers)
             for name in set(record.players):

@@ -26,6 +26,11 @@ def no_tallies() -> Records:
     return np.zeros(GROUPS, counting.TALLY)
 
 
+def cards_dealt(states: Records) -> list[bytes]:
+    """Equal for states of deals with the same cards, which duplicate play shows again and again."""
+    return [hands.tobytes() for hands in np.sort(states["hands"] | states["played"])]
+
+
 def add_deals(game: Game, tallies: Records, finished: Records, seats: Ints, numbers: Ints) -> None:
     """Deals with the same cards must have the same number: they are not independent."""
     count_deals = kernels_for(game, counting).count_deals
