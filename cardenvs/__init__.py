@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from cardenvs.agents.agent import Agent
     from cardenvs.agents.players.specs import make_agent
     from cardenvs.analysis.advice import advise
+    from cardenvs.analysis.curves import compare_runs
     from cardenvs.analysis.exploit.run import exploit
     from cardenvs.analysis.replay import Replay
     from cardenvs.analysis.reviews import review
@@ -63,6 +64,7 @@ __all__ = [
     "View",
     "Worlds",
     "advise",
+    "compare_runs",
     "exploit",
     "make",
     "make_agent",
@@ -87,6 +89,7 @@ _HOMES = {
     "View": "engine.views",
     "Worlds": "engine.views",
     "advise": "analysis.advice",
+    "compare_runs": "analysis.curves",
     "exploit": "analysis.exploit.run",
     "review": "analysis.reviews",
     "make_agent": "agents.players.specs",

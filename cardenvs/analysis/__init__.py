@@ -1,1 +1,1 @@
-"""What a judge thinks of moves: replays, reviews and advice."""
+"""Looking back at play and at training: replays, reviews, advice, exploits and curves."""

@@ -6,17 +6,14 @@ import contextlib
 import functools
 import inspect
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from cardenvs.core.files import users_path
 from cardenvs.games import GAMES
-
-if TYPE_CHECKING:
-    pass
 
 INTERRUPTED = 130
 COMPILING = "Compiling the game. This takes some seconds, and only the first time."
@@ -105,3 +102,20 @@ def progress_bar(unit: str, shown: bool = True) -> Iterator[Callable[[int, int],
     ):
         task = bar.add_task(unit, total=None)
         yield lambda done, total: bar.update(task, completed=done, total=total or None)
+
+
+def groups_of_runs(texts: Iterable[str]) -> dict[str, list[str]]:
+    """From `name=pattern`, or a bare pattern. A folder's own name may hold an equals sign."""
+    groups: dict[str, list[str]] = {}
+    for text in texts:
+        name, _, pattern = text.partition("=")
+        if not pattern or matching(text) != [text] or users_path(text).exists():
+            name = pattern = text
+        groups.setdefault(name, []).extend(matching(pattern))
+    return groups
+
+
+def matching(pattern: str) -> list[str]:
+    import glob
+
+    return sorted(glob.glob(str(users_path(pattern)))) or [pattern]  # noqa: PTH207

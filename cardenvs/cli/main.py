@@ -9,6 +9,7 @@ import typer
 
 from cardenvs.cli.advise import advise
 from cardenvs.cli.arena import arena
+from cardenvs.cli.compare import compare
 from cardenvs.cli.exploit import exploit
 from cardenvs.cli.export import export
 from cardenvs.cli.play import play
@@ -25,7 +26,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in arena, review, advise, exploit, train, study, play, replay, export:
+for command in arena, review, advise, exploit, train, compare, study, play, replay, export:
     app.command(no_args_is_help=True)(command)
 
 

@@ -19,6 +19,7 @@ from cardenvs.core.text import printable
 
 if TYPE_CHECKING:
     from cardenvs.analysis.advice import Advice
+    from cardenvs.analysis.curves import Comparison
     from cardenvs.analysis.exploit.run import Exploit
     from cardenvs.analysis.reviews import Review
     from cardenvs.games.protocol import Game
@@ -110,6 +111,31 @@ def print_study(study: "Study", folder: Path) -> None:
     console.print(table, "")
     for line in *study.notes, f"Intervals are 95%. The report is {folder / REPORT}":
         console.print(printable(line))
+
+
+def print_comparison(comparison: "Comparison", folder: Path) -> None:
+    console, metric = _console(), "margin" if comparison.game.fixed_deals else "wins"
+    form = ".1%" if metric == "wins" else "+.2f"
+
+    def estimate(value: float, low: float, high: float) -> str:
+        reach = "" if math.isnan(low) else f" ({low:{form}} to {high:{form}})"
+        return "" if math.isnan(value) else f"{value:{form}}{reach}"
+
+    final = comparison.final[comparison.final.metric == metric]
+    for judge, groups in final.groupby("opponent", sort=False):
+        rows = (
+            [
+                row.group,
+                str(row.runs),
+                estimate(row.value, row.low, row.high),
+                estimate(row.difference, row.difference_low, row.difference_high),
+            ]
+            for row in groups.itertuples()
+        )
+        console.print(printable(f"At the end, against {judge}:"))
+        console.print(_table(["Group", "Runs", metric.capitalize(), "Less the first"], rows), "")
+    console.print("Intervals are 95%, over the runs of each group.")
+    console.print(printable(f"The curves are in {folder / 'comparison.png'}"), soft_wrap=True)
 
 
 def print_advice(advice: "Advice", game: "Game") -> None:

@@ -76,11 +76,9 @@ def study(
         run, arguments = study_records, (subjects,)
         options |= {"control": control or None, **game_options}
     elif kinds == {"runs"}:
-        groups = {run: [run] for run in subjects}
-        for name, pattern in (_group(text) for text in group or ()):
-            groups[name] = groups.get(name, []) + _matching(pattern)
+        groups = {run: [run] for run in subjects} | common.groups_of_runs(group or ())
         run, arguments = study_runs, (chosen, groups)
-        options["controls"] = [run for pattern in control for run in _matching(pattern)]
+        options["controls"] = [run for pattern in control for run in common.matching(pattern)]
     else:
         agents = named_players(subjects, chosen, MAX_SUBJECTS)
         lacking = [name for name, player in agents.items() if own_control(player) is None]
@@ -106,19 +104,3 @@ def _kind(subject: str) -> str:
     if built_in_kind(subject) or not os.path.isfile(users_path(subject) / SETTINGS):  # noqa: PTH113
         return "agents"
     return "records" if (users_path(subject) / RECORDS).exists() else "runs"
-
-
-def _group(text: str) -> tuple[str, str]:
-    """Its name and its pattern. A folder's own name may hold an equals sign."""
-    name, _, pattern = text.partition("=")
-    return (
-        (name, pattern)
-        if pattern and _matching(text) == [text] and not users_path(text).exists()
-        else (text, text)
-    )
-
-
-def _matching(pattern: str) -> list[str]:
-    import glob
-
-    return sorted(glob.glob(str(users_path(pattern)))) or [pattern]  # noqa: PTH207

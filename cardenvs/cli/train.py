@@ -1,5 +1,6 @@
 """`cardenvs train`."""
 
+from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -20,33 +21,63 @@ def train(
         Path | None,
         typer.Option(help="The run's folder. Default: runs/GAME-METHOD-seedSEED.", metavar="DIR"),
     ] = None,
-    minutes: Annotated[float | None, typer.Option(help="The budget. Default: 10.")] = None,
+    minutes: Annotated[
+        float | None, typer.Option(help="The budget. Default: 10. Raise it to extend a run.")
+    ] = None,
     steps: Annotated[int | None, typer.Option(help="A budget that is reproducible.")] = None,
     seed: common.Seed = 0,
     method: Annotated[
-        str, typer.Option(help="ppo, or lookahead: the self-play that trained the shipped nets.")
+        str, typer.Option(help="ppo; lookahead, for the strongest player; or clone, to imitate.")
     ] = "ppo",
+    init: Annotated[
+        str | None, typer.Option(help="Start from net, a model, a checkpoint or a run's folder.")
+    ] = None,
     reward: Annotated[
         str | None,
-        typer.Option(help="ppo: score (default), margin, win. lookahead: score, margin, match."),
+        typer.Option(
+            help="ppo: score (default), margin, win. Others: match (default), score, margin."
+        ),
     ] = None,
     shaping: Annotated[
         list[str] | None, typer.Option(help="Such as points, danger or hooks.py:mine. Repeatable.")
     ] = None,
     opponents: Annotated[
-        list[str] | None, typer.Option(help="An agent to train against. Repeat it for a pool.")
+        list[str] | None,
+        typer.Option(help="An agent to train against. Repeat it for a pool. Default: self."),
+    ] = None,
+    schedule: Annotated[
+        list[str] | None,
+        typer.Option(help="Later opponents, such as 0.5=net from half way. Repeatable."),
     ] = None,
     self_play: Annotated[
         float, typer.Option(help="The share of other seats for past snapshots, from 0 to 1.")
     ] = 0.0,
+    policy: Annotated[
+        str | None, typer.Option(help="Your own SB3 policy, as file.py:Name, or MlpPolicy.")
+    ] = None,
+    teacher: Annotated[
+        str | None, typer.Option(help="The agent to clone, or its name in the records.")
+    ] = None,
+    records: Annotated[
+        list[Path] | None, typer.Option(help="Game records to clone. Repeatable.", metavar="FILE")
+    ] = None,
+    judges: Annotated[
+        list[str] | None, typer.Option(help="An agent to measure the curve against. Repeatable.")
+    ] = None,
+    rungs: Annotated[
+        list[str] | None, typer.Option(help="An agent to draw on the curve. Repeatable.")
+    ] = None,
+    evaluation_matches: Annotated[
+        int, typer.Option(help="For each point of the curve, against each judge.")
+    ] = 200,
     tuning: Annotated[str, typer.Option(help="Such as width=256,ent_coef=0.05.")] = "",
-    device: Annotated[str, typer.Option(help="With ppo, auto takes any GPU.")] = "auto",
+    device: Annotated[
+        str, typer.Option(help="With ppo, auto takes a CUDA GPU if there is one.")
+    ] = "auto",
     starts: common.Starts = None,
     **game_options: Any,
 ) -> None:
     """Train an agent. Repeat the command to go on with a run that was stopped."""
-    from collections import Counter
-
     from cardenvs import training
     from cardenvs.core.specs import parse_spec
 
@@ -78,14 +109,35 @@ def train(
             method=method,
             reward=reward,
             shaping=shaping,
-            opponents=Counter(opponents) or None,
+            opponents=_pool(opponents) if opponents else None,
+            schedule=_schedule(schedule or []) or None,
             self_play=self_play,
+            init=init,
+            policy=policy,
+            teacher=teacher,
+            records=records or None,
+            judges=judges or None,
+            rungs=rungs or None,
+            evaluation_matches=evaluation_matches,
             tuning=parse_spec(f":{tuning}")[1],
             device=device,
             on_progress=report,
         )
     print(f"Trained for {result.steps:,} steps in {result.seconds / 60:.1f} minutes.")
     print(f"The model is {result.model}, and its learning curve {out / 'curve.png'}.")
+
+
+def _pool(specs: list[str]) -> Any:
+    return "self" if specs == ["self"] else Counter(specs)
+
+
+def _schedule(entries: list[str]) -> dict[Any, Any]:
+    from cardenvs.core.specs import parse_value
+
+    stages: dict[Any, list[str]] = {}
+    for share, _, spec in (entry.partition("=") for entry in entries):
+        stages.setdefault(parse_value(share), []).append(spec.strip())
+    return {share: _pool(specs) for share, specs in stages.items()}
 
 
 def _default_folder(game: str, method: str, seed: int) -> Path:

@@ -70,8 +70,10 @@ class Potential(Discounted):
         return later
 
     def credit(self, states: States) -> Floats:
-        """What a seat that is to move in these states has been paid for arriving there."""
-        return self.gamma * self.weight * np.asarray(self.phi(read_only(states)), np.float64)
+        """What each seat has been paid for arriving in these states."""
+        paid = self.weight * np.asarray(self.phi(read_only(states)), np.float64)
+        paid[np.arange(len(states)), states["player"]] *= self.gamma
+        return paid
 
 
 AnyHook: TypeAlias = Hook | Points | Danger

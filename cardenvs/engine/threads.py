@@ -63,6 +63,32 @@ def _serve(jobs: SimpleQueue[tuple[Callable[..., None], tuple[Any, ...]]]) -> No
         del arguments
 
 
+def _start_helpers(count: int) -> None:
+    while len(_helpers) < count:
+        jobs: SimpleQueue[Any] = SimpleQueue()
+        threading.Thread(target=_serve, args=(jobs,), name="cardenvs", daemon=True).start()
+        _helpers.append(jobs)
+
+
+def run_parts(work: Callable[[int], object], parts: int) -> None:
+    """Run `work(part)` for each part at once. Fixed parts keep sums of floats reproducible."""
+    outcomes: SimpleQueue[BaseException | None] = SimpleQueue()
+
+    def run(part: int) -> None:
+        try:
+            work(part)
+            outcomes.put(None)
+        except BaseException as error:
+            outcomes.put(error)
+
+    _start_helpers(parts - 1)
+    for part in range(1, parts):
+        _helpers[part - 1].put((run, (part,)))
+    run(0)
+    for error in filter(None, [outcomes.get() for _ in range(parts)]):
+        raise error
+
+
 def run_shared(work: Callable[..., None], tables: int, threads: int, *arguments: Any) -> None:
     """Run the kernel `work(progress, thread, *arguments)`, which `claim`s tables, to the end."""
     threads = max(1, min(threads, tables // MIN_TABLES_PER_THREAD))
@@ -70,10 +96,7 @@ def run_shared(work: Callable[..., None], tables: int, threads: int, *arguments:
     if threads == 1:
         work(progress, 0, *arguments)
         return
-    while len(_helpers) < threads - 1:
-        jobs: SimpleQueue[Any] = SimpleQueue()
-        threading.Thread(target=_serve, args=(jobs,), name="cardenvs", daemon=True).start()
-        _helpers.append(jobs)
+    _start_helpers(threads - 1)
     try:
         for thread in range(1, threads):
             _helpers[thread - 1].put((work, (progress, thread, *arguments)))

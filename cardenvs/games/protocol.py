@@ -103,6 +103,12 @@ class CompiledGame(Protocol):
     def reshuffle(self, s: State, key: Key) -> None:
         """Put any face-down stock in a new order."""
 
+    def align_draws(self, s: State, action: int) -> None:
+        """Before a move, reorder the stock so that each seat draws the same card whoever wins.
+
+        A shuffled stock stays shuffled, and the luck of the draw cancels between moves.
+        """
+
     def heuristic(self, view: State) -> int:
         """A club player's move."""
 

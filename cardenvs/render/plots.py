@@ -14,3 +14,8 @@ def png_bytes(figure: "Figure") -> bytes:
         warnings.filterwarnings("ignore", "Glyph .* missing")
         figure.savefig(picture, format="png")
     return picture.getvalue()
+
+
+def as_text(name: str) -> str:
+    """A label that Matplotlib neither reads as a formula nor leaves out of a legend."""
+    return name.replace("$", r"\$").replace("_", " _", name.startswith("_"))

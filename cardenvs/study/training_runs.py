@@ -1,8 +1,9 @@
 """A study of training runs, checkpoint by checkpoint. Across runs, the run is the unit."""
 
 import itertools
+import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +11,7 @@ import pandas as pd
 
 from cardenvs.agents.players.seating import try_out
 from cardenvs.agents.players.specs import AgentSpec, parse_player
+from cardenvs.analysis.curves import Folders, distinct_runs
 from cardenvs.arena.statistics import mean_of, unpaired_difference
 from cardenvs.arena.workers import Progress, Workers
 from cardenvs.core.checks import whole_number
@@ -26,7 +28,6 @@ from cardenvs.study.shifts import OWN, RIVALS, TRUTH
 from cardenvs.study.tallies import checked_game
 
 DEFAULT_DEALS, DEFAULT_CHECKPOINTS = 10_000, 11
-Folders = Sequence[str | Path]
 _SHIFTS = (TRUTH, *OWN, *RIVALS)
 
 
@@ -52,9 +53,12 @@ def study_runs(
     design = Design(game, parse_player(field, game).frozen(), deals, seed, Workers(jobs))
     stages = whole_number("checkpoints", checkpoints, 2)
     whole_number("The number of groups", len(groups), 1, MAX_SUBJECTS)
-    runs = {str(run): _checkpoints(run, stages) for g in groups for run in _listed(g, groups[g])}
+    runs = {
+        str(run): _checkpoints(run, stages) for g in groups for run in distinct_runs(g, groups[g])
+    }
     twins = {
-        str(run): _checkpoints(run, stages) for run in controls and _listed("controls", controls)
+        str(run): _checkpoints(run, stages)
+        for run in controls and distinct_runs("controls", controls)
     }
     players = {path: parse_player(path, game) for paths in runs.values() for path in paths}
     for paths in runs.values():
@@ -111,15 +115,7 @@ def study_runs(
     return kept_study(out, game, settings, inputs, work)
 
 
-def _listed(name: str, folders: Folders) -> Folders:
-    if isinstance(folders, str | Path) or not folders:
-        raise OptionError(f"{name} must be a list of one or more training runs' folders")
-    if len({users_path(folder).resolve() for folder in folders}) < len(folders):
-        raise OptionError(f"{name} names a run twice, which would count it as two")
-    return folders
-
-
-def _checkpoints(run: str | Path, stages: int) -> list[Path]:
+def _checkpoints(run: str | os.PathLike[str], stages: int) -> list[Path]:
     paths = sorted(users_path(run).glob("checkpoints/step-*.safetensors"))
     if not paths or not (users_path(run) / "model.safetensors").exists():
         raise OptionError(f"{run} is not the folder of a finished training run")

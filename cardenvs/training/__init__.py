@@ -1,11 +1,22 @@
-"""Training, and converting Stable-Baselines3 models. Needs the train extra."""
+"""Training, and reading and converting models. Needs the train extra."""
 
 from cardenvs.core.extras import require_extra
 
 require_extra("train", "Training")
 
 from cardenvs.training.convert import convert  # noqa: E402
-from cardenvs.training.run import TrainingResult, train  # noqa: E402
-from cardenvs.training.settings import LookaheadTuning, Tuning  # noqa: E402
+from cardenvs.training.launch import train  # noqa: E402
+from cardenvs.training.loading import load_network  # noqa: E402
+from cardenvs.training.run import Progress, TrainingResult  # noqa: E402
+from cardenvs.training.tunings import CloningTuning, LookaheadTuning, Tuning  # noqa: E402
 
-__all__ = ["LookaheadTuning", "TrainingResult", "Tuning", "convert", "train"]
+__all__ = [
+    "CloningTuning",
+    "LookaheadTuning",
+    "Progress",
+    "TrainingResult",
+    "Tuning",
+    "convert",
+    "load_network",
+    "train",
+]

@@ -1,49 +1,71 @@
 """Evaluation on fixed deals, and the learning curve."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 from matplotlib.figure import Figure
 
-from cardenvs.agents.networks.models import Model, ModelAgent
+from cardenvs.agents.players.kinds import Player
+from cardenvs.agents.players.specs import AgentSpec
+from cardenvs.analysis.curves import CURVE, PANELS
 from cardenvs.arena import run_arena
 from cardenvs.arena.results import unit_of
 from cardenvs.core.files import write_atomically
 from cardenvs.core.streams import key_for
 from cardenvs.games.protocol import Game
-from cardenvs.render.plots import png_bytes
+from cardenvs.records.csv_files import write_csv
+from cardenvs.render.plots import as_text, png_bytes
 
 # The same for every run, and no run trains on them.
 EVALUATION_SEED = key_for(0, "evaluation")
-_PANELS = {"points": "Points a {unit}", "margin": "Margin a {unit}", "wins": "Share of matches won"}
 
 
-def evaluate(model: Model, judges: Sequence[str], matches: int) -> list[dict[str, Any]]:
-    """Unshaped results of the best legal actions, alone in a field of each judge."""
-    game, rows = model.game, []
-    blocks = max(2, matches // game.players)
-    for judge in judges:
-        agents = [ModelAgent(model, game)]
-        result = run_arena(
-            game, agents, field=judge, blocks=blocks, luck=False, seed=EVALUATION_SEED
+class Jury(NamedTuple):
+    game: Game
+    judges: Mapping[str, Player]
+    rungs: Mapping[str, Player]
+    """Known players, whose results among the same judges are drawn for reference."""
+    trained_on: Collection[str]
+    matches: int
+
+    def evaluate(self, agent: AgentSpec) -> list[dict[str, Any]]:
+        """Unshaped results, alone in a field of each judge."""
+        rows, blocks = [], max(2, self.matches // self.game.players)
+        for name, judge in self.judges.items():
+            result = run_arena(
+                self.game, [agent], field=judge, blocks=blocks, luck=False, seed=EVALUATION_SEED
+            )
+            figures = result.standings.filter(regex=f"^({'|'.join(PANELS)})").iloc[0]
+            rows.append({"opponent": name} | {key: float(x) for key, x in figures.items()})
+        return rows
+
+    def write_curve(self, folder: Path, curve: pd.DataFrame) -> None:
+        rungs = pd.DataFrame(
+            {"rung": name} | row for name, rung in self.rungs.items() for row in self.evaluate(rung)
         )
-        figures = result.standings.filter(regex=f"^({'|'.join(_PANELS)})").iloc[0]
-        rows.append({"opponent": judge} | {name: float(x) for name, x in figures.items()})
-    return rows
+        write_csv(folder / CURVE, curve)
+        write_csv(folder / "rungs.csv", rungs)
+        write_atomically(folder / "curve.png", png_bytes(self._figure(curve, rungs)))
 
-
-def write_curve(folder: Path, curve: pd.DataFrame, game: Game) -> None:
-    write_atomically(folder / "curve.csv", curve.to_csv(index=False).encode())
-    figure = Figure(figsize=(11, 3.6), layout="constrained")
-    figure.suptitle(f"{game}: fixed deals, with 95% intervals")
-    for axes, (metric, label) in zip(figure.subplots(1, 3), _PANELS.items(), strict=True):
-        for opponent, rows in curve.groupby("opponent", sort=False):
-            millions = rows.steps / 1e6
-            axes.plot(millions, rows[metric], marker=".", label=f"against {opponent}")
-            axes.fill_between(millions, rows[f"{metric}_low"], rows[f"{metric}_high"], alpha=0.2)
-        axes.set(xlabel="Million steps", ylabel=label.format(unit=unit_of(game)))
-        axes.grid(alpha=0.3)
-    axes.legend()
-    write_atomically(folder / "curve.png", png_bytes(figure))
+    def _figure(self, curve: pd.DataFrame, rungs: pd.DataFrame) -> Figure:
+        figure = Figure(figsize=(11, 0.8 + 2.5 * len(self.judges)), layout="constrained")
+        figure.suptitle(f"{self.game}: fixed deals, with 95% intervals")
+        grid = figure.subplots(len(self.judges), len(PANELS), sharex=True, squeeze=False)
+        for panels, judge in zip(grid, self.judges, strict=True):
+            own = curve[curve.opponent == judge]
+            millions = own.steps / 1e6
+            lines = rungs[rungs.opponent == judge].to_dict("records") if len(rungs) else []
+            for axes, (metric, label) in zip(panels, PANELS.items(), strict=True):
+                axes.plot(millions, own[metric], marker=".", label="this run")
+                axes.fill_between(millions, own[f"{metric}_low"], own[f"{metric}_high"], alpha=0.2)
+                for place, line in enumerate(lines, 1):
+                    axes.axhline(line[metric], c=f"C{place}", ls="--", label=as_text(line["rung"]))
+                axes.set_ylabel(label.format(unit=unit_of(self.game)))
+                axes.grid(alpha=0.3)
+            met = "trained on" if judge in self.trained_on else "not trained on"
+            panels[1].set_title(f"Against {as_text(judge)} ({met})")
+        figure.supxlabel("Million steps", size="medium")
+        figure.legend(*grid[0, 0].get_legend_handles_labels(), loc="outside right upper")
+        return figure

@@ -1,118 +1,171 @@
-"""MaskablePPO, set up for these games."""
+"""MaskablePPO, set up for these games. Its updates are sb3-contrib's, and its rollouts are ours."""
 
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
 from sb3_contrib import MaskablePPO
+from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.logger import Logger
 
 from cardenvs.agents.networks.architectures import Weights
 from cardenvs.agents.networks.models import Model, ModelAgent
-from cardenvs.core.streams import key_for
-from cardenvs.core.structs import gather
-from cardenvs.core.types import Floats, Ints
-from cardenvs.engine.rewards import WIN
-from cardenvs.engine.shaping import Potential, discounted, make_hooks
-from cardenvs.envs.sb3 import SeatVecEnv
-from cardenvs.games.protocol import Game
+from cardenvs.core.streams import key_for, seed_for
+from cardenvs.core.types import Ints
 from cardenvs.tables.opponents import blended
-from cardenvs.tables.single_seat import Restart
-from cardenvs.training.learner import Experiment
+from cardenvs.training.learner import Experiment, Learner
+from cardenvs.training.optimisers import Muon, checkpoint, restore
+from cardenvs.training.own_policy import TracedPolicy
+from cardenvs.training.ppo_buffer import ChoiceBuffer
+from cardenvs.training.ppo_env import TrainingEnv
 from cardenvs.training.ppo_policy import SuitPolicy
-from cardenvs.training.settings import Tuning
+from cardenvs.training.tunings import Tuning
 
 POOL_SIZE = 6
-_SEEDS = 1 << 32  # What NumPy's global generator accepts.
+_ENDLESS = 1 << 40  # Steps, for callbacks that ask how many a run in minutes will have.
 
 
-class TrainingEnv(SeatVecEnv):
-    """Scales the rewards and, where they are paid by the deal, ends a return with each deal.
-
-    Later deals would add only noise to it. The match goes on, so every score is met in training.
-    """
-
-    def __init__(self, game: Game, tuning: Tuning, **options: Any) -> None:
-        super().__init__(game, tuning.num_envs, dtype=np.int8, on_illegal="raise", **options)
-        self._by_deal = self.tables.matches.reward != WIN
-        self._scale = tuning.reward_scale if self._by_deal else 1
-
-    def step_wait(self) -> tuple[Any, Any, Any, Any]:
-        turn = self.tables.step(self._actions, Restart.SAME_STEP)
-        dones = turn.deals_ended > 0 if self._by_deal else np.zeros(self.num_envs, np.bool_)
-        going_on = dones.copy()
-        if turn.endings:
-            dones[turn.endings.rows], going_on[turn.endings.rows] = True, False
-        self._settle_potentials(np.flatnonzero(going_on), turn.rewards)
-        rewards = (turn.rewards / self._scale).astype(np.float32)
-        return self._observation(self.tables.seen), rewards, dones, [{}] * self.num_envs
-
-    def _settle_potentials(self, rows: Ints, rewards: Floats) -> None:
-        """A potential must count as 0 where a return ends, or it would change the best policy."""
-        matches = self.tables.matches
-        for hook in matches.hooks.in_python:
-            if isinstance(hook, Potential) and len(rows):
-                credit = hook.credit(gather(matches.states, rows))
-                rewards[rows] -= credit[np.arange(len(rows)), self.tables.seats[rows]]
-
-
-class PpoLearner(MaskablePPO):
-    policy: SuitPolicy
-
+class PpoLearner(Learner):
     def __init__(self, experiment: Experiment, tuning: Tuning) -> None:
-        self.share_left, self.game, self._experiment = 1.0, experiment.game, experiment
-        self.training_env = env = TrainingEnv(
-            self.game,
-            tuning,
-            opponents=experiment.opponents,
-            seed=key_for(experiment.seed, "opponents"),
-            starts=experiment.starts,
-            reward=experiment.reward,
-            shaping=discounted(make_hooks(experiment.shaping, self.game), tuning.gamma),
-        )
-        super().__init__(
-            SuitPolicy,
-            env,
-            learning_rate=lambda _: tuning.learning_rate * self.share_left,
+        self.game, self._experiment, self._tuning = experiment.game, experiment, tuning
+        self.env = TrainingEnv(experiment, tuning)
+        self._callback: BaseCallback | None = None
+        self._pool: list[ModelAgent] = []
+        self._losses: dict[str, float] = {}
+        self._stage: float | None = 0
+        ours = {name: getattr(tuning, name) for name in ("width", "depth", "muon", "weight_decay")}
+        self.ppo = ppo = MaskablePPO(
+            experiment.policy or SuitPolicy,
+            self.env,
+            learning_rate=tuning.learning_rate,
             n_steps=tuning.n_steps,
             batch_size=tuning.batch_size,
             n_epochs=tuning.n_epochs,
             gamma=tuning.gamma,
             gae_lambda=tuning.gae_lambda,
             clip_range=tuning.clip_range,
-            ent_coef=tuning.ent_coef,
             vf_coef=tuning.vf_coef,
-            policy_kwargs={"game": env.game, "width": tuning.width, "depth": tuning.depth},
-            seed=key_for(experiment.seed, "network") % _SEEDS,
+            policy_kwargs=dict(experiment.policy_kwargs or {})
+            if experiment.policy
+            else {"game": self.game, **ours},
+            seed=seed_for(experiment.seed, "network"),
             device=experiment.device,
         )
+        self._buffer = ChoiceBuffer(self.game, tuning, ppo.device)
+        ppo.rollout_buffer = self._buffer  # type: ignore[assignment]
+        self._source: SuitPolicy | TracedPolicy
+        if type(ppo.policy) is SuitPolicy:
+            self._source, self.network = ppo.policy, ppo.policy.network
+            if tuning.priors and isinstance(ppo.policy.optimizer, Muon):
+                ppo.policy.optimizer.follow_priors(self.network)
+            if experiment.init:
+                self.network.take_weights(experiment.init, self.env.reward_scale)
+        else:
+            self._source, self.network = TracedPolicy(ppo.policy, self.game), None
+            if experiment.init:
+                self._source.take_weights(experiment.init)
+            if tuning.muon:
+                ppo.policy.optimizer = Muon(ppo.policy, tuning.learning_rate, tuning.weight_decay)
+        self._weights = self.network.layers if self.network else ppo.policy
 
-    def start(self, seed: int) -> None:
-        self.set_random_seed(key_for(seed, "training", self.num_timesteps) % _SEEDS)
-        self.training_env.seed(key_for(seed, "training deals", self.num_timesteps))
+    @property
+    def num_timesteps(self) -> int:
+        return self.ppo.num_timesteps
 
-    def improve(self) -> None:
-        """Collect one rollout, and learn from it."""
-        self.learn(self.n_steps * self.n_envs, log_interval=None, reset_num_timesteps=False)  # type: ignore[arg-type]
+    @num_timesteps.setter
+    def num_timesteps(self, steps: int) -> None:
+        self.ppo.num_timesteps = steps
+
+    def start(self, logger: Logger, steps: int | None) -> None:
+        ppo, seed = self.ppo, self._experiment.seed
+        ppo.set_logger(logger)
+        ppo.set_random_seed(seed_for(seed, "training", self.num_timesteps))
+        self.env.seed(key_for(seed, "training deals", self.num_timesteps))
+        self._follow_schedule()
+        left = steps - self.num_timesteps if steps else _ENDLESS
+        total, self._callback = ppo._setup_learn(left, self._experiment.callback, False)
+        self._callback.on_training_start({"self": ppo, "total_timesteps": total}, {})
+
+    def improve(self) -> bool:
+        ppo, tuning = self.ppo, self._tuning
+        self._follow_schedule()
+        for name, loss in self._losses.items():  # Where callbacks look for the last ones.
+            ppo.logger.record(name, loss)
+        if not self._collect_rollouts():
+            return False
+        rate = tuning.learning_rate * self.warmth(tuning.batch_size)
+        ppo.lr_schedule, ppo._current_progress_remaining = lambda _: rate, self.share_left
+        ppo.ent_coef = tuning.ent_coef * (1 - tuning.ent_decay * (1 - self.share_left))
+        if self._buffer.has_a_batch:
+            ppo.train()
+        logged = ppo.logger.name_to_value
+        self._losses = {name: logged[name] for name in logged if name.startswith("train/")}
+        return True
 
     def meet(self, snapshots: Sequence[Path]) -> None:
-        if share := self._experiment.self_play:
+        if self._experiment.self_play:
             # They sample their moves: a pool that always played its best would be learnt by heart.
             models = map(Model.load, snapshots[-POOL_SIZE:])
-            pool = [ModelAgent(model, self.game, temperature=1) for model in models]
-            self.training_env.set_opponents(blended(self._experiment.opponents, pool, share))
+            self._pool = [ModelAgent(model, self.game, temperature=1) for model in models]
+            self._stage = None
 
     def close(self) -> None:
-        self.training_env.close()
+        self.env.close()
+        if self._callback:
+            self._callback.on_training_end()
 
     def to_model(self) -> Model:
-        return self.policy.to_model()
+        return self._source.to_model()
 
     def tensors(self) -> Weights:
-        return self.policy.network.checkpoint(self.policy.optimizer)
+        return checkpoint(self._weights, self.ppo.policy.optimizer)
 
     def restore(self, tensors: Weights) -> None:
-        self.policy.network.restore(tensors, self.policy.optimizer)
+        restore(self._weights, self.ppo.policy.optimizer, tensors)
 
-    def _update_info_buffer(self, infos: Any, dones: Any = None) -> None:
-        pass  # A Python loop over every table, for statistics that evaluation gives better.
+    def _follow_schedule(self) -> None:
+        schedule, share = self._experiment.opponents, self._experiment.self_play
+        stage = max(start for start in schedule if start <= 1 - self.share_left)
+        if stage != self._stage:
+            opponents, self._stage = schedule[stage], stage
+            self.env.set_opponents(
+                blended(opponents, self._pool, share) if self._pool else opponents
+            )
+        self.env.seat_waiting_opponents()
+
+    def _collect_rollouts(self) -> bool:
+        """As sb3-contrib does it, with its names for callbacks, but asking only about choices."""
+        ppo, env, callback, rollout_buffer = self.ppo, self.env, self._callback, self._buffer
+        assert callback
+        ppo.policy.set_training_mode(False)
+        rollout_buffer.reset()
+        callback.on_rollout_start()
+        for n_steps in range(ppo.n_steps):  # noqa: B007
+            action_masks, actions = env.action_masks(), self._choose()
+            new_obs, rewards, dones, infos = env.step(actions)
+            rollout_buffer.add_outcomes(env.latest, dones)
+            ppo.num_timesteps += env.num_envs
+            ppo._last_obs = env.latest.observations
+            callback.update_locals(locals() | {"self": ppo})
+            if not callback.on_step():
+                return False
+        self._choose()  # For the values that the last choices are measured against.
+        rollout_buffer.finish()
+        callback.on_rollout_end()
+        return True
+
+    @torch.no_grad()
+    def _choose(self) -> Ints:
+        seen = self.env.latest
+        masks = seen.masks.view(np.bool_)
+        actions: Ints = masks.argmax(axis=1)
+        tables = np.flatnonzero(seen.masks.sum(axis=1, dtype=np.int8) > 1)
+        observations, masks = self._buffer.add_positions(seen, tables)
+        if len(tables):
+            inputs = torch.from_numpy(observations).to(self.ppo.device)
+            outputs: Any = self.ppo.policy(inputs, action_masks=masks)
+            actions[tables], values, logs = (each.cpu().numpy().ravel() for each in outputs)
+            self._buffer.add_choices(actions[tables], values, logs)
+        return actions

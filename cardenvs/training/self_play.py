@@ -1,20 +1,37 @@
 """A network in every seat, noting what other moves were worth in the same cards. A template."""
 
+import math
 from typing import NamedTuple
+
+import numpy as np
 
 from cardenvs.agents.networks import network_moves, suit_network
 from cardenvs.agents.search import rollouts
 from cardenvs.agents.search.rollouts import RolloutPlayer
 from cardenvs.core.bitboards import bit
-from cardenvs.core.compiler.intrinsics import clear, copy_struct, count, lowest, members
+from cardenvs.core.compiler.intrinsics import clear, copy_struct, count, lowest, members, write
 from cardenvs.core.compiler.jit import compiled, kernel
 from cardenvs.core.streams import draw, fraction, pick
-from cardenvs.core.types import Bits, Floats, Ints, Key, Singles, State, States
+from cardenvs.core.types import Bits, Floats, Key, Singles, State, States, Structs
 from cardenvs.engine import flow
 from cardenvs.engine.dealing import Dealing
-from cardenvs.engine.placeholders import game, solver
+from cardenvs.engine.placeholders import Mask, game, solver
 
-_INCLUDE, _ROLL_OUT, _SAMPLE, _EXPLORE, _EXPLORED = range(5)
+_INCLUDE, _SAMPLE, _EXPLORE = range(3)
+
+CHOICE = np.dtype(
+    (
+        np.record,
+        [
+            ("value", np.float64),
+            ("seat", np.int64),
+            ("action", np.int64),
+            ("likeliest", np.int64),
+            ("is_random", np.bool_),
+            ("is_solved", np.bool_),  # Nothing is hidden, so the solver knows each action's worth.
+        ],
+    )
+)
 
 
 class RolloutBuffer(NamedTuple):
@@ -22,8 +39,8 @@ class RolloutBuffer(NamedTuple):
 
     observations: Bits
     """(rows, observation size)."""
-    legal: Ints
-    """(rows,), as bitboards."""
+    masks: Bits
+    """(rows, actions)."""
     advantages: Singles
     """(rows, actions), over the likeliest. Unbiased: 0 if not tried, scaled up if seldom tried."""
     targets: Singles
@@ -44,49 +61,101 @@ class SelfPlayConfig(NamedTuple):
 class DealScratch(NamedTuple):
     trial: States
     """(1,)."""
+    choices: Structs
+    """(most moves,). The CHOICEs of the deal in hand."""
+    states: States
+    """(most moves,). Before each choice."""
     probabilities: Floats
-    """(actions,), for the present choice."""
-    seats: Ints
-    """(most moves,), by choice of the deal in hand, like `values` and `traces`."""
-    values: Floats
-    traces: Floats
+    """(most moves, actions)."""
+
+
+@compiled
+def play_deal(
+    s: State, config: SelfPlayConfig, player: RolloutPlayer, scratch: DealScratch, key: Key
+) -> int:
+    """Note each choice, and return how many there were. Moves are drawn as rollouts draw them."""
+    net, made = player.net, 0
+    while not s.deal_over:
+        legal = game.legal(s)
+        action = lowest(legal)
+        if count(legal) > 1:
+            choice, probabilities = scratch.choices[made], scratch.probabilities[made]
+            copy_struct(scratch.states[made], s)
+            network_moves.evaluate(s, net)
+            choice.likeliest = suit_network.masked_softmax(net, legal, 1.0)
+            for each in members(legal):
+                probabilities[each] = net.probabilities[each]
+            luck = fraction(draw(draw(key, _SAMPLE), s.move_count))
+            action = suit_network.sample_action(probabilities, legal, luck)
+            whim = draw(draw(key, _EXPLORE), s.move_count)
+            choice.is_random = fraction(whim) < config.epsilon
+            if choice.is_random:
+                action = lowest(pick(legal, draw(whim, 0)))
+            choice.seat, choice.action, choice.value = s.player, action, suit_network.value(net)
+            choice.is_solved = solver.nothing_hidden(s)
+            made += 1
+        rollouts.move(s, action, player)
+    return made
+
+
+@compiled
+def worth_as_played(choices: Structs, number: int, end: State, objective: int) -> float:
+    """What a rollout of the action played would find, or NaN if the deal went another way."""
+    seat = choices[number].seat
+    for later in range(number + 1, len(choices)):
+        if choices[later].is_solved:
+            return math.nan
+        if choices[later].seat == seat:
+            return float(choices[later].value)
+        if choices[later].is_random:
+            return math.nan
+    return flow.worth(end, seat, objective)
 
 
 @compiled
 def estimate_advantages(
-    s: State,
-    likeliest: int,
+    number: int,
+    played: float,
     breadth: float,
     player: RolloutPlayer,
     scratch: DealScratch,
     key: Key,
     advantages: Singles,
 ) -> float:
-    """Fill in the advantages, and return what the policy is worth."""
-    trial, probabilities, expected = scratch.trial[0], scratch.probabilities, 0.0
+    """Fill in a choice's advantages, and return what the policy is worth there."""
+    s, choice, trial = scratch.states[number], scratch.choices[number], scratch.trial[0]
+    probabilities, untried = scratch.probabilities[number], game.legal(s)
+    action, baseline, expected = choice.likeliest, math.nan, 0.0
     clear(advantages)
-    copy_struct(trial, s)
-    baseline = rollouts.rollout(trial, likeliest, player, draw(key, _ROLL_OUT))
-    for action in members(game.legal(s) ^ bit(likeliest)):
-        inclusion = 1.0 if solver.nothing_hidden(s) else min(breadth * probabilities[action], 1.0)
-        if fraction(draw(draw(key, _INCLUDE), action)) < inclusion:
-            copy_struct(trial, s)
-            worth = rollouts.rollout(trial, action, player, draw(key, _ROLL_OUT))
+    while untried:
+        is_known = action == choice.action and not math.isnan(played)
+        is_sure = is_known or choice.is_solved or action == choice.likeliest
+        inclusion = 1.0 if is_sure else min(breadth * probabilities[action], 1.0)
+        if fraction(draw(draw(draw(key, _INCLUDE), number), action)) < inclusion:
+            worth = played
+            if not is_known:
+                copy_struct(trial, s)
+                worth = rollouts.rollout(trial, action, player, draw(key, _SAMPLE))
+            baseline = worth if action == choice.likeliest else baseline
             advantages[action] = (worth - baseline) / inclusion
             expected += probabilities[action] * advantages[action]
+        untried ^= bit(action)
+        action = lowest(untried)
     return baseline + expected
 
 
 @compiled
-def add_later_errors(players: int, scratch: DealScratch, targets: Singles) -> None:
-    """Turn one deal's one-step targets into λ-returns. A trace of 0 cuts every seat's off."""
+def add_later_errors(players: int, trace: float, choices: Structs, targets: Singles) -> None:
+    """Turn one deal's one-step targets into λ-returns. A random move cuts every seat's off."""
     for seat in range(players):
         error = 0.0
-        for choice in range(len(targets) - 1, -1, -1):
-            error *= scratch.traces[choice] > 0
-            if scratch.seats[choice] == seat:
-                targets[choice] += scratch.traces[choice] * error
-                error = targets[choice] - scratch.values[choice]
+        for number in range(len(choices) - 1, -1, -1):
+            choice = choices[number]
+            if choice.is_random or choice.is_solved:  # Rollouts to a solved state have no error.
+                error = 0.0
+            if choice.seat == seat and not choice.is_solved:
+                targets[number] += trace * error
+                error = targets[number] - choice.value
 
 
 @kernel
@@ -100,34 +169,19 @@ def play_deals(
     buffer: RolloutBuffer,
 ) -> int:
     """Play whole deals at `states[0]`, and return how many rows they filled."""
-    s, net, rows = states[0], player.net, 0
+    s, rows, deals = states[0], 0, 0
     while rows < config.rows:
-        first = rows
-        while not s.deal_over:
-            legal = game.legal(s)
-            action = lowest(legal)
-            if count(legal) > 1:
-                own_key, choice = draw(key, rows), rows - first
-                network_moves.evaluate(s, net)
-                game.observe(s, s.player, buffer.observations[rows])
-                likeliest = suit_network.masked_softmax(net, legal, 1.0)
-                for each in members(legal):
-                    scratch.probabilities[each] = net.probabilities[each]
-                scratch.seats[choice], scratch.values[choice] = s.player, suit_network.value(net)
-                buffer.legal[rows] = legal
-                buffer.targets[rows] = estimate_advantages(
-                    s, likeliest, config.breadth, player, scratch, own_key, buffer.advantages[rows]
-                )
-                luck = fraction(draw(own_key, _SAMPLE))
-                action = suit_network.sample_action(scratch.probabilities, legal, luck)
-                scratch.traces[choice] = config.trace
-                if solver.nothing_hidden(s):  # Rollouts to here were solved, so they have no error.
-                    scratch.traces[choice], scratch.values[choice] = 0.0, buffer.targets[rows]
-                if fraction(draw(own_key, _EXPLORE)) < config.epsilon:
-                    action = lowest(pick(legal, draw(own_key, _EXPLORED)))
-                    scratch.traces[choice] = 0.0
-                rows += 1
-            flow.move(s, action)
-        add_later_errors(s.players, scratch, buffer.targets[first:rows])
+        own_key = draw(key, deals)
+        choices = scratch.choices[: play_deal(s, config, player, scratch, own_key)]
+        for number in range(len(choices)):
+            then, row = scratch.states[number], rows + number
+            game.observe(then, then.player, buffer.observations[row])
+            write(buffer.masks[row], 0, Mask(game.legal(then)))
+            played = worth_as_played(choices, number, s, player.objective)
+            buffer.targets[row] = estimate_advantages(
+                number, played, config.breadth, player, scratch, own_key, buffer.advantages[row]
+            )
+        add_later_errors(s.players, config.trace, choices, buffer.targets[rows:])
+        rows, deals = rows + len(choices), deals + 1
         flow.go_on(s, dealing)
     return rows

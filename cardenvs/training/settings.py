@@ -1,128 +1,146 @@
-"""What defines a training run, and each game's defaults."""
+"""From what a user asks of `train` to the pieces of a run, and how its folder names them."""
 
 import dataclasses
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, TypeVar
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
 
-from cardenvs.agents.players.specs import spec_name
-from cardenvs.core.checks import real_number, whole_number
-from cardenvs.core.errors import OptionError
+import torch
+
+from cardenvs.agents.networks.shipped import shipped_model
+from cardenvs.agents.players.kinds import Player
+from cardenvs.agents.players.seating import try_out
+from cardenvs.agents.players.specs import AgentSpec, built_in_kind, named_players, spec_name
+from cardenvs.core.checks import real_number, shown, whole_number
+from cardenvs.core.errors import ModelError, OptionError
 from cardenvs.core.specs import build
 from cardenvs.engine.shaping import Potential
 from cardenvs.games.protocol import Game
-from cardenvs.tables.opponents import Opponents
+from cardenvs.tables.opponents import Opponents, as_players
+from cardenvs.training.curve import Jury
+from cardenvs.training.learner import SELF, Experiment
+from cardenvs.training.recipes import Recipe
+from cardenvs.training.tunings import AnyTuning, LookaheadTuning, Tuning
 
-_MAX_SIZE = 1 << 20
+DEFAULT_MINUTES = 10
+MAX_JUDGES = 12
+_STRANGERS = ("net", "heuristic", "montecarlo:worlds=5", "ismcts:simulations=20")
+"""By default, the first that a run does not meet in training is among its judges."""
+_FOR_ANOTHER_POLICY = {"muon": False, "learning_rate": 3e-3, "batch_size": 1024, "gae_lambda": 0.8}
+_FOR_A_SLOW_TEACHER = {"num_envs": 16, "replays": 32.0}
+_RATE_FOR_FINE_TUNING = 0.15  # Of the usual one, which would first undo what was learnt.
 
 
-@dataclass(frozen=True)
-class Tuning:
-    """The network and MaskablePPO's parameters, under sb3-contrib's names where it has them."""
+def budget(minutes: float | None, steps: int | None) -> dict[str, Any]:
+    if minutes is not None and steps is not None:
+        raise OptionError("Give a budget of minutes or of steps, not both")
+    if steps is not None:
+        return {"minutes": None, "steps": whole_number("steps", steps, 1)}
+    minutes = real_number("minutes", DEFAULT_MINUTES if minutes is None else minutes, 1e-3)
+    return {"minutes": minutes, "steps": None}
 
-    width: int = 128
-    depth: int = 1
-    num_envs: int = 1024
-    n_steps: int = 16
-    batch_size: int = 1024
-    n_epochs: int = 1
-    learning_rate: float = 3e-3
-    """At the start. It falls in a straight line to 0."""
-    gamma: float = 1.0
-    gae_lambda: float = 0.85
-    clip_range: float = 0.2
-    ent_coef: float = 0.02
-    vf_coef: float = 0.5
-    reward_scale: float = 1.0
-    """Divides `score` and `margin` rewards, so that values are near 1."""
 
-    def __post_init__(self) -> None:
-        _check(self)
-        if self.num_envs * self.n_steps % self.batch_size == 1:
-            raise OptionError(
-                "num_envs * n_steps leaves a last batch of one step, whose advantage cannot be "
-                "normalised: change batch_size"
+def checked_device(device: str) -> str:
+    try:
+        if device != "auto":
+            torch.zeros(1, device=device)
+    except (RuntimeError, AssertionError) as error:
+        raise OptionError(f"torch cannot use the device {shown(device)}: {error}") from None
+    return device
+
+
+def scheduled_opponents(
+    game: Game, first: Opponents, schedule: Mapping[float, Opponents] | None, self_play: float
+) -> tuple[dict[float, Opponents], list[Player]]:
+    """By the share of the budget at which they take over, and a list of them all."""
+    if not isinstance(schedule or {}, Mapping):
+        raise OptionError(f'A schedule is a dict such as {{0.5: "net"}}, not {shown(schedule)}')
+    later = {
+        real_number("A share in a schedule", at, 0, 1): o for at, o in (schedule or {}).items()
+    }
+    stages, players = {0.0: first} | later, []
+    for start, opponents in stages.items():
+        if opponents != SELF:
+            stages[start], own = as_players(opponents, game)
+            players += own
+        elif self_play:
+            raise OptionError(f"self_play seats snapshots among opponents, and {SELF} has none")
+    return stages, players
+
+
+def tuned(defaults: AnyTuning, experiment: Experiment, changes: Mapping[str, Any] | None) -> Any:
+    """The defaults, as they suit the experiment, with the user's changes."""
+    values, init = dataclasses.asdict(defaults), experiment.init
+    if experiment.policy:
+        values |= _FOR_ANOTHER_POLICY
+        for name in {"width", "depth"} & dict(changes or {}).keys():
+            raise OptionError(f"{name} is of our own network: give yours its size in policy_kwargs")
+    if isinstance(experiment.teacher, Player) and not experiment.teacher.is_quick:
+        values |= _FOR_A_SLOW_TEACHER
+    shape = {}
+    if init:
+        values["learning_rate"] *= _RATE_FOR_FINE_TUNING
+        if isinstance(defaults, Tuning):  # It explores as it would at the end of a run.
+            values |= {"ent_coef": defaults.ent_coef * (1 - defaults.ent_decay), "ent_decay": 0}
+        elif isinstance(defaults, LookaheadTuning):
+            values["ent_coef"] = defaults.last_ent_coef
+        if init.architecture["kind"] != ("graph" if experiment.policy else "suits"):
+            raise ModelError(
+                "init is another kind of network than this run's. Give the policy that it was "
+                "trained with, or first make it the teacher of a run by the method clone."
             )
+        if not experiment.policy:
+            shape = {"width": len(init.weights["table.bias"]), "depth": init.architecture["depth"]}
+    tuning = build("tuning", type(defaults), values | shape | dict(changes or {}))
+    for name, size in shape.items():
+        if getattr(tuning, name) != size:
+            raise OptionError(f"init has a {name} of {size}, so tuning cannot give another")
+    return tuning
 
 
-@dataclass(frozen=True)
-class LookaheadTuning:
-    """The network and the parameters of `--method lookahead`. A step is a choice of any seat."""
-
-    width: int = 64
-    depth: int = 3
-    batch_size: int = 2048
-    batches: int = 4
-    """Played with one network, and then each learnt from once."""
-    learning_rate: float = 0.012
-    """At the start. It falls in a straight line to 0."""
-    weight_decay: float = 0.03
-    ent_coef: float = 0.06
-    """At the start. It falls in a straight line to `last_ent_coef`."""
-    last_ent_coef: float = 0.01
-    vf_coef: float = 0.5
-    breadth: float = 10.0
-    """An action is tried this many times as often as it would be played."""
-    whims: float = 0.03
-    """The share of moves made at random: the ε of ε-greedy exploration."""
-    trace: float = 0.4
-    """The λ of the λ-returns that the value learns."""
-
-    def __post_init__(self) -> None:
-        _check(self)
+def jury_for(
+    game: Game,
+    recipe: Recipe,
+    judges: Sequence[AgentSpec] | Mapping[str, AgentSpec] | None,
+    rungs: Sequence[AgentSpec] | Mapping[str, AgentSpec] | None,
+    met: Iterable[Player],
+    matches: int,
+) -> Jury:
+    names = {player.name for player in met}
+    kinds = {*map(built_in_kind, names)}
+    usable = [name for name in _STRANGERS if name != "net" or _has_net(game)]
+    if judges is None:
+        stranger = next((name for name in usable if built_in_kind(name) not in kinds), usable[-1])
+        judges = [*dict.fromkeys([*recipe.judges, stranger])]
+    if rungs is None:
+        rungs = [name for name in ("heuristic", "net") if name in usable]
+    fields, lines = _frozen(judges, game), _frozen(rungs, game) if rungs else {}
+    trained_on = [
+        n for n, p in fields.items() if p.name in names or built_in_kind(p.name) in kinds - {None}
+    ]
+    return Jury(game, fields, lines, trained_on, whole_number("evaluation_matches", matches, 1))
 
 
-AnyTuning = TypeVar("AnyTuning", Tuning, LookaheadTuning)
+def _has_net(game: Game) -> bool:
+    try:
+        shipped_model(game).check(game, other_rules=False)
+    except ModelError:
+        return False
+    return True
 
 
-def _check(tuning: Tuning | LookaheadTuning) -> None:
-    for field in dataclasses.fields(tuning):
-        name, value = field.name, getattr(tuning, field.name)
-        if field.type is int:
-            whole_number(name, value, 2 if name in ("batch_size", "n_steps") else 1, _MAX_SIZE)
-        elif name in ("gamma", "gae_lambda", "whims", "trace"):
-            real_number(name, value, 0, 1)
-        else:
-            real_number(name, value, 1e-6 if name == "reward_scale" else 0)
+def _frozen(agents: Any, game: Game) -> dict[str, Player]:
+    players = named_players([agents] if isinstance(agents, str) else agents, game, MAX_JUDGES)
+    players = {name: player.frozen() for name, player in players.items()}
+    for player in players.values():
+        try_out(player)
+    return players
 
 
-@dataclass(frozen=True)
-class Recipe:
-    opponents: Opponents = "heuristic"
-    judges: tuple[str, ...] = ("random", "heuristic")
-    """The fields in which the learner is evaluated."""
-    tunings: Mapping[str, Any] = dataclasses.field(
-        default_factory=lambda: {"ppo": Tuning(), "lookahead": LookaheadTuning()}
-    )
-    """By method."""
-
-
-RECIPES = {
-    "369": Recipe(
-        {"random": 1, "heuristic": 1},
-        tunings={
-            "ppo": Tuning(reward_scale=8),
-            "lookahead": LookaheadTuning(
-                ent_coef=0.025, last_ent_coef=0.005, vf_coef=1.0, breadth=5.0, trace=0.6
-            ),
-        },
-    ),
-    "66": Recipe(
-        judges=("random:close=false", "heuristic"),
-        tunings={
-            "ppo": Tuning(reward_scale=2, ent_coef=0.03),
-            "lookahead": LookaheadTuning(depth=4),
-        },
-    ),
-}
-
-
-def recipe_for(game: Game) -> Recipe:
-    return RECIPES.get(game.name, Recipe())
-
-
-def tuned(defaults: AnyTuning, changes: Mapping[str, Any] | None) -> AnyTuning:
-    return build("tuning", type(defaults), dataclasses.asdict(defaults) | dict(changes or {}))
+def numbered(kind: str, things: Sequence[Any]) -> Iterator[tuple[str, Any]]:
+    """Each with the words that name it in an error."""
+    for number, thing in enumerate(things, 1):
+        name = f"{kind} {spec_name(thing.phi if isinstance(thing, Potential) else thing)}"
+        yield f"{name} (number {number})" if len(things) > 1 else name, thing
 
 
 def described(setting: object) -> Any:
@@ -130,9 +148,13 @@ def described(setting: object) -> Any:
     if setting is None or isinstance(setting, str | int | float):
         return setting
     if isinstance(setting, Mapping):
-        return {spec_name(key): described(value) for key, value in setting.items()}
+        return {_key(key): described(value) for key, value in setting.items()}
     if isinstance(setting, Sequence):
         return [described(item) for item in setting]
     if isinstance(setting, Potential):
         return {"phi": spec_name(setting.phi), "gamma": setting.gamma, "weight": setting.weight}
     return spec_name(setting)
+
+
+def _key(key: object) -> str:
+    return f"{key:g}" if isinstance(key, int | float) else spec_name(key)

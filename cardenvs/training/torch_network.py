@@ -1,26 +1,47 @@
 """The suit network in torch: the trainable twin of `suit_network`."""
 
-from collections import ChainMap
+from typing import Any, NamedTuple
 
+import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.optim import Optimizer
 
 from cardenvs.agents.networks.architectures import Weights
-from cardenvs.agents.networks.suit_network import split_by_suit, suit_layers
+from cardenvs.agents.networks.models import Model
+from cardenvs.agents.networks.suit_packing import packing_for, split_by_suit, suit_layers
 from cardenvs.core.cards import SUIT_COUNT
-from cardenvs.core.types import Singles
+from cardenvs.core.thread_safety import per_thread
 from cardenvs.games.protocol import Game
+from cardenvs.training.backpropagation import RULED_OUT, Inputs
+from cardenvs.training.compiled_passes import CompiledPasses
 
 _OUTPUT_GAIN = 0.01  # So that the first policy is nearly uniform.
+_WIDEST_COMPILED = 128  # Wider weights leave the cache, and torch's batched products win.
+
+
+class Evaluation(NamedTuple):
+    log_probabilities: Tensor
+    """(rows, actions), with -1e8 for illegal actions."""
+    entropies: Tensor
+    """(rows,), like `values`."""
+    values: Tensor
 
 
 class TorchSuits(nn.Module):
+    """One small network, shared by the four suits, each of which also sees their mean.
+
+    Args:
+        game: The game whose observations it reads.
+        width: The size of each layer.
+        depth: The number of residual blocks.
+    """
+
     def __init__(self, game: Game, width: int, depth: int) -> None:
         super().__init__()
         split = split_by_suit(game)
         sizes = suit_layers(split, width, depth)
-        self.depth = depth
+        self.game, self.width, self.depth = game, width, depth
+        self.threads = torch.get_num_threads()
         self.layers = nn.ModuleDict({name: nn.Linear(*size) for name, size in sizes.items()})
         for name, parameter in self.layers.named_parameters():
             if name.endswith("bias"):
@@ -34,54 +55,78 @@ class TorchSuits(nn.Module):
         self.register_buffer("_input_order", torch.tensor(inputs), persistent=False)
         self.register_buffer("_action_order", torch.tensor(split.action_order), persistent=False)
 
-    def forward(self, observations: Tensor, quickly: bool = True) -> tuple[Tensor, Tensor]:
-        """Logits and values; if `quickly`, in half precision where that is quicker."""
-        halved = quickly and observations.is_cpu and _has_bfloat16()
+    def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
+        """From (rows, observation size) to logits, (rows, actions), and values, (rows, 1)."""
+        layers: Any = self.layers
         inputs = observations.gather(1, self._input_order.expand(len(observations), -1))
-        inputs = inputs.to(torch.bfloat16 if halved else torch.float32)
+        inputs = inputs.to(layers["table"].bias.dtype)
         suits = inputs[:, : self._suit_inputs].reshape(len(inputs), SUIT_COUNT, -1).transpose(0, 1)
-        layers = self.layers
-        with torch.autocast("cpu", torch.bfloat16, enabled=halved):
-            context = layers["table_in"](inputs[:, self._suit_inputs :])
-            hidden = torch.relu_(layers["suit_in"](suits.contiguous()) + context)
-            for block in range(self.depth):
-                shared = layers[f"all{block}"](_mean_over_suits(hidden))
-                hidden = hidden + torch.relu_(layers[f"own{block}"](hidden) + shared)
-            summary = torch.relu_(layers["table"](_mean_over_suits(hidden)) + context)
-            outputs = torch.cat([*layers["suit_out"](hidden), layers["table_out"](summary)], 1)
-        outputs = outputs.float()
+        context = layers["table_in"](inputs[:, self._suit_inputs :])
+        hidden = torch.relu_(layers["suit_in"](suits.contiguous()) + context)
+        for block in range(self.depth):
+            shared = layers[f"all{block}"](_mean_over_suits(hidden))
+            hidden = hidden + torch.relu_(layers[f"own{block}"](hidden) + shared)
+        summary = torch.relu_(layers["table"](_mean_over_suits(hidden)) + context)
+        outputs = torch.cat([*layers["suit_out"](hidden), layers["table_out"](summary)], 1)
         return outputs.index_select(1, self._action_order), outputs[:, -1:]
 
-    def weights(self) -> Weights:
-        return {name: w.cpu().numpy().copy() for name, w in self.layers.state_dict().items()}
+    @property
+    def is_compiled(self) -> bool:
+        """Whether `evaluate` runs compiled code, which brings its own threads."""
+        return self._input_order.is_cpu and self.width <= _WIDEST_COMPILED
 
-    def checkpoint(self, *optimisers: Optimizer) -> Weights:
-        """The weights, with what the optimisers keep for each."""
-        tensors: dict[str, Singles] = {}
-        kept = ChainMap(*(dict(optimiser.state) for optimiser in optimisers))
-        for name, parameter in self.layers.named_parameters():
-            parts = {"value": parameter.detach(), **kept.get(parameter, {})}
-            tensors |= {f"{name}/{part}": tensor.cpu().numpy() for part, tensor in parts.items()}
-        return tensors
+    def evaluate(self, observations: Any, masks: Any) -> Evaluation:
+        """The policy over the legal actions, and the values, in the quickest way that there is.
 
-    def restore(self, tensors: Weights, *optimisers: Optimizer) -> None:
-        parts: dict[str, dict[str, Tensor]] = {}
-        for key, tensor in tensors.items():
-            name, _, part = key.partition("/")
-            parts.setdefault(name, {})[part] = torch.tensor(tensor)
-        self.layers.load_state_dict({name: own.pop("value") for name, own in parts.items()})
-        kept = {parameter: parts[name] for name, parameter in self.layers.named_parameters()}
-        for optimiser in optimisers:
-            state = dict(enumerate(kept[each] for each in optimiser.param_groups[0]["params"]))
-            optimiser.load_state_dict(optimiser.state_dict() | {"state": state})
+        Both arguments are arrays or tensors of zeros and ones. Each row needs a legal action.
+        """
+        device = self._input_order.device
+        observations = torch.as_tensor(observations, device=device)
+        masks = torch.as_tensor(masks, dtype=torch.bool, device=device)
+        shapes = [(len(masks), len(order)) for order in (self._input_order, self._action_order)]
+        if [observations.shape, masks.shape] != shapes:
+            raise ValueError(f"Observations and masks must have the shapes {shapes}")
+        if self.is_compiled:
+            seen = np.ascontiguousarray(observations.numpy(), np.int8)
+            inputs = Inputs(seen, np.ascontiguousarray(masks.numpy()))
+            return Evaluation(*self._passes(inputs, [*self.layers.parameters()]))
+        halved = observations.is_cpu and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+        with torch.autocast("cpu", torch.bfloat16, enabled=halved):
+            logits, values = self(observations)
+        logs = torch.where(masks, logits.float(), RULED_OUT).log_softmax(1)
+        return Evaluation(logs, -(logs.exp() * logs).sum(1), values.float()[:, 0])
+
+    def to_model(self, objective: str | None = None, value_unit: float = 1) -> Model:
+        """A model, which can be saved and can play.
+
+        Args:
+            objective: What the value estimates, if `champion` may rely on it.
+            value_unit: The points that a value of 1 stands for.
+        """
+        weights = {name: w.cpu().numpy().copy() for name, w in self.layers.state_dict().items()}
+        about = {"kind": "suits", "depth": self.depth}
+        about |= {"objective": objective} if objective else {}
+        return Model(self.game, about, _with_value_scaled(weights, value_unit))
+
+    def take_weights(self, model: Model, value_unit: float = 1) -> None:
+        """Copy a model of the same shape. A value that is in points is divided by the unit."""
+        factor = 1 / value_unit if "objective" in model.architecture else 1
+        weights = _with_value_scaled(model.weights, factor)
+        self.layers.load_state_dict({name: torch.tensor(w) for name, w in weights.items()})
+
+    @per_thread
+    def _passes(self) -> CompiledPasses:
+        return CompiledPasses(packing_for(self.game, self.width, self.depth), self.threads)
+
+
+def _with_value_scaled(weights: Weights, factor: float) -> Weights:
+    heads = {name: weights[name].copy() for name in ("table_out.weight", "table_out.bias")}
+    for head in heads.values():
+        head[-1] *= factor
+    return {**weights, **heads}
 
 
 def _mean_over_suits(hidden: Tensor) -> Tensor:
     clubs, diamonds, hearts, spades = hidden  # torch's own mean is slow in half precision.
     mean: Tensor = (clubs + diamonds + hearts + spades) / SUIT_COUNT
     return mean
-
-
-def _has_bfloat16() -> bool:
-    """Whether the processor multiplies in half precision itself, which is twice as quick."""
-    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))

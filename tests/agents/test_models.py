@@ -118,7 +118,7 @@ class Doubling(FlattenExtractor):
     [
         ("MlpPolicy", {"activation_fn": torch.nn.ELU}, "activation"),
         ("MlpPolicy", {"features_extractor_class": Doubling}, "features extractor"),
-        (SuitPolicy, {"game": "66"}, "policy class"),
+        (type("Mine", (SuitPolicy,), {}), {"game": "66"}, "policy class"),
     ],
 )
 def test_an_architecture_that_cannot_be_reproduced_is_refused(policy, options, message, tmp_path):

@@ -126,7 +126,7 @@ def test_the_compiled_network_and_torchs_compute_the_definition(game, width, dep
             game, game.observation_layout, weights, depth, views.observation
         )
         with torch.no_grad():
-            torch_logits, torch_values = trainable(torch.tensor(views.observation), quickly=False)
+            torch_logits, torch_values = trainable(torch.tensor(views.observation))
         assert_close(torch_logits, logits)
         assert_close(torch_values[:, 0], values)
         compiled_logits, compiled_values = compiled.outputs(views)

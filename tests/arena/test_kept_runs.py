@@ -142,7 +142,7 @@ def test_compiling_is_not_charged_to_the_minutes(monkeypatch):
         with numba.core.event.trigger_event("numba:compiler_lock"):
             clock[0] += 3600
         clock[0] += 1
-        improve(learner)
+        return improve(learner)
 
     monkeypatch.setattr(PpoLearner, "improve", compiling_for_an_hour)
     monkeypatch.setattr(

@@ -11,10 +11,12 @@ from stable_baselines3.common.logger import Logger
 from support import every_game
 
 import cardenvs
-from cardenvs.training import self_play, torch_network
+from cardenvs.agents.networks.shipped import shipped_model
+from cardenvs.records.starts import pool_of
+from cardenvs.training import self_play
 from cardenvs.training.learner import Experiment
-from cardenvs.training.lookahead import LookaheadLearner, policy_gradient
-from cardenvs.training.settings import LookaheadTuning
+from cardenvs.training.lookahead import LookaheadLearner
+from cardenvs.training.tunings import LookaheadTuning
 
 SURE = 1e7
 """A factor for the logits that leaves nothing to chance."""
@@ -22,7 +24,9 @@ SURE = 1e7
 
 def make_learner(game, reward="score", sharpness=1.0, **tuning):
     """With random weights. Unless `batch_size` is raised, it stops at the end of a deal."""
-    experiment = Experiment(cardenvs.make_game(game), reward, None, "random", 0, 0, "cpu")
+    game = cardenvs.make_game(game)
+    # With chosen starts the stock's order stands, as it does for the twin.
+    experiment = Experiment(game, reward, starts=pool_of(position(game, 0), game))
     tuning = {"width": 24, "depth": 1, "batch_size": 2, "batches": 1, "whims": 0} | tuning
     learner = LookaheadLearner(experiment, LookaheadTuning(**tuning))
     rng = np.random.default_rng(0)
@@ -32,8 +36,7 @@ def make_learner(game, reward="score", sharpness=1.0, **tuning):
         weights[f"suit_out.{part}/value"] *= sharpness
         weights[f"table_out.{part}/value"][:-1] *= sharpness
     learner.restore({name: w.astype(np.float32) for name, w in weights.items()})
-    learner.set_logger(Logger(None, []))
-    learner.start(0)
+    learner.start(Logger(None, []), None)
     return learner
 
 
@@ -77,7 +80,7 @@ def choices(world, buffer):
     """The worlds of the buffer's first deal, row by row, each with the action that was taken."""
     for row, observation in enumerate(buffer.observations):
         assert np.array_equal(observation, world.view().observation[0])
-        assert buffer.legal[row] == sum(1 << int(action) for action in legal(world))
+        assert np.array_equal(buffer.masks[row], world.action_mask[0])
         ahead = {action: next_choice(after(world, action)) for action in legal(world)}
         for action, following in ahead.items():
             if following and (following.view().observation == buffer.observations[row + 1]).all():
@@ -145,7 +148,7 @@ def test_the_model_gives_the_networks_value_in_points(game):
     learner.to_model()  # Which must leave the network as it was.
     logits, values = learner.to_model().network().outputs(views)
     with torch.no_grad():
-        own_logits, own_values = learner._network(torch.tensor(views.observation), quickly=False)
+        own_logits, own_values = learner.network(torch.tensor(views.observation))
     assert values == near(own_values[:, 0].numpy() * learner.game.spread)
     assert logits == near(np.where(views.action_mask, own_logits, -np.inf))
 
@@ -161,7 +164,7 @@ def test_advantages_are_exact_where_chance_has_no_say(game, reward, deals, moves
     for seed in range(deals):
         start = position(game, seed, moves)
         buffer = play_from(learner, start, seed)
-        for row, (world, _) in enumerate(choices(start, buffer)):
+        for row, (world, played) in enumerate(choices(start, buffer)):
             policy, advantages = twin.policy(world), buffer.advantages[row]
             assert not advantages[policy == 0].any() and advantages[policy.argmax()] == 0
             baseline = twin.sure_worth(world, policy.argmax())
@@ -172,7 +175,8 @@ def test_advantages_are_exact_where_chance_has_no_say(game, reward, deals, moves
                 gain = twin.sure_worth(world, action) - baseline
                 tried = 1 if solved(world) else min(1, breadth * policy[action])
                 if not np.isnan(gain) and (tried == 1 or advantages[action]):
-                    assert advantages[action] == near(gain / tried)
+                    free = played in (action, None) and advantages[action] == near(gain)
+                    assert free or advantages[action] == near(gain / tried)
                     nonzero += gain != 0
                     endings += gain != 0 and solved(world)
     assert nonzero >= 5 and (endings >= 5 or game != "66")
@@ -194,7 +198,7 @@ def test_a_small_breadth_tries_few_actions_but_biases_nothing(game, moves):
     # Without the weights, the advantages would be this, and the test must be able to tell.
     tried = np.minimum(1, breadth * policy[actions])
     assert (abs(expected[:-1] * (1 - tried)) > 2 * error[:-1]).any()
-    assert ((samples[:, :-1] != 0).mean(axis=0) <= tried + 2 / draws**0.5).all()
+    assert ((samples[:, :-1] != 0).mean(axis=0) <= tried + policy[actions] + 2 / draws**0.5).all()
 
 
 def lambda_return(returns, trace):
@@ -222,8 +226,9 @@ def test_later_errors_make_lambda_returns(trace, players):
 
     returns = [list(n_step_returns(choice)) for choice in range(length)]
     targets = np.array([each[0] for each in returns], np.float32)
-    scratch = self_play.DealScratch(np.empty(0), np.empty(0), seats, values, trace * (1.0 - cut))
-    self_play.add_later_errors(players, scratch, targets)
+    made = np.zeros(length, self_play.CHOICE)
+    made["seat"], made["value"], made["is_random"] = seats, values, cut
+    self_play.add_later_errors(players, float(trace), made, targets)
     assert targets == near([lambda_return(each, trace) for each in returns])
 
 
@@ -291,36 +296,56 @@ def policy_loss(logits, mask, advantages, bonus):
     return -gain - bonus * entropy, entropy
 
 
-@pytest.mark.parametrize("scale", [1, 50])
-@pytest.mark.parametrize("bonus", [0, 0.3])
-def test_the_policy_gradient_is_autograds(scale, bonus):
-    rng = np.random.default_rng(0)
-    logits, advantages = torch.tensor(rng.normal(size=(2, 40, 12)))
-    logits, mask = (scale * logits).requires_grad_(), torch.tensor(rng.random((40, 12)) < 0.3)
-    mask[:, 5] = True
-    loss, entropy = policy_loss(logits, mask, advantages, bonus)
-    loss.backward()
-    gradient, found_entropy = policy_gradient(logits.detach(), mask, advantages, bonus)
-    torch.testing.assert_close(gradient, logits.grad)
-    assert found_entropy == near(entropy.item())
-
-
 @every_game
 def test_a_step_follows_the_gradient_of_the_whole_loss(game, monkeypatch):
-    monkeypatch.setattr(torch_network, "_has_bfloat16", lambda: False)
     learner = make_learner(game, batch_size=100, ent_coef=0.5, last_ent_coef=0.1, vf_coef=0.7)
     learner.share_left, bonus = 0.25, 0.2
     buffer, spread = learner.play_deals(0), learner.game.spread
+    monkeypatch.setattr(learner.optimiser, "step", lambda: None)
     learner._learn(np.arange(10))  # Whose gradient must not linger.
 
-    rows, network = np.arange(99, 0, -2), copy.deepcopy(learner._network)
+    rows, network = np.arange(99, 0, -2), copy.deepcopy(learner.network)
     logits, values = network(torch.tensor(buffer.observations[rows]))
-    actions = range(logits.shape[1])
-    mask = torch.tensor([[bool(buffer.legal[row] >> a & 1) for a in actions] for row in rows])
+    mask = torch.tensor(buffer.masks[rows]).bool()
     loss, _ = policy_loss(logits, mask, torch.tensor(buffer.advantages[rows]) / spread, bonus)
     errors = values[:, 0] - torch.tensor(buffer.targets[rows]) / spread
     loss = (loss + 0.7 * errors.square().sum() / 2) / len(rows)
     expected = torch.autograd.grad(loss, list(network.parameters()))
 
     learner._learn(rows)
-    torch.testing.assert_close([each.grad for each in learner._network.parameters()], expected)
+    torch.testing.assert_close([each.grad for each in learner.network.parameters()], expected)
+
+
+def test_a_seat_draws_the_same_card_whoever_takes_the_trick():
+    align, taken = cardenvs.make_game("66").code.align_draws, set()
+    for seed in range(10):
+        world, draws = position("66", seed, 1), set()
+        for action in legal(world):
+            aligned = world.copy()
+            align(aligned._states[0], action)
+            assert sorted(aligned.states["stock"][0]) == sorted(world.states["stock"][0])
+            assert aligned.states["stock"][0, 0] == world.states["stock"][0, 0]
+            aligned.step([action])
+            draws.add(tuple(aligned.states["hands"][0] & ~world.states["hands"][0]))
+            taken.add((seed, aligned.player[0]))
+        assert len(draws) == 1
+    assert len(taken) > 15
+
+
+def test_aligned_draws_leave_less_luck_in_the_advantages():
+    def spread(shuffled):
+        game = cardenvs.make_game("66")
+        pool = None if shuffled else pool_of([position(game, seed) for seed in range(300)], game)
+        experiment = Experiment(game, "score", starts=pool, init=shipped_model(game))
+        learner = LookaheadLearner(
+            experiment, LookaheadTuning(depth=depth, width=width, breadth=1e9)
+        )
+        learner.start(Logger(None, []), None)
+        buffer = learner.play_deals(0)
+        fields = game.observation_layout.decode(buffer.observations)
+        replies = fields["led"].any(1) & (fields["draws_left"] > 1) & ~fields["closer"].any(1)
+        return np.square(buffer.advantages[replies]).mean()
+
+    net = shipped_model(cardenvs.make_game("66"))
+    depth, width = net.architecture["depth"], len(net.weights["table.bias"])
+    assert spread(True) < 0.9 * spread(False)

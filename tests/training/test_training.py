@@ -9,6 +9,7 @@ import sys
 import time
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from typer.testing import CliRunner
@@ -21,7 +22,8 @@ from cardenvs.cli.main import app
 from cardenvs.training import LookaheadTuning, Tuning, run, train
 from cardenvs.training.learner import Experiment
 from cardenvs.training.lookahead import LookaheadLearner
-from cardenvs.training.ppo import PpoLearner, TrainingEnv
+from cardenvs.training.ppo import PpoLearner
+from cardenvs.training.ppo_env import TrainingEnv
 
 TINY = {"width": 8, "num_envs": 16, "n_steps": 8, "batch_size": 64}
 ROLLOUT = TINY["num_envs"] * TINY["n_steps"]
@@ -54,7 +56,7 @@ def test_the_command_fills_the_folder(tmp_path):
     result = CliRunner().invoke(app, [*words.split(), "--out", str(tmp_path)])
     assert "Trained for 256 steps" in result.output
     assert (tmp_path / "curve.png").read_bytes().startswith(b"\x89PNG")
-    assert len((tmp_path / "curve.csv").read_text().splitlines()) == 1 + 3 * 2
+    assert len((tmp_path / "curve.csv").read_text().splitlines()) == 1 + 3 * 3
     assert b"points/against random" in next((tmp_path / "tensorboard").iterdir()).read_bytes()
     assert json.loads((tmp_path / "settings.json").read_text())["shaping"] == ["danger"]
     assert len(list((tmp_path / "checkpoints").iterdir())) == 3
@@ -89,8 +91,8 @@ def test_a_run_goes_on_with_its_optimiser_and_pool(tmp_path, monkeypatch):
 
     def watched(learner):
         tensors = {name: tensor.copy() for name, tensor in learner.tensors().items()}
-        starts.append((tensors, len(learner.env.tables.roster.occupants)))
-        improve(learner)
+        starts.append((tensors, len(learner.env.seating.tables.roster.occupants)))
+        return improve(learner)
 
     monkeypatch.setattr(PpoLearner, "improve", watched)
     result = tiny(tmp_path, self_play=1)
@@ -148,6 +150,16 @@ def test_a_self_play_learner_sees_losses_and_beats_its_early_self(tmp_path, monk
         ({"opponents": "heuristc"}, "Did you mean"),
         ({"tuning": {"widht": 3}}, "Did you mean 'width'"),
         ({"tuning": {"gamma": 2}}, "gamma"),
+        ({"schedule": {2: "net"}}, "share in a schedule"),
+        ({"schedule": ["net"]}, "schedule is a dict"),
+        ({"opponents": "self", "self_play": 0.5}, "self has none"),
+        ({"judges": ["nett"]}, "Did you mean 'net'"),
+        ({"teacher": "net"}, "option of the method clone"),
+        ({"method": "clone", "tuning": {}}, "needs a teacher or records"),
+        ({"policy": dict, "tuning": {}}, "MaskableActorCriticPolicy"),
+        ({"policy": "MlpPolicy"}, "policy_kwargs"),
+        ({"policy_kwargs": {"net_arch": []}}, "a policy of your own"),
+        ({"init": "net"}, "init has a width of"),
         ({"device": "abacus"}, "device"),
         ({"minuts": 1}, "Did you mean 'minutes'"),
     ],
@@ -186,16 +198,14 @@ def test_lookahead_is_reproducible_and_takes_up_its_optimisers_again(tmp_path):
     assert first == again
     _, tensors = read_tensors(tmp_path / "a" / run.CHECKPOINT, "cardenvs checkpoint")
     tuning = LookaheadTuning(**SMALL_LOOKAHEAD)
-    learner = LookaheadLearner(
-        Experiment(cardenvs.make_game("66"), "match", None, "", 0, 5, "cpu"), tuning
-    )
+    learner = LookaheadLearner(Experiment(cardenvs.make_game("66"), "match", 5), tuning)
     learner.restore(tensors)
     assert {"table.weight/momentum_buffer", "table.bias/exp_avg"} <= tensors.keys()
     assert all(np.array_equal(learner.tensors()[name], each) for name, each in tensors.items())
 
 
 def test_what_lookahead_and_champion_refuse(tmp_path):
-    with pytest.raises(OptionError, match="plays only itself"):
+    with pytest.raises(OptionError, match="opponents is an option of the method ppo"):
         tiny(tmp_path, method="lookahead", opponents="random")
     with pytest.raises(OptionError, match="Unknown objective"):
         tiny(tmp_path, method="lookahead", tuning={}, reward="win")
@@ -203,21 +213,26 @@ def test_what_lookahead_and_champion_refuse(tmp_path):
         cardenvs.make_agent(f"champion:model={tiny(tmp_path).model}", "66")
 
 
-def test_a_potential_adds_only_a_constant_to_a_return_that_ends_with_its_deal():
+@pytest.mark.parametrize(("opponents", "turns"), [("random", 13), ("self", 52)])
+def test_a_potential_adds_only_a_constant_to_a_return_that_ends_with_its_deal(opponents, turns):
     def phi(states):
         return states["scores"][:, :4] + states["tricks"][:, :4] + 1.0
 
-    options = {"shaping": [cardenvs.Potential(phi, weight=2)], "seed": 0, "seat": 0}
-    game = cardenvs.make_game("369", max_deals=3)
-    shaped = TrainingEnv(game, Tuning(num_envs=4), **options)
-    plain = TrainingEnv(game, Tuning(num_envs=4), **options | {"shaping": None})
+    hook, game = cardenvs.Potential(phi, weight=2), cardenvs.make_game("369", max_deals=3)
+    shaped, plain = (
+        TrainingEnv(
+            Experiment(game, "score", shaping=hooks, opponents={0: opponents}), Tuning(num_envs=4)
+        )
+        for hooks in ([hook], None)
+    )
     shaped.reset(), plain.reset()
     for _ in range(4):
-        first, added = phi(shaped.tables.matches.states)[:, 0], 0
-        for _ in range(13):
+        first, added = shaped.seating.credit(hook, np.arange(4)), 0
+        for _ in range(turns):
             actions = shaped.action_masks().argmax(axis=1)
-            added += shaped.step(actions)[1] - plain.step(actions)[1]
-        assert added == pytest.approx(-2 * first)
+            shaped.step(actions), plain.step(actions)
+            added += shaped.latest.rewards - plain.latest.rewards
+        assert first.any() and added == pytest.approx(-first)
 
 
 def test_hooks_are_told_apart_by_their_functions_and_numbers(tmp_path):
@@ -233,6 +248,92 @@ def test_hooks_are_told_apart_by_their_functions_and_numbers(tmp_path):
             tiny(tmp_path, shaping=[other])
 
 
-def test_a_last_batch_of_one_step_is_refused(tmp_path):
-    with pytest.raises(OptionError, match="last batch of one"):
-        tiny(tmp_path, tuning={"num_envs": 3, "n_steps": 3, "batch_size": 4})
+def test_the_smallest_rollouts_and_batches_train(tmp_path):
+    result = tiny(tmp_path, steps=40, tuning={"num_envs": 1, "n_steps": 2, "batch_size": 2})
+    cardenvs.make_agent(result.model, "66:max_deals=1")
+
+
+@pytest.mark.parametrize("method", ["ppo", "lookahead"])
+def test_a_finished_run_is_extended_by_a_larger_budget(tmp_path, method):
+    options = {"method": method, "tuning": TINY if method == "ppo" else SMALL_LOOKAHEAD}
+    first = tiny(tmp_path, steps=1024, **options)
+    model, seen = first.model.read_bytes(), []
+    longer = tiny(tmp_path, steps=2048, on_progress=lambda p: seen.append(p.share_done), **options)
+    assert (longer.steps, seen[0], seen[-1]) == (2048, 0.5, 1)
+    assert longer.model.read_bytes() != model
+    assert model in [path.read_bytes() for path in (tmp_path / "checkpoints").iterdir()]
+    assert longer.curve.head(len(first.curve)).equals(first.curve)
+    with pytest.raises(RunFolderError, match="steps was 2048 and is now 1024"):
+        tiny(tmp_path, steps=1024, **options)
+
+
+def test_a_default_is_not_mistaken_for_a_stored_choice(tmp_path):
+    tiny(tmp_path, tuning=TINY | {"ent_coef": 0.5})
+    with pytest.raises(RunFolderError, match=r"ent_coef was 0\.5"):
+        tiny(tmp_path)
+
+
+def test_opponents_follow_their_schedule_also_after_a_stop(tmp_path, monkeypatch):
+    improve, met = PpoLearner.improve, []
+
+    def watched(learner):
+        improve(learner)
+        tables = getattr(learner.env.seating, "tables", None)
+        met.append(type(tables.roster.occupants[0].agent).__name__ if tables else "self")
+        return True
+
+    def interrupt(progress):
+        if progress.steps == 3 * ROLLOUT:
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr(PpoLearner, "improve", watched)
+    options = {
+        "steps": 8 * ROLLOUT,
+        "opponents": "random",
+        "schedule": {0.25: "heuristic", 0.75: "self"},
+    }
+    with pytest.raises(KeyboardInterrupt):
+        tiny(tmp_path, on_progress=interrupt, **options)
+    tiny(tmp_path, **options)
+    assert met == ["RandomAgent"] * 2 + ["HeuristicAgent"] * 4 + ["self"] * 2
+
+
+@pytest.mark.parametrize(
+    ("options", "stranger"),
+    [
+        ({}, "net"),
+        ({"opponents": "heuristic", "schedule": {0.5: "net:temperature=1"}}, "montecarlo:worlds=5"),
+        ({"game": "369:penalty_counts=2,5", "opponents": "heuristic"}, "montecarlo:worlds=5"),
+    ],
+)
+def test_one_default_judge_is_never_trained_on(tmp_path, options, stranger):
+    options = {"game": "66", "steps": 1, "tuning": TINY, "evaluation_matches": 1} | options
+    assert train(out=tmp_path, max_deals=1, **options).curve.opponent.iloc[-1] == stranger
+
+
+def test_judges_and_rungs_are_the_users_to_name(tmp_path):
+    def first_legal(view):
+        return view.legal[0]
+
+    judges = {"=mine$^$": first_legal, "net": "net"}
+    result = tiny(tmp_path, judges=judges, rungs=["net", "random"], evaluation_matches=200)
+    assert [*result.curve.opponent.unique()] == [*judges]
+    assert "\n'=mine" in (tmp_path / "rungs.csv").read_text().replace("net,", "")
+    rungs = pd.read_csv(tmp_path / "rungs.csv").set_index(["rung", "opponent"]).margin
+    assert rungs["net", "net"] == 0 and rungs["random", "net"] < -1
+
+
+@pytest.mark.parametrize("method", ["ppo", "lookahead"])
+def test_progress_has_the_model_and_the_losses(tmp_path, method):
+    seen = []
+    result = tiny(
+        tmp_path,
+        method=method,
+        tuning=TINY if method == "ppo" else SMALL_LOOKAHEAD,
+        on_progress=lambda progress: seen.append((progress.model, progress.losses)),
+    )
+    (first, none), *_, (last, losses) = seen
+    assert not none and losses["value_loss"] > 0 and "loss" in losses
+    last.save(tmp_path / "last.safetensors")
+    assert (tmp_path / "last.safetensors").read_bytes() == result.model.read_bytes()
+    assert run_arena("66", [first, last], blocks=2, max_deals=1).matches == 4

@@ -1,12 +1,14 @@
 """The kinds of network that a model file can hold. To add one, write a class and add a row."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
 from cardenvs.agents.networks import network_moves
-from cardenvs.agents.networks.suit_network import pack, split_by_suit
+from cardenvs.agents.networks.suit_packing import pack, split_by_suit
+from cardenvs.core.extras import require_extra
 from cardenvs.core.layout import Layout
 from cardenvs.core.streams import Stream
 from cardenvs.core.types import Bits, Floats, Ints, Singles
@@ -75,21 +77,16 @@ class Suits:
         return actions
 
 
-class Perceptron:
-    """A multilayer perceptron, as Stable-Baselines3 trains by default."""
+class _OfObservations(ABC):
+    """A network that is a function from an array of observations to one of logits."""
 
-    def __init__(self, game: Game, architecture: Mapping[str, Any], weights: Weights) -> None:
-        self._weights, self._depth = weights, architecture["depth"]
-        self._activation = _ACTIVATIONS[architecture["activation"]]
+    @abstractmethod
+    def _forward(self, observations: Bits) -> Singles: ...
+
+    def _check_outputs(self, game: Game) -> None:
         outputs = self._forward(np.zeros((1, game.observation_layout.size), np.int8))
         if outputs.shape != (1, len(game.action_names)):
             raise ValueError("it has the wrong outputs")
-
-    @staticmethod
-    def widened(game: Game, older: Layout, weights: Weights) -> Weights:
-        first = "hidden0.weight" if "hidden0.weight" in weights else "out.weight"
-        layout = game.observation_layout
-        return {**weights, first: _spread(weights[first], older.places_in(layout), layout.size)}
 
     def logits(self, views: View) -> Floats:
         return np.where(views.action_mask, self._forward(views.observation), -np.inf)
@@ -101,6 +98,21 @@ class Perceptron:
         actions: Ints = logits.argmax(axis=1)
         return actions
 
+
+class Perceptron(_OfObservations):
+    """A multilayer perceptron, as Stable-Baselines3 trains by default."""
+
+    def __init__(self, game: Game, architecture: Mapping[str, Any], weights: Weights) -> None:
+        self._weights, self._depth = weights, architecture["depth"]
+        self._activation = _ACTIVATIONS[architecture["activation"]]
+        self._check_outputs(game)
+
+    @staticmethod
+    def widened(game: Game, older: Layout, weights: Weights) -> Weights:
+        first = "hidden0.weight" if "hidden0.weight" in weights else "out.weight"
+        layout = game.observation_layout
+        return {**weights, first: _spread(weights[first], older.places_in(layout), layout.size)}
+
     def _forward(self, observations: Bits) -> Singles:
         hidden = observations.astype(np.float32)
         for layer in range(self._depth):
@@ -111,7 +123,36 @@ class Perceptron:
         return inputs @ self._weights[f"{name}.weight"].T + self._weights[f"{name}.bias"]
 
 
-ARCHITECTURES: dict[str, type[Network]] = {"suits": Suits, "mlp": Perceptron}
+class Graph(_OfObservations):
+    """A user's own policy, traced to torch's operators. `columns` are the inputs that it reads."""
+
+    def __init__(self, game: Game, architecture: Mapping[str, Any], weights: Weights) -> None:
+        require_extra("train", "Playing a model of a user's own policy")
+        from cardenvs.agents.networks.torch_graph import TorchGraph  # Other models need no torch.
+
+        try:
+            self.module = TorchGraph(architecture, weights).requires_grad_(False)
+            self._columns = weights["columns"].astype(int) if "columns" in weights else slice(None)
+            self._check_outputs(game)
+        except (RuntimeError, IndexError, AttributeError) as error:
+            raise ValueError(error) from None
+
+    @staticmethod
+    def widened(game: Game, older: Layout, weights: Weights) -> Weights:
+        places = older.places_in(game.observation_layout).astype(np.float32)
+        return {
+            **weights,
+            "columns": places[weights.get("columns", np.arange(older.size)).astype(int)],
+        }
+
+    def _forward(self, observations: Bits) -> Singles:
+        import torch
+
+        logits: Singles = self.module(torch.tensor(observations[:, self._columns]))[0].numpy()
+        return logits
+
+
+ARCHITECTURES: dict[str, type[Network]] = {"suits": Suits, "mlp": Perceptron, "graph": Graph}
 
 
 def _spread(weight: Singles, columns: Ints, width: int) -> Singles:

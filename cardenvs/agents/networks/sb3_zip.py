@@ -26,6 +26,7 @@ _POLICIES = {
     "stable_baselines3.common.policies": _ACTOR_CRITIC,
     "stable_baselines3.dqn.policies": ("q_net.q_net", "relu"),
 }
+_OUR_POLICY, _OUR_LAYERS = "cardenvs.training.ppo_policy", "network.layers."
 _ACTIVATIONS = {
     "<class 'torch.nn.modules.activation.ReLU'>": "relu",
     "<class 'torch.nn.modules.activation.Tanh'>": "tanh",
@@ -78,6 +79,10 @@ def _as_model(path: Path, game: Game, data: dict[str, Any], tensors: dict[str, A
         raise refuse(reason, "a function that prepares observations and masks for it")
 
     module, options = data["policy_class"].get("__module__"), data["policy_kwargs"]
+    if module == _OUR_POLICY:
+        weights = {n.removeprefix(_OUR_LAYERS): x.numpy() for n, x in tensors.items()}
+        depth = sum(bool(re.fullmatch(r"own\d+\.bias", name)) for name in weights)
+        return _checked(path, Model(game, {"kind": "suits", "depth": depth}, weights))
     if module not in _POLICIES:
         raise refuse(f"its policy class is from {module}")
     if options.get("features_extractor_class", _FLATTEN) != _FLATTEN:
@@ -98,7 +103,11 @@ def _as_model(path: Path, game: Game, data: dict[str, Any], tensors: dict[str, A
         for layer, name in names.items()
         for part in ("weight", "bias")
     }
-    model = Model(game, {"kind": "mlp", "depth": len(hidden), "activation": activation}, weights)
+    about = {"kind": "mlp", "depth": len(hidden), "activation": activation}
+    return _checked(path, Model(game, about, weights))
+
+
+def _checked(path: Path, model: Model) -> Model:
     with playable(path):
         model.network()
     return model

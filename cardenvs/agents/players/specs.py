@@ -30,7 +30,7 @@ from cardenvs.core.user_code.named_code import PYTHON_SPEC, NamedCode
 from cardenvs.games import make_game
 from cardenvs.games.protocol import Game
 
-AgentSpec: TypeAlias = str | os.PathLike[str] | Agent | Callable[..., Any] | Player
+AgentSpec: TypeAlias = str | os.PathLike[str] | Agent | Callable[..., Any] | Model | Player
 
 _PROGRAM = "exec:"
 _MODEL_FILE = re.compile(r"(?P<path>.*\.(safetensors|zip))(?P<options>:.*)?", re.IGNORECASE)
@@ -45,6 +45,8 @@ def parse_player(spec: AgentSpec, game: Game) -> Player:
     """Reads any code and weights now, and runs nothing."""
     if isinstance(spec, Player):
         return spec
+    if isinstance(spec, Model):
+        return ModelPlayer(spec_name(spec), game, spec, {})
     if isinstance(spec, Agent) or (callable(spec) and not isinstance(spec, type)):
         return LivePlayer(spec_name(spec), game, spec)
     if not isinstance(spec, str | os.PathLike):
@@ -57,14 +59,14 @@ def parse_player(spec: AgentSpec, game: Game) -> Player:
             return PythonPlayer(spec, game, NamedCode(code, "bot", BotError))
         if file := _MODEL_FILE.fullmatch(spec):
             options = parse_spec(file["options"] or "")[1]
-            return ModelPlayer(spec, game, _read_model(file["path"], game), options)
+            return ModelPlayer(spec, game, read_model(file["path"], game), options)
         if spec.lower().endswith(".py"):
             raise OptionError(f"Name the class or function too, as in {spec}:MyBot")
         if Path(spec).name != spec and ":" not in spec:
             raise OptionError(f"A model's path ends in .safetensors or .zip, unlike {shown(spec)}")
     kind, options = parse_spec(spec)
     if options.get("model") is not None:
-        options["model"] = _read_model(str(options["model"]), game)
+        options["model"] = read_model(str(options["model"]), game)
     return BuiltInPlayer(spec, game, kind, options)
 
 
@@ -74,7 +76,7 @@ def built_in_kind(spec: str) -> str | None:
     return kind if kind in BUILT_IN else None
 
 
-def _read_model(typed: str, game: Game) -> Model:
+def read_model(typed: str | Path, game: Game) -> Model:
     path = users_path(typed)
     return read_sb3_zip(path, game) if path.suffix.lower() == ".zip" else Model.load(path)
 

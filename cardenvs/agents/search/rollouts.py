@@ -26,6 +26,15 @@ class RolloutPlayer(NamedTuple):
     temperature: float
     turns: int
     """At the mover's choice with this number, the network's value stands in for the rest."""
+    aligns_draws: bool = True
+    """False where the stock's order was chosen, and so must stand."""
+
+
+@compiled
+def move(s: State, action: int, player: RolloutPlayer) -> None:
+    if player.aligns_draws:
+        game.align_draws(s, action)
+    flow.move(s, action)
 
 
 @compiled
@@ -33,7 +42,7 @@ def rollout(s: State, action: int, player: RolloutPlayer, key: Key) -> float:
     """What an action is worth to the mover. `s` is used up."""
     seat, net, turns = s.player, player.net, player.turns
     while True:
-        flow.move(s, action)
+        move(s, action, player)
         if not s.deal_over and solver.nothing_hidden(s):
             start_afresh(player.work)
             solver.solve(s, player.work)

@@ -4,6 +4,7 @@ A search asks a network about one position at a time, where a BLAS call would co
 work. As in `intrinsics`, each lowering is followed by the plain Python that it stands for.
 """
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -12,11 +13,12 @@ from numba import types
 from numba.core import cgutils
 from numpy.typing import ArrayLike
 
-from cardenvs.core.compiler.jit import lowered_by
+from cardenvs.core.compiler.jit import compiled, lowered_by
 from cardenvs.core.types import Singles
 
 TILE = 64
 """Columns that are worked on at once. Every row's length must be a multiple of it."""
+ROWS_AT_ONCE = 4
 
 _CACHE_LINE = 64
 _SINGLE, _LANE, _WORD = ir.FloatType(), ir.IntType(32), ir.IntType(64)
@@ -35,11 +37,6 @@ def aligned(values: ArrayLike) -> Singles:
     return copy
 
 
-def tiled(matrix: Singles) -> Singles:
-    """An (inputs, outputs) matrix as `add_product` reads it: (tiles, inputs, TILE)."""
-    return np.stack(np.hsplit(matrix, matrix.shape[1] // TILE))
-
-
 class _Emitter:
     """The arguments of a lowering, as flat arrays that are read and written a vector at a time."""
 
@@ -50,6 +47,7 @@ class _Emitter:
         self.arrays = [
             context.make_array(kind)(context, builder, value)
             for kind, value in zip(signature.args, args, strict=True)
+            if isinstance(kind, types.Array)
         ]
 
     def tiles_in(self, length: Any) -> Any:
@@ -84,25 +82,26 @@ def _product_of(rows: int) -> Any:
             # The totals must all stay in registers, so a tile may be done in narrower strips.
             _, _, features = context.codegen().magic_tuple()
             width = TILE if "+avx512f" in features else TILE // rows
-            e, strips = _Emitter(context, builder, signature, args, width), _WORD(TILE // width)
+            e, kind = _Emitter(context, builder, signature, args, width), signature.args[1]
             target, inputs, weights = e.arrays
-            tiles, size, _ = cgutils.unpack_tuple(builder, weights.shape)
+            size, columns = cgutils.unpack_tuple(builder, weights.shape)
+            strips = builder.udiv(columns, _WORD(width))
             totals = [cgutils.alloca_once(builder, e.vector) for _ in range(rows)]
 
-            def at(row: Any, length: Any, place: Any) -> Any:
-                return builder.add(builder.mul(row, length), place)
+            def at(row: Any, strip: Any) -> Any:
+                return builder.add(builder.mul(row, strips), strip)
 
-            with cgutils.loop_nest(builder, (tiles, strips), _WORD) as (tile, strip):
-                places = [at(at(_WORD(row), tiles, tile), strips, strip) for row in range(rows)]
-                for place, total in zip(places, totals, strict=True):
-                    builder.store(e.load(target, place), total)
+            with cgutils.for_range(builder, strips) as strip:
+                for row, total in enumerate(totals):
+                    builder.store(e.load(target, at(_WORD(row), strip.index)), total)
                 with cgutils.for_range(builder, size) as step:
-                    weight = e.load(weights, at(at(tile, size, step.index), strips, strip))
+                    weight = e.load(weights, at(step.index, strip.index))
                     for row, total in enumerate(totals):
-                        number = builder.gep(inputs.data, [at(_WORD(row), size, step.index)])
+                        place = [_WORD(row), step.index][-kind.ndim :]
+                        number = cgutils.get_item_pointer(context, builder, kind, inputs, place)
                         e.add_product(total, e.spread(builder.load(number)), weight)
-                for place, total in zip(places, totals, strict=True):
-                    e.store(target, place, builder.load(total))
+                for row, total in enumerate(totals):
+                    e.store(target, at(_WORD(row), strip.index), builder.load(total))
 
         return types.void(target, inputs, weights), emit
 
@@ -111,46 +110,105 @@ def _product_of(rows: int) -> Any:
 
 @lowered_by(_product_of(1))
 def add_product(target: Singles, inputs: Singles, weights: Singles) -> None:
-    target += inputs @ np.hstack(tuple(weights))
+    target += inputs @ weights
 
 
-@lowered_by(_product_of(4))
+@lowered_by(_product_of(ROWS_AT_ONCE))
 def add_four_products(target: Singles, inputs: Singles, weights: Singles) -> None:
-    """For the first four rows at once, so that each weight is fetched only once."""
-    target[:4] += inputs[:4] @ np.hstack(tuple(weights))
+    """For the first four rows at once, so that each weight is fetched only once.
+
+    Only `inputs` may be a transposed view.
+    """
+    target[:ROWS_AT_ONCE] += inputs[:ROWS_AT_ONCE] @ weights
 
 
-def _tile_by_tile(combine: Any) -> Any:
-    def lowering(_: Any, target: Any, source: Any) -> Any:
-        def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-            e = _Emitter(context, builder, signature, args)
-            target, source = e.arrays
-            with cgutils.for_range(builder, e.tiles_in(source.nitems)) as tile:
-                values = e.load(target, tile.index), e.load(source, tile.index)
-                e.store(target, tile.index, combine(builder, *values))
-
-        return types.void(target, source), emit
-
-    return lowering
+@compiled
+def add_matrix_product(target: Singles, inputs: Singles, weights: Singles) -> None:
+    """For any multiple of four rows."""
+    for row in range(0, len(target), ROWS_AT_ONCE):
+        add_four_products(target[row:], inputs[row:], weights)
 
 
-def _positive(builder: Any, values: Any) -> Any:
-    return builder.select(builder.fcmp_ordered(">", values, _ZEROS), values, _ZEROS)
+def _each_tile(combine: Any) -> Any:
+    """Machine code that sets the first argument to `combine` of them all."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        e = _Emitter(context, builder, signature, args)
+        numbers = [*map(e.spread, args[len(e.arrays) :])]
+        with cgutils.for_range(builder, e.tiles_in(e.arrays[0].nitems)) as tile:
+            values = [e.load(array, tile.index) for array in e.arrays]
+            e.store(e.arrays[0], tile.index, combine(builder, *values, *numbers))
+
+    return emit
 
 
-@lowered_by(_tile_by_tile(lambda builder, old, new: new))
+def _of_two(combine: Any) -> Any:
+    return lambda _, target, source: (types.void(target, source), _each_tile(combine))
+
+
+def _where_above(builder: Any, values: Any, upper: Any, lower: Any = _ZEROS) -> Any:
+    return builder.select(builder.fcmp_ordered(">", upper, lower), values, _ZEROS)
+
+
+@lowered_by(_of_two(lambda builder, old, new: new))
 def assign(target: Singles, source: Singles) -> None:
     target[...] = source
 
 
-@lowered_by(_tile_by_tile(lambda builder, old, new: builder.fadd(old, new)))
+@lowered_by(_of_two(lambda builder, old, new: builder.fadd(old, new)))
 def add(target: Singles, source: Singles) -> None:
     target += source
 
 
-@lowered_by(_tile_by_tile(lambda builder, old, new: _positive(builder, builder.fadd(old, new))))
+def _rectified_sum(builder: Any, old: Any, new: Any) -> Any:
+    total = builder.fadd(old, new)
+    return _where_above(builder, total, total)
+
+
+@lowered_by(_of_two(_rectified_sum))
 def add_and_rectify(target: Singles, source: Singles) -> None:
     np.maximum(target + source, 0, out=target)
+
+
+@lowered_by(_of_two(_where_above))
+def keep_where_positive(target: Singles, signs: Singles) -> None:
+    target *= signs > 0
+
+
+def _add_scaled(_: Any, target: Any, source: Any, factor: Any) -> Any:
+    def combine(builder: Any, old: Any, new: Any, factor: Any) -> Any:
+        return builder.fadd(old, builder.fmul(new, factor, flags=_FUSED), flags=_FUSED)
+
+    return types.void(target, source, types.float32), _each_tile(combine)
+
+
+@lowered_by(_add_scaled)
+def add_scaled(target: Singles, source: Singles, factor: float) -> None:
+    target += source * np.float32(factor)
+
+
+def _assign_where_above(_: Any, target: Any, source: Any, upper: Any, lower: Any) -> Any:
+    emit = _each_tile(lambda builder, old, *others: _where_above(builder, *others))
+    return types.void(target, source, upper, lower), emit
+
+
+@lowered_by(_assign_where_above)
+def assign_where_above(target: Singles, source: Singles, upper: Singles, lower: Singles) -> None:
+    target[...] = source * (upper > lower)
+
+
+def _assign_mean(_: Any, target: Any, first: Any, second: Any, third: Any, fourth: Any) -> Any:
+    def combine(builder: Any, old: Any, *rows: Any) -> Any:
+        return builder.fmul(functools.reduce(builder.fadd, rows), _TILE([1 / len(rows)] * TILE))
+
+    return types.void(target, first, second, third, fourth), _each_tile(combine)
+
+
+@lowered_by(_assign_mean)
+def assign_mean(
+    target: Singles, first: Singles, second: Singles, third: Singles, fourth: Singles
+) -> None:
+    target[...] = (first + second + third + fourth) / 4
 
 
 def _dot(_: Any, left: Any, right: Any) -> Any:

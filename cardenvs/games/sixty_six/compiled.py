@@ -26,6 +26,7 @@ from cardenvs.games.sixty_six.rules import (
 )
 from cardenvs.games.sixty_six.sampling import (
     SAMPLER_SIZE,
+    align_draws,
     draws_remain,
     hide,
     prepare_sampler,
@@ -40,6 +41,7 @@ __all__ = [
     "STATE",
     "TOKENS",
     "ZERO_SUM",
+    "align_draws",
     "begin_deal",
     "cards_shown_by",
     "danger",

@@ -255,9 +255,14 @@ def draw_face_down(s: State, seat: int, place: int) -> None:
 
 
 @compiled
+def trick_winner(s: State, reply: int) -> int:
+    return choose(has(beating(s, s.led), reply), s.player, opponent(s.player))
+
+
+@compiled
 def follow(s: State, seat: int, card: int) -> None:
     put_down(s, seat, card)
-    winner = choose(has(beating(s, s.led), card), seat, opponent(seat))
+    winner = trick_winner(s, card)
     s.card_points[winner] += points_of(s.led) + points_of(card)
     s.tricks[winner] += 1
     s.player = winner

@@ -13,6 +13,7 @@ from cardenvs.games.sixty_six.rules import (
     PLAYERS,
     STOCK_SIZE,
     opponent,
+    trick_winner,
 )
 from cardenvs.games.state import NO_CARD
 
@@ -74,3 +75,10 @@ def reshuffle(s: State, key: Key) -> None:
     for place in range(FACE_UP + 1, s.stock_size):
         face_down |= bit(s.stock[place])
     stack(face_down, s.stock, FACE_UP + 1, key)
+
+
+@compiled
+def align_draws(s: State, action: int) -> None:
+    if s.led != NO_CARD and draws_remain(s) and trick_winner(s, action) == 1:
+        top = s.stock_size - 1
+        s.stock[top], s.stock[top - 1] = s.stock[top - 1], s.stock[top]

@@ -21,6 +21,7 @@ from cardenvs.games.three_six_nine.rules import (
 )
 from cardenvs.games.three_six_nine.sampling import (
     SAMPLER_SIZE,
+    align_draws,
     draws_remain,
     hide,
     prepare_sampler,
@@ -35,6 +36,7 @@ __all__ = [
     "STATE",
     "TOKENS",
     "ZERO_SUM",
+    "align_draws",
     "begin_deal",
     "cards_shown_by",
     "danger",

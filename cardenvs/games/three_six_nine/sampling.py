@@ -165,3 +165,8 @@ def draws_remain(s: State) -> bool:
 @compiled
 def reshuffle(s: State, key: Key) -> None:
     pass
+
+
+@compiled
+def align_draws(s: State, action: int) -> None:
+    pass

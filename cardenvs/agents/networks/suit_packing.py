@@ -1,0 +1,153 @@
+"""The suit network's layers, and how their weights are laid out for compiled code."""
+
+import functools
+import math
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from cardenvs.agents.networks.suit_network import FIRST_LAYER, LAYER_ROWS, TABLE, SuitNetwork
+from cardenvs.core.cards import SUIT_COUNT, SUITS
+from cardenvs.core.compiler.intrinsics import WORD_BITS
+from cardenvs.core.compiler.matrices import TILE, aligned
+from cardenvs.core.layout import Layout
+from cardenvs.core.types import Ints, Singles
+from cardenvs.games.protocol import Game
+
+
+class SuitSplit(NamedTuple):
+    """A game's inputs and actions, sorted into those of each suit and the global ones."""
+
+    suit_inputs: Ints
+    """(suits, inputs of one suit)."""
+    global_inputs: Ints
+    suit_actions: int
+    global_actions: int
+    action_order: Ints
+    """Where each action's output is, among those of the suits in turn and then the table's."""
+
+
+@functools.lru_cache
+def split_by_suit(game: Game, layout: Layout | None = None) -> SuitSplit:
+    """Of the game's observation, or of an older version of it."""
+    by_suit, shared = [], []
+    for field, places in layout or game.observation_layout:
+        if field.weights is None:  # A set of cards or of suits, so laid out suit by suit.
+            by_suit += [row.reshape(SUIT_COUNT, -1) for row in np.atleast_2d(places)]
+        else:
+            shared.append(places.ravel())
+    suit_of_action = [SUITS.find(name[-1]) % (SUIT_COUNT + 1) for name in game.action_names]
+    return SuitSplit(
+        np.hstack(by_suit),
+        np.hstack(shared),
+        suit_of_action.count(0),
+        suit_of_action.count(SUIT_COUNT),
+        np.argsort(np.argsort(suit_of_action, kind="stable")),
+    )
+
+
+def suit_layers(split: SuitSplit, width: int, depth: int) -> dict[str, tuple[int, int]]:
+    """The inputs and outputs of each linear layer. The last output of all is the value."""
+    layers = {
+        "suit_in": (split.suit_inputs.shape[1], width),
+        "table_in": (len(split.global_inputs), width),
+    }
+    for block in range(depth):
+        layers |= {f"own{block}": (width, width), f"all{block}": (width, width)}
+    return layers | {
+        "suit_out": (width, split.suit_actions),
+        "table": (width, width),
+        "table_out": (width, split.global_actions + 1),
+    }
+
+
+class Packing:
+    """Where each weight of one shape of network goes in one flat array.
+
+    The width is padded with zeros to whole tiles.
+    """
+
+    def __init__(self, game: Game, width: int, depth: int) -> None:
+        split, spare = split_by_suit(game), -width % TILE
+        self.shapes: dict[str, tuple[int, ...]] = {}
+        """Of each weight and bias, in the order that `flattened` joins them."""
+        matrix, bias, self._size = {}, {}, 1  # Place 0 holds the zero that pads.
+        for name, (inputs, outputs) in suit_layers(split, width, depth).items():
+            self.shapes |= {f"{name}.weight": (outputs, inputs), f"{name}.bias": (outputs,)}
+            places = self._size + np.arange((inputs + 1) * outputs)
+            rows, columns = (0, spare * (name[-3:] != "_in")), (0, spare * (name[-4:] != "_out"))
+            matrix[name] = np.pad(places[:-outputs].reshape(outputs, inputs).T, (rows, columns))
+            bias[name] = np.pad(places[-outputs:], columns)
+            self._size += len(places)
+        self._width, self._depth, self._actions = width + spare, depth, len(game.action_names)
+
+        own = [f"own{block}" for block in range(depth)]
+        shared = [*(f"all{block}" for block in range(depth)), "table"]
+        heads, order = ["suit_out"] * SUIT_COUNT + ["table_out"], [*split.action_order, -1]
+        square = -1, self._width, self._width
+        self._sources = {
+            "inputs": np.vstack([matrix["suit_in"], matrix["table_in"]]),
+            "input_biases": np.array([bias["table_in"], *[bias["suit_in"]] * SUIT_COUNT]),
+            "own": np.array([matrix[name] for name in own], np.int64).reshape(square),
+            "own_biases": np.array([bias[name] for name in own], np.int64).reshape(square[:2]),
+            "shared": np.array([matrix[name] for name in shared]),
+            "shared_biases": np.array([bias[name] for name in shared]),
+            "outputs": np.vstack([matrix[head].T for head in heads])[order],
+            "output_biases": np.hstack([bias[head] for head in heads])[order],
+        }
+        self.sources: Ints = np.concatenate([each.ravel() for each in self._sources.values()])
+        """For each packed number, its place among the flattened weights."""
+
+        per_suit, suit_rows = split.suit_inputs.shape[1], FIRST_LAYER + np.arange(SUIT_COUNT)
+        self._routes = routes = np.empty((game.observation_layout.size, 2), np.int64)
+        routes[split.suit_inputs, 0] = np.arange(per_suit)
+        routes[split.suit_inputs, 1] = suit_rows[:, None]
+        routes[split.global_inputs, 0] = per_suit + np.arange(len(split.global_inputs))
+        routes[split.global_inputs, 1] = TABLE
+        read = [*(suit_rows + depth * LAYER_ROWS), TABLE]
+        self._output_rows = np.repeat(read, [len(bias[head]) for head in heads])[order]
+
+    def flattened(self, weights: Mapping[str, Singles]) -> Singles:
+        parts = (weights[name].ravel() for name in self.shapes)
+        return np.concatenate([np.zeros(1, np.float32), *parts])
+
+    def gradients(self, packed: Singles) -> list[Singles]:
+        """From the gradient of the packed numbers, that of each weight and bias in turn."""
+        flat = np.bincount(self.sources, packed, self._size).astype(np.float32)
+        found, start = [], 1
+        for shape in self.shapes.values():
+            found.append(flat[start : (start := start + math.prod(shape))].reshape(shape))
+        return found
+
+    def network(self, packed: Singles) -> SuitNetwork:
+        """A network that reads these packed numbers, with working space of its own."""
+        arrays, start, size = {}, 0, len(self._routes)
+        for name, sources in self._sources.items():
+            arrays[name] = packed[start : (start := start + sources.size)].reshape(sources.shape)
+        rows = FIRST_LAYER + (self._depth + 1) * LAYER_ROWS
+        return SuitNetwork(
+            **arrays,
+            input_routes=self._routes,
+            output_rows=self._output_rows,
+            observation=np.zeros(size + -size % WORD_BITS, np.int8),
+            hidden=aligned(np.zeros((rows, self._width))),
+            pooled=aligned(np.zeros(self._width)),
+            probabilities=np.zeros(self._actions),
+        )
+
+
+packing_for = functools.lru_cache(maxsize=8)(Packing)
+
+
+def pack(game: Game, depth: int, weights: Mapping[str, Singles]) -> SuitNetwork:
+    """Raises `ValueError` or `KeyError` unless the weights are those of such a network."""
+    if not 0 <= depth <= len(weights):
+        raise ValueError(f"it cannot have {depth} blocks")
+    width = len(weights["table.bias"])
+    for name, (inputs, outputs) in suit_layers(split_by_suit(game), width, depth).items():
+        found = weights[f"{name}.weight"].shape, weights[f"{name}.bias"].shape
+        if found != ((outputs, inputs), (outputs,)):
+            raise ValueError(f"the layer {name} has the wrong shape")
+    packing = packing_for(game, width, depth)
+    return packing.network(aligned(packing.flattened(weights)[packing.sources]))

@@ -1,0 +1,147 @@
+"""The learning curves of groups of training runs, side by side. The run is the unit."""
+
+import itertools
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+
+from cardenvs.agents.networks.models import Model
+from cardenvs.arena.results import unit_of
+from cardenvs.arena.statistics import mean_of, unpaired_difference
+from cardenvs.core.checks import one_of, whole_number
+from cardenvs.core.errors import OptionError, RunFolderError
+from cardenvs.core.files import users_path, write_atomically
+from cardenvs.games.protocol import Game
+from cardenvs.records.csv_files import read_csv, write_csv
+from cardenvs.render.plots import as_text, png_bytes
+
+MODEL, CURVE = "model.safetensors", "curve.csv"
+PANELS = {"points": "Points a {unit}", "margin": "Margin a {unit}", "wins": "Share of matches won"}
+MAX_GROUPS = 20
+_AXES = {"steps": ("Million steps", 1e6), "seconds": ("Minutes", 60)}
+_POINTS = 21
+Folders = Sequence[str | os.PathLike[str]]
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """What `compare_runs` returns. The intervals are over runs, so a lone run has none.
+
+    Attributes:
+        game: The game of all the runs.
+        by: `steps` or `seconds`.
+        curves: A row for each group, judge, metric and point of the axis `by`, with the `value`,
+            its `low` and `high`, and the number of `runs`.
+        final: The same for the runs' last evaluations, with the `difference` from the first
+            group, and that difference's `difference_low` and `difference_high`.
+    """
+
+    game: Game
+    by: str
+    curves: pd.DataFrame
+    final: pd.DataFrame
+
+    def figure(self) -> Figure:
+        """A panel for each judge and metric, with a line and a band for each group."""
+        judges, (label, unit) = self.curves.opponent.unique(), _AXES[self.by]
+        figure = Figure(figsize=(11, 0.8 + 2.5 * len(judges)), layout="constrained")
+        figure.suptitle(f"{self.game}: the mean of each group, with 95% intervals over its runs")
+        grid = figure.subplots(len(judges), len(PANELS), sharex=True, squeeze=False)
+        for panels, judge in zip(grid, judges, strict=True):
+            for axes, (metric, title) in zip(panels, PANELS.items(), strict=True):
+                own = self.curves[(self.curves.opponent == judge) & (self.curves.metric == metric)]
+                for group, rows in own.groupby("group", sort=False):
+                    name = f"{as_text(group)} ({rows.runs.iloc[0]})"
+                    axes.plot(rows[self.by] / unit, rows.value, label=name)
+                    axes.fill_between(rows[self.by] / unit, rows.low, rows.high, alpha=0.2)
+                axes.set_ylabel(title.format(unit=unit_of(self.game)))
+                axes.grid(alpha=0.3)
+            panels[1].set_title(f"Against {as_text(judge)}")
+        figure.supxlabel(label, size="medium")
+        handles = grid[0, 0].get_legend_handles_labels()
+        figure.legend(*handles, loc="outside right upper", title="Group (runs)")
+        return figure
+
+
+def compare_runs(
+    groups: Mapping[str, Folders], *, by: str = "steps", out: str | Path | None = None
+) -> Comparison:
+    """Compare groups of finished training runs, such as several seeds of each setting.
+
+    Args:
+        groups: The runs' folders, under a name for each group. The first is the baseline.
+        by: The axis, `steps` or `seconds`. A group's curve ends where its shortest run does.
+        out: A folder for `comparison.png`, `curves.csv` and `final.csv`.
+
+    Raises:
+        OptionError: If a folder is no finished run, or the runs share no game or no judge.
+    """
+    one_of("axis", by, _AXES)
+    if not isinstance(groups, Mapping):
+        raise OptionError("groups must be a dict from names to lists of training runs' folders")
+    whole_number("The number of groups", len(groups), 1, MAX_GROUPS)
+    runs = {name: [*map(_read, distinct_runs(name, groups[name]))] for name in groups}
+    every = [run for group in runs.values() for run in group]
+    game, first = every[0]
+    for other, _ in every:
+        if other != game:
+            raise OptionError(f"Runs of {game} cannot be compared with runs of {other}")
+    judges = [j for j in first.opponent.unique() if all(j in set(c.opponent) for _, c in every)]
+    if not judges:
+        raise OptionError("The runs have no judge in common")
+
+    curves, final = [], []
+    for judge, metric in itertools.product(judges, PANELS):
+        baseline = None
+        for name, group in runs.items():
+            own = [curve[curve.opponent == judge] for _, curve in group]
+            where = {"group": name, "opponent": judge, "metric": metric, "runs": len(own)}
+            points = np.linspace(
+                max(c[by].min() for c in own), min(c[by].max() for c in own), _POINTS
+            )
+            values = np.array([np.interp(points, curve[by], curve[metric]) for curve in own])
+            curves += [where | {by: x} | _mean(at) for x, at in zip(points, values.T, strict=True)]
+            last = np.array([curve[metric].iloc[-1] for curve in own])
+            gap = [np.nan] * 3 if baseline is None else unpaired_difference(last, baseline)
+            names = "difference", "difference_low", "difference_high"
+            final.append(where | _mean(last) | dict(zip(names, gap, strict=True)))
+            baseline = last if baseline is None else baseline
+    comparison = Comparison(game, by, pd.DataFrame(curves), pd.DataFrame(final))
+    if out is not None:
+        (folder := users_path(out)).mkdir(parents=True, exist_ok=True)
+        write_csv(folder / "curves.csv", comparison.curves)
+        write_csv(folder / "final.csv", comparison.final)
+        write_atomically(folder / "comparison.png", png_bytes(comparison.figure()))
+    return comparison
+
+
+def distinct_runs(name: str, folders: Folders) -> Folders:
+    if isinstance(folders, str | os.PathLike) or not folders:
+        raise OptionError(f"{name} must be a list of one or more training runs' folders")
+    if len({users_path(folder).resolve() for folder in folders}) < len(folders):
+        raise OptionError(f"{name} names a run twice, which would count it as two")
+    return folders
+
+
+def _read(run: str | os.PathLike[str]) -> tuple[Game, pd.DataFrame]:
+    folder = users_path(run)
+    if not all((folder / name).is_file() for name in (MODEL, CURVE)):
+        raise OptionError(f"{run} is not the folder of a finished training run")
+    try:
+        curve = read_csv(folder / CURVE, ["opponent"])
+        curve = curve.astype(dict.fromkeys([*_AXES, *PANELS], float))[["opponent", *_AXES, *PANELS]]
+    except (ValueError, KeyError) as error:
+        raise RunFolderError(
+            f"{folder / CURVE} is no longer as training wrote it: {error}"
+        ) from None
+    return Model.load(folder / MODEL).game, curve.sort_values("steps", kind="stable")
+
+
+def _mean(values: np.ndarray) -> dict[str, float]:
+    estimate = mean_of(values) if len(values) > 1 else (values[0], np.nan, np.nan)
+    return dict(zip(("value", "low", "high"), map(float, estimate), strict=True))

@@ -1,0 +1,47 @@
+"""Generalised advantage estimation (Schulman and others), where seats take turns at a table."""
+
+from typing import NamedTuple
+
+from cardenvs.core.compiler.jit import kernel
+from cardenvs.core.types import Flags, Floats, Ints, Singles
+
+FORCED = -1
+
+
+class Timeline(NamedTuple):
+    """Each is (steps, tables)."""
+
+    movers: Ints
+    choices: Ints
+    """The move's row among the choices, or FORCED."""
+    rewards: Floats
+    """With a last axis of seats."""
+    dones: Flags
+
+
+@kernel
+def estimate_advantages(
+    timeline: Timeline,
+    seats: int,
+    gamma: float,
+    trace: float,
+    values: Singles,
+    advantages: Singles,
+    usable: Flags,
+) -> None:
+    """A seat is discounted once a turn. A choice is usable once its seat's next one is known."""
+    steps, tables = timeline.movers.shape
+    for table in range(tables):
+        for seat in range(seats):
+            ahead, later_errors, known = 0.0, 0.0, False
+            for step in range(steps - 1, -1, -1):
+                if timeline.dones[step, table]:
+                    ahead, later_errors, known = 0.0, 0.0, True
+                ahead += timeline.rewards[step, table, seat]
+                if timeline.movers[step, table] == seat:
+                    row = timeline.choices[step, table]
+                    if row != FORCED:
+                        advantages[row], usable[row] = ahead - values[row] + later_errors, known
+                        ahead, later_errors = values[row], trace * advantages[row] * known
+                        known = True
+                    ahead, later_errors = gamma * ahead, gamma * later_errors

@@ -1,0 +1,148 @@
+"""Behaviour cloning: the policy learns a teacher's choices, and the value their outcomes."""
+
+import math
+
+import numpy as np
+import torch
+from stable_baselines3.common.logger import Logger
+from torch import Tensor
+
+from cardenvs.agents.networks.architectures import Weights
+from cardenvs.agents.networks.models import Model
+from cardenvs.agents.occupants import Occupant
+from cardenvs.agents.players.kinds import Player
+from cardenvs.agents.players.seating import seat
+from cardenvs.core.global_generators import seed_global_generators
+from cardenvs.core.streams import key_for
+from cardenvs.core.structs import as_bytes
+from cardenvs.engine.encodings import observe
+from cardenvs.engine.matches import Matches
+from cardenvs.training.examples import Examples, taught_examples
+from cardenvs.training.learner import Experiment, SuitLearner
+from cardenvs.training.tunings import CloningTuning
+
+MEMORY = 1_000_000
+"""How many of a teacher's latest choices are kept."""
+_BATCHES_A_ROUND, _MOST_HELD_OUT = 16, 8192
+_PATIENCE_IN_PASSES, _LEAST_PATIENCE_IN_ROUNDS = 10, 20
+_BEST, _BEST_LOSS, _BEST_STEPS = "best/", "best loss", "best steps"
+
+
+def cloning_learner(experiment: Experiment, tuning: CloningTuning) -> "_Cloning":
+    if isinstance(experiment.teacher, Player):
+        return _FromTeacher(experiment, tuning, experiment.teacher)
+    assert experiment.teacher is not None
+    return _FromRecords(experiment, tuning, experiment.teacher)
+
+
+class _Cloning(SuitLearner[CloningTuning]):
+    def start(self, logger: Logger, steps: int | None) -> None:
+        super().start(logger, steps)
+        self._key = key_for(self.experiment.seed, "training", self.num_timesteps)
+        self._rng = np.random.default_rng(self._key)
+
+    def _figures(self, examples: Examples) -> dict[str, Tensor]:
+        seen = observe(self.game, examples.states, examples.states["player"].astype(np.int64))
+        logs, _, values = self.network.evaluate(*seen)
+        actions, worths = (torch.from_numpy(each).to(self.device) for each in examples[1:3])
+        known = ~worths.isnan()
+        errors = values[known] - worths[known] / self.game.spread
+        return {
+            "cross_entropy": -logs.gather(1, actions[:, None]).mean(),
+            "value_loss": errors.square().sum() / len(worths),
+            "agreement": (logs.argmax(1) == actions).float().mean(),
+        }
+
+    def _learn(self, batch: Examples) -> None:
+        figures = self._figures(batch)
+        loss = figures["cross_entropy"] + self.tuning.vf_coef * figures["value_loss"] / 2
+        self.descend(loss, **figures)
+
+
+class _FromTeacher(_Cloning):
+    def __init__(self, experiment: Experiment, tuning: CloningTuning, teacher: Player) -> None:
+        super().__init__(experiment, tuning)
+        self._player = teacher
+        self._teacher: Occupant | None = None
+        self._matches = Matches(self.game, tuning.num_envs, pool=experiment.starts)
+        kinds = self.game.code.STATE, np.int64, np.float32, np.bool_
+        self._memory, self._taught = Examples._make(np.zeros(MEMORY, kind) for kind in kinds), 0
+        self._batches_due = 0.0
+
+    def start(self, logger: Logger, steps: int | None) -> None:
+        super().start(logger, steps)
+        seed_global_generators(self._key)
+        self._teacher = seat(self._player, self._key)
+        self._matches.reset(self._key)
+        self._matches.keep_events(range(self.game.players) if self._teacher.listens else ())
+
+    def improve(self) -> bool:
+        tuning = self.tuning
+        while self._batches_due < 1:
+            self._batches_due += self._watch_teacher() * tuning.replays / tuning.batch_size
+        for _ in range(min(int(self._batches_due), _BATCHES_A_ROUND)):
+            rows = self._rng.integers(min(self._taught, MEMORY), size=tuning.batch_size)
+            self._learn(self._memory.rows(rows))
+            self._batches_due -= 1
+        return True
+
+    def close(self) -> None:
+        if self._teacher:
+            self._teacher.close()
+
+    def _watch_teacher(self) -> int:
+        assert self._teacher
+        new = taught_examples(
+            self._teacher, self._matches, self.objective, self.tuning.whims, self._rng
+        )
+        rows = (self._taught + np.arange(len(new.actions))) % MEMORY
+        as_bytes(self._memory.states)[rows] = as_bytes(new.states)
+        self._memory.actions[rows], self._memory.worths[rows] = new.actions, new.worths
+        self._taught += len(rows)
+        return len(rows)
+
+
+class _FromRecords(_Cloning):
+    """Records can be learnt by heart, so the model is the one that did best on those held out."""
+
+    def __init__(self, experiment: Experiment, tuning: CloningTuning, examples: Examples) -> None:
+        super().__init__(experiment, tuning)
+        held_out = examples.held_out & ~examples.held_out.all()
+        self._examples, self._rows = examples, np.flatnonzero(~held_out)
+        spaced = math.ceil(held_out.sum() / _MOST_HELD_OUT) or 1
+        self._held_out = examples.rows(np.flatnonzero(held_out)[::spaced])
+        self._best, self._best_loss, self._best_steps = super().to_model(), math.inf, 0
+        self._patience = max(
+            _PATIENCE_IN_PASSES * len(self._rows),
+            _LEAST_PATIENCE_IN_ROUNDS * _BATCHES_A_ROUND * tuning.batch_size,
+        )
+
+    def improve(self) -> bool:
+        size = self.tuning.batch_size
+        for _ in range(min(math.ceil(len(self._rows) / size), _BATCHES_A_ROUND)):
+            self._learn(self._examples.rows(self._rng.choice(self._rows, size)))
+        loss = -float(self.num_timesteps)  # With nothing held out, the latest is taken for best.
+        if len(self._held_out.actions):
+            with torch.no_grad():
+                figures = self._figures(self._held_out)
+            for name, figure in figures.items():
+                self.logger.record(f"train/held_out_{name}", figure.item())
+            loss = figures["cross_entropy"].item()
+        if loss < self._best_loss:
+            self._best, self._best_loss = super().to_model(), loss
+            self._best_steps = self.num_timesteps
+        return self.num_timesteps - self._best_steps < self._patience
+
+    def to_model(self) -> Model:
+        return self._best
+
+    def tensors(self) -> Weights:
+        best = {_BEST + name: weight for name, weight in self._best.weights.items()}
+        marks = {_BEST_LOSS: np.array(self._best_loss), _BEST_STEPS: np.array(self._best_steps)}
+        return {**super().tensors(), **best, **marks}
+
+    def restore(self, tensors: Weights) -> None:
+        super().restore(tensors)
+        weights = {name: tensors[_BEST + name] for name in self._best.weights}
+        self._best = Model(self.game, self._best.architecture, weights)
+        self._best_loss, self._best_steps = float(tensors[_BEST_LOSS]), int(tensors[_BEST_STEPS])

@@ -1,0 +1,99 @@
+"""Trained weights, read back: to start a run from, or as torch modules."""
+
+import os
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import torch
+from torch import Tensor, nn
+
+from cardenvs.agents.networks.models import Model, read_tensors
+from cardenvs.agents.networks.shipped import shipped_model
+from cardenvs.agents.networks.torch_graph import TorchGraph
+from cardenvs.agents.players.specs import read_model
+from cardenvs.core.checks import shown
+from cardenvs.core.errors import ModelError, OptionError
+from cardenvs.core.files import users_path
+from cardenvs.games import game_for
+from cardenvs.games.protocol import Game
+from cardenvs.training.run import CHECKPOINT, CHECKPOINT_KIND, SNAPSHOTS
+from cardenvs.training.torch_network import TorchSuits
+
+Source: TypeAlias = str | os.PathLike[str] | Model
+SHIPPED = "net"
+
+
+def model_from(source: Source, game: Game) -> Model:
+    """From `net`, a model, a run's checkpoint, or a run's folder. Its rules may be others."""
+    if not isinstance(source, str | os.PathLike | Model):
+        raise OptionError(f"Expected net, or the path of a model or a run, not {shown(source)}")
+    if isinstance(source, Model):
+        model = source
+    elif source == SHIPPED:
+        model = shipped_model(game)
+    elif (path := users_path(source)).name == CHECKPOINT:
+        model = _from_checkpoint(path)
+    else:
+        model = _latest_snapshot(path) if path.is_dir() else read_model(path, game)
+    model.check(game, other_rules=True)
+    return model
+
+
+def _latest_snapshot(folder: Path) -> Model:
+    if not (snapshots := sorted((folder / SNAPSHOTS).glob("step-*.safetensors"))):
+        raise ModelError(f"{folder} is not the folder of a training run")
+    return Model.load(snapshots[-1])
+
+
+def _from_checkpoint(path: Path) -> Model:
+    """It holds only numbers, so the snapshots beside it say what they are."""
+    tensors, like = read_tensors(path, CHECKPOINT_KIND)[1], _latest_snapshot(path.parent)
+    names = {name: f"{name.removeprefix('policy.')}/value" for name in like.weights}
+    weights = {name: tensors.get(key, like.weights[name]) for name, key in names.items()}
+    about = {key: value for key, value in like.architecture.items() if key != "objective"}
+    return Model(like.game, about, weights)  # Its value is not in points, so it has no objective.
+
+
+def load_network(source: Source, game: str | Game, **game_options: Any) -> nn.Module:
+    """A shipped net or a model as a torch module, which can be inspected and trained.
+
+    Args:
+        source: `"net"` for the shipped net, or the path of a model or of a run's folder.
+        game: The game that it is for.
+        **game_options: The game's options, such as `players=5`.
+
+    Returns:
+        A module from observations, (rows, observation size), to logits, (rows, actions), and
+        values, (rows, 1). The logits are not masked. A shipped net's values are in points, and a
+        converted `.zip` has none, so gives NaN.
+
+    Raises:
+        ModelError: If the file is no model, or is for another game or table size.
+    """
+    model = model_from(source, game_for(load_network, game, game_options))
+    about = model.architecture
+    if about["kind"] == "graph":
+        return TorchGraph(about, model.weights)
+    with torch.random.fork_rng([]):  # New layers draw weights, which are not kept.
+        if about["kind"] == "mlp":
+            return _Perceptron(model)
+        network = TorchSuits(model.game, len(model.weights["table.bias"]), about["depth"])
+    network.take_weights(model)
+    return network
+
+
+class _Perceptron(nn.Module):
+    def __init__(self, model: Model) -> None:
+        super().__init__()
+        names = [*(f"hidden{place}" for place in range(model.architecture["depth"])), "out"]
+        sizes = {name: model.weights[f"{name}.weight"].shape[::-1] for name in names}
+        self.layers = nn.ModuleDict({name: nn.Linear(*size) for name, size in sizes.items()})
+        self.layers.load_state_dict({name: torch.tensor(w) for name, w in model.weights.items()})
+        self._activation = getattr(torch, model.architecture["activation"])
+
+    def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
+        *inner, last = self.layers.values()
+        hidden = observations.float()
+        for layer in inner:
+            hidden = self._activation(layer(hidden))
+        return last(hidden), torch.full_like(hidden[:, :1], torch.nan)

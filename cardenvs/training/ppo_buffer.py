@@ -1,0 +1,92 @@
+"""A rollout buffer that holds only choices, so that forced moves cost no samples."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import torch
+from sb3_contrib.common.maskable.buffers import MaskableRolloutBufferSamples
+
+from cardenvs.core.types import Flags, Ints
+from cardenvs.games.protocol import Game
+from cardenvs.training.advantages import FORCED, Timeline, estimate_advantages
+from cardenvs.training.ppo_env import Stepped
+from cardenvs.training.tunings import Tuning
+
+_FEWEST_IN_A_BATCH = 2  # The advantage of one could not be normalised.
+
+
+class ChoiceBuffer:
+    """It has what `MaskablePPO.train` asks of a buffer."""
+
+    def __init__(self, game: Game, tuning: Tuning, device: torch.device) -> None:
+        self._tuning, self._device = tuning, device
+        shape = tuning.n_steps + 1, tuning.num_envs  # The last step only gives values.
+        rows = shape[0] * shape[1]
+        self._timeline = Timeline(
+            np.zeros(shape, np.int64),
+            np.zeros(shape, np.int64),
+            np.zeros((*shape, game.players)),
+            np.zeros(shape, np.bool_),
+        )
+        self._observations = np.zeros((rows, game.observation_layout.size), np.int8)
+        self._masks = np.zeros((rows, len(game.action_names)), np.bool_)
+        self._actions, self._usable = np.zeros(rows, np.int64), np.zeros(rows, np.bool_)
+        self._values, self._logs, self._advantages = np.zeros((3, rows), np.float32)
+        self.reset()
+
+    def reset(self) -> None:
+        self._step = self._size = 0
+        self._rows: Ints = np.empty(0, np.int64)
+
+    def add_positions(self, seen: Stepped, tables: Ints) -> tuple[Any, Any]:
+        """Note the tables where there is a choice, and return their observations and masks."""
+        timeline, self._new = self._timeline, slice(self._size, self._size + len(tables))
+        timeline.movers[self._step], timeline.choices[self._step] = seen.movers, FORCED
+        timeline.choices[self._step, tables] = np.arange(self._new.start, self._new.stop)
+        self._size = self._new.stop
+        return (
+            seen.observations.take(tables, 0, self._observations[self._new], "wrap"),
+            seen.masks.view(np.bool_).take(tables, 0, self._masks[self._new], "wrap"),
+        )
+
+    def add_choices(self, actions: Any, values: Any, log_probabilities: Any) -> None:
+        self._actions[self._new], self._values[self._new] = actions, values
+        self._logs[self._new] = log_probabilities
+
+    def add_outcomes(self, stepped: Stepped, dones: Flags) -> None:
+        self._seats = stepped.rewards.shape[1]
+        self._timeline.rewards[self._step, :, : self._seats] = stepped.rewards
+        self._timeline.dones[self._step] = dones
+        self._step += 1
+
+    def finish(self) -> None:
+        gamma, trace = float(self._tuning.gamma), float(self._tuning.gae_lambda)
+        estimate_advantages(
+            self._timeline, self._seats, gamma, trace, self._values, self._advantages, self._usable
+        )
+        self._rows = np.flatnonzero(self._usable[: self._size])
+        self.values, self.advantages = self._values[self._rows], self._advantages[self._rows]
+        self.returns = self.values + self.advantages
+
+    @property
+    def has_a_batch(self) -> bool:
+        return len(self._rows) >= _FEWEST_IN_A_BATCH
+
+    def get(self, batch_size: int) -> Iterator[MaskableRolloutBufferSamples]:
+        """Batches of equal size, as near to the one asked for as can be."""
+        size = len(self._rows)
+        batches = max(1, min(round(size / batch_size), size // _FEWEST_IN_A_BATCH))
+        for rows in np.array_split(np.random.permutation(self._rows), batches):  # noqa: NPY002
+            values, advantages = self._values[rows], self._advantages[rows]
+            columns = (
+                self._observations.take(rows, 0),
+                self._actions[rows],
+                values,
+                self._logs[rows],
+                advantages,
+                values + advantages,
+                self._masks.take(rows, 0),
+            )
+            tensors = (torch.from_numpy(column).to(self._device) for column in columns)
+            yield MaskableRolloutBufferSamples(*tensors)

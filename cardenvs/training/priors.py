@@ -1,0 +1,87 @@
+"""What the suit network's first and last weights are expected to look like, before any play.
+
+Cards of neighbouring ranks matter in much the same way, a card that is gone is gone whoever played
+it, and some fields matter more than others. A matrix `W` with the prior `P` learns as `V` would in
+`W = V P`, so those patterns are learnt first and the rest later. The network itself is unchanged.
+"""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from cardenvs.agents.networks.suit_packing import split_by_suit
+from cardenvs.core.cards import SUIT_COUNT
+from cardenvs.core.layout import Field
+from cardenvs.core.types import Floats
+from cardenvs.games.protocol import Game
+
+_SHARED_BY_RANKS, _SHARED_BY_SEATS = 0.7, 0.7  # Of a weight's variance.
+_REACH = 0.19  # Of the ranks: how far apart two are still alike.
+
+
+class Emphasis(NamedTuple):
+    """How large a field's weights are expected to be, where 1 is usual."""
+
+    own: float
+    rivals: float = 1
+    """For a field of each seat. `own` is then the observer's."""
+
+
+_EMPHASES: Mapping[str, Mapping[str, Emphasis]] = {
+    "369": {
+        **dict.fromkeys(("hand", "trick", "beating", "tricks_left"), Emphasis(1.5)),
+        **dict.fromkeys(("score", "deals_left", "dealer"), Emphasis(0.15, 0.15)),
+        "played": Emphasis(0.6, 0.6),
+        "tricks": Emphasis(2.5, 0.7),
+    },
+    "66": {
+        **dict.fromkeys(("hand", "led"), Emphasis(2.5)),
+        **dict.fromkeys(("deals_left", "dealer", "score"), Emphasis(0.3, 0.3)),
+        **dict.fromkeys(("draws_left", "tricks"), Emphasis(0.5, 0.5)),
+        "face_up": Emphasis(1.5),
+        "played": Emphasis(0.8, 0.8),
+    },
+}
+
+
+def priors_for(game: Game) -> dict[str, Tensor]:
+    """By layer, the root of its weights' covariance: across its inputs, or `suit_out`'s outputs."""
+    layout, split, ranks = game.observation_layout, split_by_suit(game), len(game.deck.ranks)
+    inputs = np.zeros((layout.size, layout.size))
+    for field, places in layout:
+        own, rivals = _EMPHASES.get(game.name, {}).get(field.name, Emphasis(1))
+        sizes = np.array([own, *[rivals] * (len(np.atleast_2d(places)) - 1)])
+        shared = _SHARED_BY_SEATS * (field.name == "played")
+        seats = ((1 - shared) * np.eye(len(sizes)) + shared) * np.outer(sizes, sizes)
+        inputs[np.ix_(places.ravel(), places.ravel())] = np.kron(seats, _within(field, ranks))
+    outputs = np.eye(split.suit_actions)
+    outputs[:ranks, :ranks] = _neighbourly(ranks)
+    return {
+        "suit_in": _root(inputs[np.ix_(split.suit_inputs[0], split.suit_inputs[0])]),
+        "table_in": _root(inputs[np.ix_(split.global_inputs, split.global_inputs)]),
+        "suit_out": _root(outputs),
+    }
+
+
+def _within(field: Field, ranks: int) -> NDArray[Any]:
+    if field.code == "set" and field.width == SUIT_COUNT * ranks:
+        return np.kron(np.eye(SUIT_COUNT), _neighbourly(ranks))
+    if field.code == "tally" and field.weights:  # Each mark counts for what it is worth.
+        worths: Floats = np.array(field.weights) / max(field.weights)
+        return np.diag(worths) / 2 + np.outer(worths, worths) / 4
+    return _neighbourly(field.width) if field.name == "tricks_left" else np.eye(field.width)
+
+
+def _neighbourly(size: int) -> Floats:
+    gaps = np.subtract.outer(np.arange(size), np.arange(size)) / (_REACH * size)
+    covariance: Floats = _SHARED_BY_RANKS * np.exp(-(gaps**2) / 2)
+    return covariance + (1 - _SHARED_BY_RANKS) * np.eye(size)
+
+
+def _root(covariance: Floats) -> Tensor:
+    variances, directions = np.linalg.eigh(covariance)
+    return torch.tensor((directions * np.sqrt(variances)) @ directions.T, dtype=torch.float32)
