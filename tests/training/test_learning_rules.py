@@ -50,7 +50,7 @@ def test_evaluate_and_its_gradient_are_autograds(game, width, depth, rows, threa
             torch.autograd.grad(x, [*network.parameters()], by) for x in (found, expected)
         )
         for one, other in zip(ours, theirs, strict=True):  # Rounding can tip a unit that is at 0.
-            assert (one - other).norm() < 3e-3 * other.norm()
+            assert (one - other).norm() <= 3e-3 * other.norm()
         network.layers["table"].bias.data += 0.1
 
 
