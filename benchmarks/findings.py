@@ -3,16 +3,18 @@
 The questions, measures and sizes here were fixed before any of it was run.
 """
 
+from dataclasses import asdict
 from pathlib import Path
 
 from timing import run_parts
 
+from cardenvs import make_game
 from cardenvs.study import study_agents, study_runs
 
 OUT, SEED = Path("runs/findings"), 2027
 SABOTEUR = f"{Path(__file__).parents[1] / 'examples' / 'planted_bots.py'}:Saboteur"
 HOOKS = {"none": None, "points": "points", "danger": "danger"}
-SEEDS, STEPS, TUNING = 5, 6_000_000, {"width": 64, "num_envs": 512}
+SEEDS, STEPS = 5, 6_000_000
 
 
 def report(study, *tables):
@@ -49,13 +51,16 @@ def shaping():
     import torch
 
     from cardenvs.training import train
+    from cardenvs.training.recipes import FIRST_FORMAT, recipe_for
 
     torch.set_num_threads(1)
+    recipe = recipe_for(make_game("369"), FIRST_FORMAT)  # The question was put to these settings.
+    tuning = asdict(recipe.ppo) | {"width": 64, "num_envs": 512}
     groups = {name: [OUT / f"{name}-{seed}" for seed in range(SEEDS)] for name in HOOKS}
     for seed in range(SEEDS):
         for name, hook in HOOKS.items():
-            options = {"seed": seed, "shaping": hook, "tuning": TUNING, "evaluation_matches": 8}
-            train("369", groups[name][seed], steps=STEPS, **options)
+            options = {"seed": seed, "shaping": hook, "tuning": tuning, "evaluation_matches": 8}
+            train("369", groups[name][seed], steps=STEPS, opponents=recipe.baselines, **options)
     study = study_runs("369", groups, checkpoints=5, deals=3600, seed=SEED, out=OUT / "shaping")
     report(study, "comparisons")
 

@@ -1,10 +1,12 @@
 """The speed of the learner's seat and of training: `python benchmarks/learning.py`."""
 
-import time
+import itertools
 
 import gymnasium
 import numpy as np
+import torch
 from sb3_contrib import MaskablePPO
+from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.vec_env import DummyVecEnv
 from threadpoolctl import threadpool_limits
 from timing import fastest, per_second, rates, show
@@ -15,9 +17,9 @@ from cardenvs.games import GAMES
 from cardenvs.training.learner import Experiment
 from cardenvs.training.ppo import PpoLearner
 from cardenvs.training.ppo_policy import SuitPolicy
-from cardenvs.training.settings import recipe_for
+from cardenvs.training.recipes import recipe_for
 
-TABLES = 1024
+TABLES, THREADS = 1024, torch.get_num_threads()
 
 
 def dummy(game, copies=TABLES, **options):
@@ -45,56 +47,38 @@ def environments(game):
 
 
 def training(game):
-    """Both sides have our network, and the default opponents, batch and epochs."""
+    """Both sides have our network and tuning, and play among `heuristic`."""
     rules = cardenvs.make_game(game)
-    recipe = recipe_for(rules)
-    tuning, steps = recipe.tunings["ppo"], TABLES * recipe.tunings["ppo"].n_steps
-    ours = PpoLearner(Experiment(rules, "score", None, recipe.opponents, 0, 0, "cpu"), tuning)
-    env = ours.training_env
+    tuning = recipe_for(rules).ppo
+    ours = PpoLearner(Experiment(rules, "score", opponents={0: "heuristic"}), tuning)
+    ours.start(Logger(None, []), None)
     stock = MaskablePPO(
         SuitPolicy,
-        dummy(game, opponents=recipe.opponents, dtype=np.int8),
+        dummy(game, tuning.num_envs, opponents="heuristic", dtype=np.int8),
         n_steps=tuning.n_steps,
         batch_size=tuning.batch_size,
         n_epochs=tuning.n_epochs,
-        policy_kwargs=ours.policy_kwargs,
+        policy_kwargs=ours.ppo.policy_kwargs,
         device="cpu",
     )
-
-    def learning(model):
-        return lambda: model.learn(steps, reset_num_timesteps=False, log_interval=None) and steps
-
+    steps = tuning.num_envs * tuning.n_steps
+    works = {
+        "ours": lambda: ours.improve() and steps,
+        "dummy": lambda: stock.learn(steps, reset_num_timesteps=False, log_interval=None) and steps,
+    }
+    torch.set_num_threads(1)  # As under `train`: the network has brought its own.
     with threadpool_limits(1, "blas"):
-        measured = rates({"ours": learning(ours), "dummy": learning(stock)})
-        step_wait, in_env = env.step_wait, []
-
-        def timed():
-            start = time.perf_counter()
-            result = step_wait()
-            in_env.append(time.perf_counter() - start)
-            return result
-
-        env.step_wait, start = timed, time.perf_counter()
-        for _ in range(30):
-            ours.improve()
-    return measured, sum(in_env) / (time.perf_counter() - start)
+        return rates(works)
 
 
 def rows():
-    for game in GAMES:
-        for path, (measured, share) in {
-            "VecEnv, heuristic opponents": (environments(game), None),
-            "Training": training(game),
-        }.items():
-            ratio = f"{measured['ours'] / measured['dummy']:.1f}x"
-            yield (
-                path,
-                game,
-                *map(per_second, measured.values()),
-                ratio,
-                f"{share:.1%}" if share else "",
-            )
+    paths = {"VecEnv, heuristic opponents": environments, "Training": training}
+    for game, (path, measure) in itertools.product(GAMES, paths.items()):
+        torch.set_num_threads(THREADS)
+        measured = measure(game)
+        ratio = f"{measured['ours'] / measured['dummy']:.1f}x"
+        yield path, game, *map(per_second, measured.values()), ratio
 
 
 if __name__ == "__main__":
-    show(["Learner steps a second", "Game", "Ours", "DummyVecEnv", "Ratio", "Stepping"], rows())
+    show(["Learner steps a second", "Game", "Ours", "DummyVecEnv", "Ratio"], rows())

@@ -110,10 +110,14 @@ def __dir__() -> list[str]:
 
 
 def make(game: str | Game, **options: Any) -> CardEnv:
-    """A PettingZoo AEC environment of `"369"` or `"66"`.
+    """A PettingZoo AEC environment.
 
-    Takes the game's options, `max_deals`, `reward`, `shaping`, `starts`, `history`, `dtype`,
-    `events`, `render_mode` and `render_seat`.
+    Args:
+        game: `"369"` or `"66"`, with any options as in `"66:rules=santase"`, or a `Game`.
+        **options: The arguments of `CardEnv`, and the game's options.
+
+    Raises:
+        OptionError: If a name or an option is unknown or impossible.
     """
     from cardenvs.envs.aec import CardEnv
 
@@ -123,8 +127,13 @@ def make(game: str | Game, **options: Any) -> CardEnv:
 def make_batch(game: str | Game, num_envs: int = 1, **options: Any) -> Batch:
     """Many tables, stepped at once.
 
-    Takes the game's options, `max_deals`, `reward`, `shaping`, `starts`, `history`, `seed` and
-    `threads`.
+    Args:
+        game: A game, or its name.
+        num_envs: How many tables, up to 50 million.
+        **options: The arguments of `Batch`, and the game's options.
+
+    Raises:
+        OptionError: If a name or an option is unknown or impossible.
     """
     from cardenvs.envs.batch import Batch
 

@@ -148,23 +148,46 @@ def opponent(seat):
 
 
 CARD_POINTS = {"A": 11, "T": 10, "K": 4, "Q": 3, "J": 2, "9": 0}
+STANDARD = {
+    "target": 7,
+    "must_beat": False,
+    "failed_close_points": 2,
+    "min_stock": 2,
+    "first_lead_close": True,
+    "auto_marriage": False,
+    "nines": True,
+    "first_lead_exchange": False,
+    "first_lead_marriage": False,
+    "late_marriages": True,
+    "last_trick_bonus": True,
+    "last_trick_wins": False,
+    "count_at_close": False,
+    "failed_close_extra": False,
+    "winner_deals": True,
+}
 PRESETS = {
-    "standard": {
-        "target": 7,
-        "must_beat": False,
-        "failed_close_points": 2,
-        "min_stock": 2,
-        "first_lead_close": True,
-        "auto_marriage": False,
-    },
-    "santase": {
-        "target": 11,
-        "must_beat": True,
-        "failed_close_points": 3,
-        "min_stock": 4,
-        "first_lead_close": False,
-        "auto_marriage": True,
-    },
+    "standard": STANDARD,
+    "santase": dict(
+        STANDARD,
+        target=11,
+        must_beat=True,
+        failed_close_points=3,
+        min_stock=4,
+        first_lead_close=False,
+        auto_marriage=True,
+    ),
+    "schnapsen": dict(
+        STANDARD,
+        nines=False,
+        first_lead_exchange=True,
+        first_lead_marriage=True,
+        must_beat=True,
+        last_trick_bonus=False,
+        last_trick_wins=True,
+        count_at_close=True,
+        failed_close_extra=True,
+        winner_deals=False,
+    ),
 }
 
 
@@ -199,8 +222,11 @@ class SixtySix:
 
     def deal(self, hands, stock=()):
         """Start the next deal with these hands, by seat, and this stock, face-up card last."""
-        pack = [r + s for r in self.RANKS for s in SUITS]
-        check_deal(self, hands, stock, pack, 6)
+        pack = [r + s for r in self.RANKS for s in SUITS if r != "9" or self.options["nines"]]
+        check_deal(self, hands, stock, pack, 6 if self.options["nines"] else 5)
+        self.lowest_trump = ("9" if self.options["nines"] else "J") + suit(stock[-1])
+        self.uncounted = [0, 0]  # marriages declared before a trick was won
+        self.at_close = None  # the tricks and points of the closer's opponent, at that moment
 
         self.deal_over = False
         self.player = opponent(self.dealer)
@@ -236,14 +262,19 @@ class SixtySix:
 
         # Closing makes can_draw() false, which also rules out an exchange after it.
         if self.can_draw() and len(self.stock) >= self.options["min_stock"]:
-            if has_won_a_trick and "9" + self.trumps in hand:
+            may_exchange = has_won_a_trick or self.options["first_lead_exchange"]
+            if may_exchange and self.lowest_trump in hand:
                 actions.append("exchange")
             if self.options["first_lead_close"] or not is_first_lead:
                 actions.append("close")
 
         for card in hand:
             couple = ["K" + suit(card), "Q" + suit(card)]
-            can_marry = has_won_a_trick and card in couple and all(c in hand for c in couple)
+            can_marry = card in couple and all(c in hand for c in couple)
+            if not has_won_a_trick and not self.options["first_lead_marriage"]:
+                can_marry = False
+            if not self.can_draw() and not self.options["late_marriages"]:
+                can_marry = False
             if can_marry:
                 actions.append("marry-" + card)
             if not (can_marry and self.options["auto_marriage"]):
@@ -274,6 +305,8 @@ class SixtySix:
             self.exchange()
         elif action == "close":
             self.closer = self.player
+            other = opponent(self.player)
+            self.at_close = self.tricks[other], self.card_points[other]
         elif action.startswith("marry-"):
             self.marry(action.removeprefix("marry-"))
         elif self.led is None:
@@ -282,15 +315,15 @@ class SixtySix:
             self.follow(action)
 
     def exchange(self):
-        nine = "9" + self.trumps
-        self.hands[self.player].remove(nine)
+        self.hands[self.player].remove(self.lowest_trump)
         self.hands[self.player].append(self.stock[-1])
-        self.stock[-1] = nine
+        self.stock[-1] = self.lowest_trump
 
     def marry(self, card):
         seat = self.player
         self.lead(card)
-        self.card_points[seat] += 40 if suit(card) == self.trumps else 20
+        account = self.card_points if self.tricks[seat] > 0 else self.uncounted
+        account[seat] += 40 if suit(card) == self.trumps else 20
         if self.card_points[seat] >= 66:
             self.reach_66(seat)  # the opponent does not get to reply
 
@@ -304,7 +337,10 @@ class SixtySix:
         winner = self.player if self.beats(card, self.led) else opponent(self.player)
         self.tricks[winner] += 1
         self.card_points[winner] += CARD_POINTS[rank(self.led)] + CARD_POINTS[rank(card)]
-        if sum(self.tricks) == 12:  # a closed deal never gets this far
+        self.card_points[winner] += self.uncounted[winner]
+        self.uncounted[winner] = 0
+        every_trick = 12 if self.options["nines"] else 10  # a closed deal never gets this far
+        if sum(self.tricks) == every_trick and self.options["last_trick_bonus"]:
             self.card_points[winner] += 10
         self.led = None
         self.player = winner
@@ -320,30 +356,42 @@ class SixtySix:
 
     def reach_66(self, winner):
         loser = opponent(winner)
-        # A failed close is tested first: it has one price, however badly the closer did.
+        tricks, points = self.tricks[loser], self.card_points[loser]
+        if self.closer == winner and self.options["count_at_close"]:
+            tricks, points = self.at_close
+        # A failed close is tested first: its price is not set by how badly the closer did.
         if self.closer == loser:
-            self.win_deal(winner, self.options["failed_close_points"])
-        elif self.tricks[loser] == 0:  # tricks, not points: two 9s are a trick worth nothing
+            self.fail_close()
+        elif tricks == 0:  # tricks, not points: two 9s are a trick worth nothing
             self.win_deal(winner, 3)
-        elif self.card_points[loser] < 33:
+        elif points < 33:
             self.win_deal(winner, 2)
         else:
             self.win_deal(winner, 1)
 
+    def fail_close(self):
+        price = self.options["failed_close_points"]
+        if self.options["failed_close_extra"] and self.at_close[0] == 0:
+            price += 1
+        self.win_deal(opponent(self.closer), price)
+
     def run_out_of_cards(self):
         if self.closer is not None:
-            self.win_deal(opponent(self.closer), self.options["failed_close_points"])
+            self.fail_close()
+        elif self.options["last_trick_wins"]:
+            self.win_deal(self.player, 1)
         else:
-            # Twelve tricks hold 130 points, so there is only one way for nobody to have 66.
-            assert self.card_points == [65, 65]
-            self.end_deal()  # nobody scores, and the same player deals again
+            self.end_deal()  # nobody scores
 
     def win_deal(self, winner, game_points):
         self.scores[winner] += game_points
-        self.dealer = winner
+        if self.options["winner_deals"]:
+            self.dealer = winner
         self.end_deal()
 
     def end_deal(self):
+        if not self.options["winner_deals"]:
+            self.dealer = opponent(self.dealer)
         self.deal_over = True
         self.player = None
         self.deals_played += 1

@@ -25,6 +25,9 @@ VARIANTS = {
         "max_deals=2",
         "must_beat=true,target=3,min_stock=6",
         "auto_marriage=true,failed_close_points=1,first_lead_close=false",
+        "rules=schnapsen",
+        "rules=schnapsen,nines=true,auto_marriage=true,count_at_close=false,last_trick_wins=false",
+        "nines=false,late_marriages=false,auto_marriage=true,count_at_close=true,winner_deals=false",
     ],
 }
 CONFIGURATIONS = [*GAMES, *(f"{game}:{text}" for game in VARIANTS for text in VARIANTS[game])]
@@ -96,7 +99,8 @@ def python(code, *arguments, cwd=None, **environment):
 
 
 def dealt(first, second, top="", face_up="JH", **options):
-    names = cardenvs.make_game("66").deck.names
+    game = cardenvs.make_game("66", **{k: v for k, v in options.items() if k in ("rules", "nines")})
+    names = game.deck.names_in(game.cards)
     rest = [card for card in names if card not in f"{first} {second} {top} {face_up}"]
     deal = {"hands": [first, second], "stock": [*top.split(), *rest, face_up]}
     return started("66", options={"dealer": 1, "deals": [deal]}, **options)

@@ -6,24 +6,19 @@ import re
 from pathlib import Path
 
 import pytest
+import references
+import tutorials
 from support import every_game, python
 
 import cardenvs
-from cardenvs.envs.sb3 import SeatVecEnv
-from cardenvs.tables.single_seat import SingleSeatTables
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 TINY_BUDGETS = {
     "central_critic_ppo.py": ["66", "2"],
     "custom_shaping.py": ["1"],
     "ismcts.py": ["2"],
     "maskable_ppo.py": ["1"],
-}
-PASSES_OPTIONS_TO = {
-    "make": [cardenvs.CardEnv],
-    "make_batch": [cardenvs.Batch],
-    "make_vec_env": [SingleSeatTables, SeatVecEnv._sit],
 }
 NOT_RUN_HERE = {
     # .ci/ecosystem runs these four, each beside its own library.
@@ -48,24 +43,32 @@ def test_samples_run_and_links_lead_somewhere(page, tmp_path, monkeypatch):
     text, names = page.read_text(encoding="utf-8"), {}
     for sample in re.findall(r"```python\n(.*?)```", text, re.DOTALL):
         exec(sample, names)
-    for target in re.findall(r"\]\((?!http)([^)#]+)", text):
+    for target in re.findall(r"\]\((?!http)([^)# ]+)", text):
         assert (page.parent / target).exists(), target
 
 
-def test_the_api_reference_is_the_codes():
-    for section in (ROOT / "docs" / "api.md").read_text(encoding="utf-8").split("\n## `")[1:]:
-        module = importlib.import_module(section.partition("`")[0])
-        for name in getattr(module, "__all__", ()):
-            assert re.search(rf"`{name}[`(]", section), name
-        for name, arguments in re.findall(r"^\| `(\w+)\((.*?)\)`", section, re.MULTILINE):
-            parameters = {}
-            for taker in *PASSES_OPTIONS_TO.get(name, ()), getattr(module, name):
-                parameters |= inspect.signature(taker).parameters
-            for argument, _, default in (part.partition("=") for part in arguments.split(", ")):
-                if default and argument in parameters:
-                    assert eval(default) == parameters[argument].default, (name, argument)
-                else:
-                    assert argument in parameters, (name, argument)
+def test_the_references_are_the_codes():
+    for path, text in references.pages().items():
+        assert path.read_text(encoding="utf-8") == text, "Run docs/tools/references.py"
+
+
+def test_a_docstring_that_lists_arguments_lists_them_all():
+    for module in map(importlib.import_module, references.MODULES):
+        for thing in (getattr(module, name) for name in getattr(module, "__all__", ())):
+            if section := re.search(r"Args:\n(.*?)(\n\n|$)", inspect.getdoc(thing), re.DOTALL):
+                listed = re.findall(r"^    \**(\w+):", section[1], re.MULTILINE)
+                assert sorted(listed) == sorted(inspect.signature(thing).parameters), thing
+
+
+@pytest.mark.parametrize("page", tutorials.PAGES, ids=lambda page: page.name)
+def test_a_tutorial_prints_what_it_shows(page, tmp_path):
+    def words(text):
+        """Processors round differently, so figures vary, and so do a review's examples."""
+        headings = re.findall(r"^(?:Agent|Pair|Intervals|Trained|Game|The) [A-Za-z ]*", text, re.M)
+        return [heading.split() for heading in headings], re.findall(r"better$", text, re.M)
+
+    assert words(text := tutorials.follow(page, tmp_path)) == words(page.read_text("utf-8"))
+    assert all((tmp_path / shown["made"]).exists() for shown in tutorials.PICTURE.finditer(text))
 
 
 @every_game

@@ -18,6 +18,8 @@ JUDGE_WORLDS, BELIEF_WORLDS = 300, 10_000
 
 @dataclass(frozen=True)
 class Advice:
+    """What `advise` returns."""
+
     judge: str
     values: pd.DataFrame
     """A row for each legal `action`, best first: its `value`, with `low` and `high`."""
@@ -26,7 +28,18 @@ class Advice:
 
 
 def advise(view: View, judge: AgentSpec | None = None, seed: int = 0) -> Advice:
-    """The 95% intervals are over the judge's own estimates, and cannot show where it is wrong."""
+    """The value of each move, and where the unseen cards probably are.
+
+    The 95% intervals are over the judge's own estimates, and cannot show where it is wrong.
+
+    Args:
+        view: Of one table, for the seat to move.
+        judge: A search. By default it is the strongest that knows the rules.
+        seed: Fixes the judge's worlds.
+
+    Raises:
+        OptionError: If the view is of a batch, or the judge gives no values.
+    """
     check_view(view)
     if not view.single:
         raise OptionError("Advice is for one table: pass view[i]")

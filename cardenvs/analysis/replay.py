@@ -26,11 +26,20 @@ _PAUSE_AFTER_A_DEAL = 4  # In moves.
 
 
 class Replay:
-    """One match of a file of records or of a run's folder. A notebook shows it as a page.
+    """One recorded match, to look at. A notebook shows it as a page.
 
-    `deal` and `move` count from 0, like `match`, and say where the page opens. A GIF is of that
-    deal if one is given, and a PNG of that position. `values` is a bot whose opinion is shown.
-    `mistakes` are moves to mark that were judged elsewhere, by the bot called `judge_name`.
+    Args:
+        source: A record, a file of records, or an arena run's folder.
+        match: Which match of the file, counted from 0.
+        deal: Where the page opens, counted from 0. A GIF is of this deal if one is given.
+        move: Where in that deal, counted from 0. A PNG is of this position.
+        seat: Whose view to show. By default the cards are open.
+        values: A search, whose opinion of each move is shown.
+        mistakes: Moves to mark that were judged elsewhere.
+        judge_name: Who judged those.
+
+    Raises:
+        RecordError: If the match cannot be read.
     """
 
     def __init__(

@@ -31,7 +31,7 @@ _POSITIONS_A_JOB = 2048
 
 @dataclass(frozen=True)
 class Review:
-    """Losses are in `game.unit`. With a judge that gives no values, they are NaN."""
+    """What `review` returns. Losses are in the game's points, or NaN if the judge has none."""
 
     game: Game
     judge: str
@@ -57,9 +57,22 @@ def review(
     out: str | Path | None = None,
     progress: Progress | None = None,
 ) -> Review:
-    """Judge the choices in a run's folder or a file of records; see docs/review.md.
+    """Judge every choice in some recorded matches, and find each agent's worst moves.
 
-    `agents` are the names to review, and `deals` is how many to stop after.
+    Args:
+        run: An arena run's folder, or a file of records.
+        judge: Any agent. By default it is the strongest that knows the rules.
+        agents: The names to review. By default all are.
+        deals: How many deals to stop after, rounded up to whole matches.
+        listed: How many moves to list for each agent.
+        seed: Fixes the judge's worlds.
+        jobs: How many processes to work in; -1 for every core.
+        out: A new folder for the report and its replays.
+        progress: Called now and then with how much is done, and how much there is to do.
+
+    Raises:
+        RecordError: If the records cannot be read.
+        OptionError: If a name is not in them, or `out` holds something already.
     """
     folder = None if out is None else users_path(out)
     if folder and folder.exists() and any(folder.iterdir()):

@@ -70,6 +70,8 @@ def broken_entrants(plan: Plan, tally: Tally) -> list[int]:
 
 @dataclass(frozen=True)
 class ArenaResult:
+    """What `run_arena` returns, after so many `blocks` and `matches`."""
+
     game: Game
     field: str
     """Who each agent played against, in words."""
@@ -98,6 +100,7 @@ class ArenaResult:
         return {name: getattr(self, name) for name in ("standings", "differences", "forfeits")}
 
     def to_json(self) -> str:
+        """The whole result, as `--json` prints it."""
         about = {
             name: getattr(self, name) for name in ("field", "metric", "unit", "blocks", "matches")
         }

@@ -64,10 +64,36 @@ def run_arena(
     on_look: Callable[[ArenaResult], object] | None = None,
     **game_options: Any,
 ) -> ArenaResult:
-    """Compare agents by playing each block of cards in every seating; see docs/arena.md.
+    """Compare agents by playing each block of cards in every seating.
 
-    `progress` is called with how far the run has come and how far it has to go. Under `precision`
-    and `decide`, `on_look` is called with the result so far.
+    Args:
+        game: A game, or its name.
+        agents: Up to 64, in a list or in a dict by name.
+        field: Seats each agent alone among copies of this one.
+        round_robin: Plays each pair head to head.
+        metric: What ranks them: `points`, `margin` or `wins`.
+        blocks: How many blocks to play. By default they make about 1,000 matches.
+        precision: Instead, play until every difference is known to within this.
+        decide: Instead, play until each pair is better, worse or within this of each other.
+        minutes: Play until then, alone or as a cap on the three above.
+        luck: Whether to take luck out of the figures. By default it is done where it saves time.
+        critic: `net` or a model's path, to measure the luck with.
+        ms_a_move: A time limit, past which an agent forfeits.
+        starts: Deals or positions to draw the cards from.
+        seed: Fixes the cards and the agents' random choices.
+        jobs: How many processes to work in; -1 for every core.
+        ray: Whether those processes are on a Ray cluster.
+        out: A folder that keeps the run, so that it can be resumed, extended and reviewed.
+        recorded_blocks: How many blocks it keeps the records of. By default all.
+        stop_at_fault: Lets a bot's first fault through, for a debugger.
+        progress: Called now and then with how much is done, and how much there is to do.
+        on_look: Called with the result so far, under `precision` and `decide`.
+        **game_options: The game's options, such as `players=5` or `max_deals=1`.
+
+    Raises:
+        OptionError: If an agent or an option is unknown, or options contradict each other.
+        BotError: If a bot cannot start. A fault in play is a forfeit instead.
+        RunFolderError: If the folder is in use, or holds another run.
     """
     game = game_for(run_arena, game, game_options)
     entrants = named_players(agents, game, MAX_AGENTS)

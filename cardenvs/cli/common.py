@@ -28,7 +28,7 @@ _GAME_OPTIONS = {
     "players": (int, "3-6-9: 3, 4 (default) or 5."),
     "penalty_counts": (str, "3-6-9: the dangerous trick counts, as 3,6,9, or none."),
     "penalty_factor": (int, "3-6-9: a penalty costs 0, 1 (default) or 2 times the points."),
-    "rules": (str, "66: standard (default) or santase."),
+    "rules": (str, "66: standard (default), santase or schnapsen."),
     "max_deals": (int, "End each match after this many deals."),
 }
 Starts = Annotated[

@@ -51,9 +51,17 @@ def require_solver(game: Game, what: str) -> None:
 
 
 def solve(worlds: Worlds, objective: str = "score") -> Floats:
-    """By world and action, what the seat to move gets if all cards are open and play is perfect.
+    """What each action gets the seat to move in 66, if all cards are open and play is perfect.
 
-    Illegal actions are NaN.
+    Args:
+        worlds: From `env.worlds()` or `view.sample(rng, count)`.
+        objective: `score`, `margin` or `match`.
+
+    Returns:
+        (worlds, actions), with NaN for illegal actions.
+
+    Raises:
+        OptionError: If the game is 3-6-9, which has no such solver.
     """
     if not isinstance(worlds, Worlds):
         raise OptionError("solve takes worlds: env.worlds(), or view.sample(rng, count)")

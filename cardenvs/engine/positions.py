@@ -37,10 +37,23 @@ def position(
     deals_played: int = 0,
     **game_options: Any,
 ) -> View:
-    """The view of a seat that was dealt `hand`, and has seen these `moves` by all the seats.
+    """The view of a seat that was dealt a hand, and has seen some moves.
 
-    `draws` are its own, in order. Unless a `dealer` is given, the seat led first. Raises
-    `IllegalActionError` or `OptionError` if no deal could have gone this way.
+    Args:
+        game: A game, or its name.
+        hand: The seat's cards as they were dealt, such as `"AH TH KS QS 9C JD"`.
+        seat: Whose view it is.
+        dealer: By default the seat to its right, so that it led first.
+        face_up: In 66, the card that was turned up.
+        moves: The moves of all the seats in this deal, in order.
+        draws: In 66, the cards that the seat has drawn, in order.
+        scores: The totals before this deal, by seat.
+        deals_played: How many deals came before it.
+        **game_options: The game's options, such as `players=5` or `max_deals=1`.
+
+    Raises:
+        IllegalActionError: If no deal could have had these moves.
+        OptionError: If the cards or the draws do not fit.
     """
     game = game_for(position, game, game_options)
     seat = as_seat(game, seat)

@@ -111,7 +111,7 @@ def _faults(game: Game, piles: list[list[int]], sizes: list[int]) -> Iterator[st
             if card in found:
                 yield f"{name} is there twice, in {found[card]} and in {pile}"
             elif card not in game.card_numbers:
-                yield f"{name} is left out of the deck with {game.players} players"
+                yield f"{name} is left out of the deck in {game}"
             found[card] = pile
     if missing := [game.deck.names[card] for card in game.card_numbers if card not in found]:
         yield f"missing: {' '.join(missing)}"

@@ -47,9 +47,14 @@ class Danger:
 class Potential(Discounted):
     """Potential-based shaping (Ng, Harada and Russell), which cannot change the best policy.
 
-    `phi(states)` gives a value for every table and seat. A seat gets `g * phi(next) -
-    phi(before)`, where `g` is `gamma` if the seat moves next and 1 otherwise, and `phi` counts as
-    0 once the episode is over. So the seat is discounted once a turn, as its learner is.
+    A seat gets `g * phi(next) - phi(before)`, where `g` is `gamma` if the seat moves next and 1
+    otherwise, and `phi` counts as 0 once the episode is over. So the seat is discounted once a
+    turn, as its learner is.
+
+    Args:
+        phi: From states, (tables,), to a value for each table and seat, (tables, players).
+        gamma: The learner's discount. Left out, it is 1, or under `train` the run's.
+        weight: Multiplies what is paid.
     """
 
     def __init__(

@@ -229,19 +229,22 @@ class View(_Tables):
 
     @property
     def seat(self) -> Any:
+        """Whose view it is."""
         return self._known["seat"][self._row] if self.single else self._seats
 
     @property
     def scores(self) -> Any:
+        """The totals in the match: (players,)."""
         return self.shaped(self._states["scores"][:, : self.game.players].copy())
 
     @property
     def observation(self) -> Any:
+        """The zeros and ones that learners take: (observation size,)."""
         return self.shaped(observe(self.game, self._states, self._seats)[0])
 
     @property
     def action_mask(self) -> Any:
-        """All zeros unless the seat is to move."""
+        """(actions,), with 1 for each legal action. All zeros unless the seat is to move."""
         return self.shaped(action_masks(self.game, self._states, self._seats))
 
     @property
@@ -281,6 +284,7 @@ class Worlds(_Tables):
         return (self[row] for row in range(len(self)))
 
     def copy(self) -> Worlds:
+        """Independent worlds in the same states."""
         with self._lock:
             return Worlds._holding(self.game, clone(self._states))
 
@@ -288,25 +292,27 @@ class Worlds(_Tables):
 
     @property
     def player(self) -> Ints:
+        """The seat to move: (worlds,)."""
         return self._states["player"].astype(np.int64)
 
     @property
     def action_mask(self) -> Bits:
-        """Of the seat to move; all zeros where the deal is over."""
+        """(worlds, actions), of the seat to move. All zeros where the deal is over."""
         with self._lock:
             return action_masks(self.game, self._states, self.player)
 
     @property
     def done(self) -> Flags:
+        """Where the deal is over: (worlds,)."""
         return self._states["deal_over"].copy()
 
     @property
     def points(self) -> Scores:
-        """What the deal adds to each seat's score; zeros until it is over."""
+        """(worlds, players): what the deal adds to each score. Zeros until it is over."""
         return self._states["points"][:, : self.game.players].copy()
 
     def rewards(self, objective: str = "score") -> Rewards:
-        """The deal's `score`, `margin` or `match` worth. Unlike `points`, it counts a loss."""
+        """(worlds, players): the deal's `score`, `margin` or `match` worth, a loss included."""
         rewards = np.zeros((len(self), self.game.players), np.float32)
         with self._lock:
             kernels_for(self.game)[reading.appraise](

@@ -36,7 +36,20 @@ _PLAIN_INTEGERS = frozenset({int, np.int64})
 
 
 class CardEnv(AECEnv):  # type: ignore[misc]
-    """One table. An episode is a match, or its first `max_deals` deals."""
+    """One table, as a PettingZoo AEC environment. An episode is a match, or its first deals.
+
+    Args:
+        game: A game, or its name.
+        reward: `score`, `margin` or `win`.
+        shaping: Hooks whose pay is added to the reward: names, functions or a `Potential`.
+        starts: Deals, positions, worlds or records for every episode to begin at.
+        history: Whether each observation comes with the seat's history of the deal.
+        render_mode: `ansi`, `human` or `rgb_array`.
+        render_seat: The seat whose view is rendered. By default all hands are shown.
+        events: Whether to keep what `events(seat)` returns.
+        dtype: The type of the observations.
+        **game_options: The game's options, such as `players=5` or `max_deals=1`.
+    """
 
     def __init__(
         self,
@@ -91,6 +104,7 @@ class CardEnv(AECEnv):  # type: ignore[misc]
 
     @property
     def game(self) -> Game:
+        """The game, with its options."""
         return self._matches.game
 
     @property
@@ -106,7 +120,15 @@ class CardEnv(AECEnv):  # type: ignore[misc]
         return self.action_spaces[agent]
 
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> None:
-        """Start a match, with any `dealer`, `deals`, `scores`, `deals_played` and `moves`."""
+        """Start a match.
+
+        Args:
+            seed: Starts that seed's first match. Without one, the next match follows.
+            options: Any of `dealer`, `deals`, `scores`, `deals_played` and `moves`, for this match.
+
+        Raises:
+            OptionError: If an option is unknown, or the chosen cards are no whole deal.
+        """
         with self._matches.lock:
             self._matches.reset(seed, options)
             self.agents = list(self.possible_agents)
@@ -119,6 +141,16 @@ class CardEnv(AECEnv):  # type: ignore[misc]
             self.render()
 
     def step(self, action: Any) -> None:
+        """Make the move of the seat whose turn it is.
+
+        Args:
+            action: Its number or its name. Once the episode is over, None.
+
+        Raises:
+            IllegalActionError: If the rules forbid it. Nothing changes then.
+            MalformedActionError: If it is no action of this game.
+            OutOfOrderError: If `reset` has not been called.
+        """
         matches = self._matches
         matches.lock.acquire()  # Here and in `observe`, `with` would cost 5% of a turn.
         try:
@@ -153,6 +185,7 @@ class CardEnv(AECEnv):  # type: ignore[misc]
             self.render()
 
     def observe(self, agent: str) -> dict[str, NDArray[Any]]:
+        """A dict of `observation`, (observation size,), and `action_mask`, (actions,)."""
         matches = self._matches
         matches.lock.acquire()
         try:

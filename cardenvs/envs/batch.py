@@ -31,7 +31,19 @@ _NO_ACTIONS, _NO_HISTORIES = np.empty(0, np.int64), np.empty((0, 0), np.int8)
 
 
 class Batch:
-    """`num_envs` tables of one game. Threads that share it take turns."""
+    """Many tables of one game. Threads that share it take turns.
+
+    Args:
+        game: A game, or its name.
+        num_envs: How many tables.
+        seed: Fixes the cards, if the first `reset` is given none.
+        threads: The most threads to step in. One is used for each 4,096 tables.
+        reward: `score`, `margin` or `win`.
+        shaping: Hooks whose pay is added to the reward: names, functions or a `Potential`.
+        starts: Deals, positions, worlds or records for every episode to begin at.
+        history: Whether each observation comes with the seat's history of the deal.
+        **game_options: The game's options, such as `players=5` or `max_deals=1`.
+    """
 
     def __init__(
         self,
@@ -75,6 +87,7 @@ class Batch:
 
     @property
     def scores(self) -> Scores:
+        """The totals in each table's match: (tables, players)."""
         return self._matches.states["scores"][:, : self.game.players].copy()
 
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> Step:
@@ -89,7 +102,16 @@ class Batch:
             return self._advance(_NO_ACTIONS, None)
 
     def step(self, actions: ArrayLike) -> Step:
-        """Make one move at every table. If any action is refused, no table changes."""
+        """Make one move at every table. A table that finishes starts its next match.
+
+        Args:
+            actions: (tables,), for the seat to move at each.
+
+        Raises:
+            IllegalActionError: If the rules forbid any of them. No table changes then.
+            MalformedActionError: If they have the wrong shape, type or range.
+            OutOfOrderError: If `reset` has not been called.
+        """
         matches = self._matches
         actions = as_actions(matches.game, actions, len(matches.rows))
         with matches.lock:
@@ -112,11 +134,11 @@ class Batch:
         return actions
 
     def observe(self, seats: ArrayLike) -> Bits:
-        """The observation of one seat at every table, or of a seat for each table."""
+        """(tables, observation size), for one seat everywhere or for a seat at each table."""
         return self._matches.observe(seats)
 
     def state(self, seats: ArrayLike = 0) -> Bits:
-        """Everything, flat, for a central critic: a seat's observation, then the hidden cards."""
+        """(tables, state size), for a critic: a seat's observation, then the hidden cards."""
         return self._matches.state(seats)
 
     def view(self, seat: int | None = None) -> View:
@@ -128,6 +150,7 @@ class Batch:
         return self._matches.worlds()
 
     def copy(self) -> "Batch":
+        """An independent batch in the same state."""
         with self._matches.lock:
             return copy.deepcopy(self)
 

@@ -122,5 +122,17 @@ class SeatVecEnv(SeatAdapter, VecEnv):
 
 
 def make_vec_env(game: str | Game, num_envs: int = 1, **options: Any) -> SeatVecEnv:
-    """Takes the options of the Gymnasium environment; see docs/gymnasium.md."""
+    """A native Stable-Baselines3 `VecEnv`, with one learner's seat at each table.
+
+    Observations are (tables, observation size), and `action_masks()` gives (tables, actions).
+
+    Args:
+        game: A game, or its name.
+        num_envs: How many tables.
+        **options: `opponents`, `seat`, `seed`, `on_illegal`, `dtype` and `mask_in_observation`;
+            `reward`, `shaping`, `starts` and `history`; and the game's options.
+
+    Raises:
+        MissingExtraError: Without the train extra.
+    """
     return SeatVecEnv(game, num_envs, **options)

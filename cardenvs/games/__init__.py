@@ -32,7 +32,15 @@ GAMES = {
 
 
 def make_game(game: str | Game, /, **options: Any) -> Game:
-    """A game with its options: `make_game("66", rules="santase")` or `"66:rules=santase"`."""
+    """A game with its options settled.
+
+    Args:
+        game: A name such as `"66"` or `"66:rules=santase"`, or a `Game` to change.
+        **options: The game's options, and `max_deals`.
+
+    Raises:
+        OptionError: If the game or an option is unknown, or an option is impossible.
+    """
     from cardenvs.core.checks import one_of
     from cardenvs.core.errors import OptionError
     from cardenvs.core.specs import build, parse_spec

@@ -118,8 +118,11 @@ class Transition(NamedTuple):
 
     game: "Game"
     mover: Ints
+    """(n,). The seat that moved."""
     action: Ints
+    """(n,)."""
     before: States
+    """(n,). The states before the move."""
     after: States
     """Straight after the move. A deal that it ended is still on the table."""
     next: States
@@ -127,6 +130,7 @@ class Transition(NamedTuple):
 
     @property
     def done(self) -> Flags:
+        """Where the episode is over."""
         return self.after["match_over"]
 
 
@@ -155,6 +159,7 @@ class Game(ABC):
     """A game with its options settled. Games with equal options are equal."""
 
     name: ClassVar[str]
+    """`369` or `66`."""
     title: ClassVar[str]
     unit: ClassVar[str] = "points"
     """What its scores count."""
@@ -162,6 +167,7 @@ class Game(ABC):
     solver: Solver = solving
     deck: ClassVar[Deck]
     action_names: ClassVar[tuple[str, ...]]
+    """By number."""
     observation_version: ClassVar[int]
     """Raise it when fields are added, and keep the old layout in `observation_layouts`."""
     ruinous_actions: ClassVar[tuple[str, ...]] = ()
@@ -174,6 +180,7 @@ class Game(ABC):
     stages: ClassVar[tuple[str, ...]] = ("opening", "middle", "ending")
 
     players: int
+    """How many seats there are."""
     hand_size: int
     stock_size: int = 0
     cards: Bitboard
@@ -183,8 +190,11 @@ class Game(ABC):
     spread: ClassVar[float]
     """About how far a deal's reward strays from its mean: the scale of searches and values."""
     observation_layout: Layout
+    """The observation's `size` and the `indices` of its fields, and how to `decode` it."""
     state_layout: Layout
+    """The same for `state()`."""
     history_size: int
+    """The length of a history, padding included."""
     score_limits: tuple[int, int]
     """The least and most that a seat can have in a match that goes on."""
 

@@ -5,10 +5,11 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from cardenvs.core.compiler.jit import compiled
-from cardenvs.core.types import State, States, Structs
+from cardenvs.core.types import Singles, State, States, Structs
 
 UNLIMITED = 1 << 62
 MAX_MOVES = 0
+_KINDS_OF_POSITION, _MOST_ACTIONS = 384, 40  # Room for 66's, the only solver to keep credits.
 
 _FRAME = np.dtype((np.record, [("untried", np.int64), ("action", np.int64)]))
 _CONTROL = np.dtype(
@@ -29,6 +30,8 @@ class Workspace(NamedTuple):
     frames: Structs
     transpositions: Structs
     """What is known of positions, each at a place given by its hash."""
+    credits: Singles
+    """(kinds of position, actions). How well each action has lately done there."""
     control: Structs
     """One struct: their `stamp`, the `effort` left in nodes, and where a search paused."""
 
@@ -56,7 +59,10 @@ def workspace(solver: Searcher, state: np.dtype[np.void], hash_bits: int) -> Wor
     depth = solver.MAX_MOVES + 1
     stack, frames = np.empty(depth, state), np.empty(depth, _FRAME)
     transpositions = np.zeros(1 << hash_bits, _ENTRY)
-    return Workspace(np.empty(1, state), stack, frames, transpositions, np.zeros(1, _CONTROL))
+    credits = np.zeros((_KINDS_OF_POSITION, _MOST_ACTIONS), np.float32)
+    return Workspace(
+        np.empty(1, state), stack, frames, transpositions, credits, np.zeros(1, _CONTROL)
+    )
 
 
 @compiled

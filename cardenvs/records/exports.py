@@ -34,7 +34,17 @@ def decisions_table(records: Iterable[MatchRecord]) -> pd.DataFrame:
 
 
 def learning_arrays(records: Iterable[MatchRecord], reward: str = "score") -> Columns:
-    """A row for each move that an agent made; see docs/records.md."""
+    """A dict of arrays for offline learning, with a row for each move that an agent made.
+
+    Args:
+        records: Matches of one game, as `read_records` gives them.
+        reward: `score`, `margin` or `win`.
+
+    Returns:
+        `observation`, `action_mask`, `history` and `hidden`, each (moves, its size); and `action`,
+            `seat`, `agent`, `match`, `deal`, `reward`, `return`, `deal_done` and `done`, each
+            (moves,).
+    """
     parts = list(learning_parts(records, reward))
     return {name: np.concatenate([part.pop(name) for part in parts]) for name in [*parts[0]]}
 

@@ -53,6 +53,8 @@ class Course(NamedTuple):
 
 @dataclass(frozen=True)
 class MatchRecord:
+    """One saved match: its `game`, its `players` by seat, its first `dealer` and its deals."""
+
     game: Game
     players: list[str]
     dealer: int
@@ -178,7 +180,15 @@ def read_record(path: str | Path, match: int) -> MatchRecord:
 
 
 def read_records(path: str | Path, first: int = 0) -> Iterator[MatchRecord]:
-    """The matches of a file or a run's folder, each checked by replay. Nothing in them is run."""
+    """The matches of a file, each checked by replay. Nothing in them is run.
+
+    Args:
+        path: A file of records, or an arena run's folder.
+        first: How many matches to skip.
+
+    Raises:
+        RecordError: If a match is cut short, breaks a rule or disagrees with its scores.
+    """
     path = records_file(path)
     with path.open(encoding="utf-8-sig") as file:
         try:

@@ -46,9 +46,26 @@ def study_agents(
     progress: Progress | None = None,
     **game_options: Any,
 ) -> Study:
-    """Seat each agent in a field for whole matches; see docs/study.md.
+    """Measure how agents treat the thresholds of 3-6-9, each alone in a field.
 
-    `controls` are by agent's name. `saved_deals` of each agent go to a decision table in `out`.
+    Args:
+        game: 3-6-9, with any options.
+        agents: Up to 32, in a list or in a dict by name.
+        controls: By an agent's name, its twin that knows no penalties.
+        field: The opponents.
+        deals: For each agent, rounded up to whole matches.
+        judge: Whose values find the costly moves. By default it is the strongest search.
+        judged_deals: In how many deals it looks for them.
+        saved_deals: How many of each agent's deals go to a decision table in `out`.
+        seed: Fixes the cards and the agents' random choices.
+        jobs: How many processes to work in; -1 for every core.
+        out: A folder for the report, its tables and its figures.
+        progress: Called now and then with how much is done, and how much there is to do.
+        **game_options: The game's options, such as `players=5` or `max_deals=1`.
+
+    Raises:
+        OptionError: If the game is not 3-6-9, or a control knows of the penalties.
+        RunFolderError: If the folder is in use, or holds another study.
     """
     game = checked_game(game_for(study_agents, game, game_options))
     design = Design(game, parse_player(field, game).frozen(), deals, seed, Workers(jobs))

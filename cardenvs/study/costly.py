@@ -61,7 +61,16 @@ class CostlyMoves:
 
 
 def costly_move(folder: str | Path, number: int, **options: Any) -> Replay:
-    """The replay of a study's costly move. Takes the `seat` and `values` of `Replay`."""
+    """The replay of one of a study's costly moves.
+
+    Args:
+        folder: The study's.
+        number: The move's number in the report, counted from 1.
+        **options: The `seat` and `values` of `Replay`.
+
+    Raises:
+        RecordError: If the folder is not that of a study with costly moves.
+    """
     path = users_path(folder) / f"{COSTLY_MOVES}.csv"
     if not path.is_file():
         raise RecordError(f"{folder} is not the folder of a study with costly moves")

@@ -29,7 +29,15 @@ class Endings(NamedTuple):
 
 
 def solve_endings(worlds: Worlds, seats: ArrayLike | None = None) -> Endings:
-    """For one seat, a seat for each world, or by default the seat to move."""
+    """With all cards open, whether a seat of 3-6-9 can end on a safe count of tricks.
+
+    Args:
+        worlds: From `env.worlds()` or `view.sample(rng, count)`.
+        seats: One seat, or one for each world. By default it is the seat to move.
+
+    Returns:
+        Two arrays, (worlds,): where it `can_force` a safe count, and where it is `doomed`.
+    """
     if not isinstance(worlds, Worlds):
         raise OptionError("solve_endings takes worlds: env.worlds(), or view.sample(rng, count)")
     game, states = checked_game(worlds.game), clone(worlds.states)

@@ -49,7 +49,20 @@ def study_records(
     out: str | Path | None = None,
     progress: Progress | None = None,
 ) -> Study:
-    """Measure each name in files of records. They cannot be played again, so none is misled."""
+    """Describe each player in some records. They cannot be played again, so none is misled.
+
+    Args:
+        paths: Files of records of 3-6-9, or arena runs' folders.
+        judge: Whose values find the costly moves. By default it is the strongest search.
+        judged_deals: In how many deals it looks for them.
+        seed: Fixes the judge's worlds.
+        out: A folder for the report, its tables and its figures.
+        progress: Called now and then with how much is done, and how much there is to do.
+
+    Raises:
+        RecordError: If the records cannot be read.
+        RunFolderError: If the folder is in use, or holds another study.
+    """
     paths = [paths] if isinstance(paths, str | Path) else list(paths)
     whole_number("judged_deals", judged_deals, 0)
     game: ThreeSixNine | None = None

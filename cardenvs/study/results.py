@@ -17,6 +17,8 @@ Frames: TypeAlias = dict[str, pd.DataFrame]
 
 @dataclass(frozen=True)
 class Study:
+    """What a study returns."""
+
     game: ThreeSixNine
     settings: Mapping[str, Any]
     tables: Mapping[str, pd.DataFrame]

@@ -45,9 +45,24 @@ def study_runs(
     progress: Progress | None = None,
     **game_options: Any,
 ) -> Study:
-    """Measure named groups of `cardenvs train` folders at evenly spaced checkpoints.
+    """Measure groups of training runs at evenly spaced snapshots.
 
-    Any `controls` are twins trained without penalties. The runs of each group take them in turn.
+    Args:
+        game: 3-6-9, with the runs' options.
+        groups: The runs' folders, under a name for each group. The first is the baseline.
+        controls: Twin runs without penalties. The runs of each group take them in turn.
+        checkpoints: How many snapshots of each run to measure.
+        field: The opponents.
+        deals: For each snapshot.
+        seed: Fixes the cards.
+        jobs: How many processes to work in; -1 for every core.
+        out: A folder for the report, its tables and its figures.
+        progress: Called now and then with how much is done, and how much there is to do.
+        **game_options: The game's options, such as `players=5` or `max_deals=1`.
+
+    Raises:
+        OptionError: If a folder is not that of a finished run.
+        RunFolderError: If the folder is in use, or holds another study.
     """
     game = checked_game(game_for(study_runs, game, game_options))
     design = Design(game, parse_player(field, game).frozen(), deals, seed, Workers(jobs))

@@ -11,7 +11,17 @@ from cardenvs.games.protocol import Game
 
 
 def convert(source: str | Path, target: str | Path, game: str | Game, **game_options: Any) -> None:
-    """Save a Stable-Baselines3 `.zip` as a `.safetensors` model, which plays without torch."""
+    """Save a Stable-Baselines3 `.zip` as a model file, which plays without torch.
+
+    Args:
+        source: The `.zip`. Nothing in it is unpickled.
+        target: The `.safetensors` file to write.
+        game: The game that it was trained on.
+        **game_options: The game's options, such as `players=5` or `max_deals=1`.
+
+    Raises:
+        ModelError: If its policy or its observations cannot be reproduced exactly.
+    """
     if users_path(target).exists():
         raise ModelError(f"{target} already exists: choose a new name")
     read_sb3_zip(users_path(source), game_for(convert, game, game_options)).save(target)

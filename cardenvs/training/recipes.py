@@ -41,7 +41,7 @@ _66 = Recipe(
     judges=("random:close=false", "heuristic"),
     # With less entropy it gives up closing before it can play a closed deal, and for good.
     ppo=Tuning(n_steps=48, gae_lambda=0.45, ent_coef=0.25, reward_scale=2),
-    lookahead=LookaheadTuning(ent_coef=0.1, breadth=8.0),
+    lookahead=LookaheadTuning(batch_size=2048, batches=2, ent_coef=0.1, breadth=8.0),
 )
 
 _FIRST_PPO = Tuning(

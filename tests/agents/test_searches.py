@@ -28,7 +28,7 @@ from cardenvs.agents.search import ismcts, ismcts_tree
 from cardenvs.arena import run_arena
 from cardenvs.core.structs import as_bytes
 
-SHIPPED = ["369:players=3", "369", "369:players=5", "66", "66:rules=santase"]
+SHIPPED = ["369:players=3", "369", "369:players=5", "66", "66:rules=santase", "66:rules=schnapsen"]
 SEARCHES = ["ismcts:simulations=30", "champion:worlds=5", "pimc:worlds=1"]
 PAIRS = [
     (game, spec)

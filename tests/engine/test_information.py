@@ -179,7 +179,7 @@ def test_369_worlds_are_uniform_over_the_deals_in_which_the_moves_were_legal(pla
         assert_uniform_over(valid, map(tuple, worlds.states["hands"]))
 
 
-@pytest.mark.parametrize("rules", ["standard", "santase"])
+@pytest.mark.parametrize("rules", ["standard", "santase", "schnapsen"])
 def test_66_worlds_are_uniform_over_the_hands_that_the_opponent_can_hold(rules):
     """Follow, by brute force, every hand with which seat 1 could have made its moves."""
     narrowed = 0

@@ -132,7 +132,7 @@ def test_the_order_of_draws_is_remembered():
     assert not np.array_equal(first.history, second.history)
 
 
-@pytest.mark.parametrize("game", ["66", "66:rules=santase"])
+@pytest.mark.parametrize("game", ["66", "66:rules=santase", "66:rules=schnapsen"])
 def test_a_sampled_hand_gets_a_past_that_leads_to_it(game):
     rng = np.random.default_rng(0)
     for seed in range(6):

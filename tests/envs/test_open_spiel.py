@@ -16,6 +16,7 @@ from cardenvs import CardEnvsError, IllegalActionError, OptionError
 
 SPECS = {
     "cardenvs_66": "66:max_deals=1",
+    "cardenvs_66(rules=schnapsen)": "66:rules=schnapsen,max_deals=1",
     "cardenvs_66(rules=santase)": "66:rules=santase,max_deals=1",
     "cardenvs_66(rules=santase,must_beat=0,target=3,max_deals=4)": (
         "66:rules=santase,must_beat=false,target=3,max_deals=4"
@@ -107,7 +108,7 @@ def test_resampling_changes_hidden_cards_and_nothing_that_the_seat_knows(descrip
     assert np.mean(changed) > 0.5
 
 
-@pytest.mark.parametrize("rules", ["standard", "santase"])
+@pytest.mark.parametrize("rules", ["standard", "santase", "schnapsen"])
 def test_a_finished_deal_is_resampled_within_the_rules(rules):
     game, rng = pyspiel.load_game("cardenvs_66", {"rules": rules}), np.random.default_rng(0)
     for seed in range(40):

@@ -95,7 +95,7 @@ def test_pauses_and_a_tiny_table_change_nothing(monkeypatch):
         assert np.array_equal(found, expected, equal_nan=True)
 
 
-@pytest.mark.parametrize("rules", ["standard", "santase"])
+@pytest.mark.parametrize("rules", ["standard", "santase", "schnapsen"])
 @pytest.mark.parametrize("spec", SEARCHES)
 def test_every_search_is_perfect_once_the_stock_is_empty(rules, spec):
     env, rng, checked = started("66", rules=rules), np.random.default_rng(0), 0

@@ -123,6 +123,10 @@ class Model:
                 f"This model is for {own.players} players, not {game.players}, so set "
                 f"players={own.players} or train another"
             )
+        if own.observation_layout.size != game.observation_layout.size:
+            raise ModelError(
+                f"This model reads the observations of {own}, which {game} does not have"
+            )
         own, game = variant(own, max_deals=None), variant(game, max_deals=None)
         if not other_rules and own != game:
             raise OtherRulesError(

@@ -27,6 +27,7 @@ def shipped_model(game: Game, twin: bool = False) -> Model:
     """The net whose rules are nearest to the game's; a twin only if it is wanted, and fits."""
     nets = [*_models(NETS, game.name).values()]
     nets += [m for m in _models(TWINS, game.name).values() if twin and not _differences(m, game)]
-    if not (nets := [model for model in nets if model.game.players == game.players]):
+    size = game.observation_layout.size
+    if not (nets := [model for model in nets if model.game.observation_layout.size == size]):
         raise ModelError(f"No net comes with cardenvs for {game}: train one with cardenvs train")
     return min(nets, key=lambda model: _differences(model, game))

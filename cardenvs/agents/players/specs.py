@@ -37,7 +37,19 @@ _MODEL_FILE = re.compile(r"(?P<path>.*\.(safetensors|zip))(?P<options>:.*)?", re
 
 
 def make_agent(spec: AgentSpec, game: str | Game, seed: int | None = None) -> Agent:
-    """An agent from a spec such as `random`, a model's path, an `Agent` or a function."""
+    """An agent, ready to `act` on views.
+
+    Args:
+        spec: Text such as `montecarlo:worlds=100`, `bot.py:choose` or a model's path; or an
+            `Agent`, a function of a view, or a function of observations and masks.
+        game: The game that it will play, with its options.
+        seed: Fixes its random choices.
+
+    Raises:
+        OptionError: If the spec or one of its options is unknown.
+        ModelError: If a model is damaged, or is for another game or other rules.
+        BotError: If a bot's code cannot be loaded.
+    """
     return parse_player(spec, make_game(game)).agent(seed)
 
 

@@ -38,4 +38,6 @@ FACTS: dict[str, Fact] = COMMON_FACTS | {
     "closer": closer,
     "card_points": by_seat("card_points"),
     "shown": shown,
+    "pending": field("pending"),
+    "worth_at_close": field("worth_at_close"),
 }

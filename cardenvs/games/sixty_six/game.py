@@ -27,9 +27,12 @@ from cardenvs.games.sixty_six.rules import (
     LAST_TRICK_BONUS,
     MARRIAGE,
     NO_TRICK_WIN,
+    PLAIN_WIN,
     PLAYERS,
     RANK_COUNT,
     ROYAL_MARRIAGE,
+    SHORT_HAND,
+    SHORT_PACK,
     STOCK_SIZE,
     SUIT_OF_CARD,
     WINNING_POINTS,
@@ -38,23 +41,46 @@ from cardenvs.games.state import NO_CARD, NOBODY
 
 MAX_TARGET = 100
 MAX_FAILED_CLOSE_POINTS = 10
-PRESETS: dict[str, dict[str, int]] = {
-    "standard": {
-        "target": 7,
-        "must_beat": False,
-        "failed_close_points": 2,
-        "min_stock": 2,
-        "first_lead_close": True,
-        "auto_marriage": False,
-    },
-    "santase": {
-        "target": 11,
-        "must_beat": True,
-        "failed_close_points": 3,
-        "min_stock": 4,
-        "first_lead_close": False,
-        "auto_marriage": True,
-    },
+_STANDARD: dict[str, int] = {
+    "target": 7,
+    "must_beat": False,
+    "failed_close_points": 2,
+    "min_stock": 2,
+    "first_lead_close": True,
+    "auto_marriage": False,
+    "nines": True,
+    "first_lead_exchange": False,
+    "first_lead_marriage": False,
+    "late_marriages": True,
+    "last_trick_bonus": True,
+    "last_trick_wins": False,
+    "count_at_close": False,
+    "failed_close_extra": False,
+    "winner_deals": True,
+}
+_SANTASE: dict[str, int] = {
+    "target": 11,
+    "must_beat": True,
+    "failed_close_points": 3,
+    "min_stock": 4,
+    "first_lead_close": False,
+    "auto_marriage": True,
+}
+_SCHNAPSEN: dict[str, int] = {
+    "must_beat": True,
+    "nines": False,
+    "first_lead_exchange": True,
+    "first_lead_marriage": True,
+    "last_trick_bonus": False,
+    "last_trick_wins": True,
+    "count_at_close": True,
+    "failed_close_extra": True,
+    "winner_deals": False,
+}
+PRESETS = {
+    "standard": _STANDARD,
+    "santase": _STANDARD | _SANTASE,
+    "schnapsen": _STANDARD | _SCHNAPSEN,
 }
 _MARRIAGE_CARD = np.array(
     [DECK.bitboard(name[-2:]) if name.startswith("marry") else 0 for name in ACTION_NAMES]
@@ -78,11 +104,6 @@ class SixtySix(Game):
     ruinous_actions = ("close",)
 
     players = PLAYERS
-    hand_size = HAND_SIZE
-    stock_size = STOCK_SIZE
-    cards = DECK.cards
-    observation_layout = observation.OBSERVATION
-    state_layout = observation.FULL_STATE
     history_size = history.SIZE
     facts = FACTS
     stages = ("stock open", "stock closed", "stock empty")
@@ -97,9 +118,17 @@ class SixtySix(Game):
                 if name in _RANGES
                 else true_or_false(name, value)
             )
-        self._settings = PRESETS[rules] | changes
+        self._settings = settings = PRESETS[rules] | changes
+        self.cards, self.hand_size = (
+            (DECK.cards, HAND_SIZE) if settings["nines"] else (SHORT_PACK, SHORT_HAND)
+        )
+        self.stock_size = PLAYERS * self.hand_size
+        has_stakes = any(settings[name] for name in observation.RULES_WITH_STAKES)
+        self.observation_layout, self.state_layout = observation.layouts(has_stakes)
         # One deal can change how the whole match goes.
-        self._most_for_a_deal = max(NO_TRICK_WIN, self._settings["failed_close_points"])
+        self._most_for_a_deal = max(
+            NO_TRICK_WIN, settings["failed_close_points"] + settings["failed_close_extra"]
+        )
         self.stake = 2 * (self._settings["target"] - 1 + self._most_for_a_deal)
         self.score_limits = 0, self._settings["target"] - 1
         super().__init__(max_deals, rules=rules, **changes)
@@ -119,14 +148,19 @@ class SixtySix(Game):
                 return f"the stock must have at least {s.min_stock} cards"
         if action == CLOSE:
             return "these rules allow no close on the first lead"
-        if s.tricks[s.player] == 0:
+        needs_no_trick = s.first_lead_exchange if action == EXCHANGE else s.first_lead_marriage
+        if s.tricks[s.player] == 0 and not needs_no_trick:
             return "the player must have won a trick first"
         if action == EXCHANGE:
-            return "the player does not hold the 9 of trumps"
+            return f"the player does not hold the {'9' if s.nines else 'jack'} of trumps"
+        if not (s.stock_open or s.late_marriages):
+            return "these rules allow no marriage once the stock is closed or empty"
         return f"the player does not hold both king and queen of {_suit(CARD_OF_ACTION[action])}"
 
     def _why_not_card(self, s: State, card: int) -> str:
         hand = s.hands[s.player]
+        if not self.cards >> card & 1:
+            return "these rules leave the 9s out"
         if not hand >> card & 1:
             return "it is not in the player's hand"
         if s.led == NO_CARD:
@@ -159,7 +193,7 @@ class SixtySix(Game):
 
     @property
     def resolved_rules(self) -> dict[str, Any]:
-        points = {card.rank: card.points for card in DECK.cards_in.items}
+        points = {card.rank: card.points for card in DECK.cards_in(self.cards)}
         return super().resolved_rules | self._settings | {"card_points": points}
 
     def display(self, s: State) -> Display:
@@ -171,7 +205,8 @@ class SixtySix(Game):
             notes = [f"points {s.card_points[seat]}"]
             for card in members(declared & s.played[seat]):
                 worth = ROYAL_MARRIAGE if s.trumps >> card & 1 else MARRIAGE
-                notes.append(f"{worth} in {_suit(card)}")
+                waits = ", not yet counted" if s.pending and seat != s.dealer else ""
+                notes.append(f"{worth} in {_suit(card)}{waits}")
             notes += ["closed"] if s.closer == seat else []
             seats.append(SeatDisplay(notes, shown=int(s.shown[seat])))
         facts = [f"trumps {_suit(s.turned)}", stock, f"match to {s.target}"]
@@ -179,21 +214,16 @@ class SixtySix(Game):
 
     def explain(self, s: State, names: Sequence[str]) -> list[str]:
         bonus = []
-        if s.tricks.sum() == CARD_COUNT // PLAYERS:
+        if s.last_trick_bonus and s.tricks.sum() == PLAYERS * self.hand_size:
             bonus = [f"The last trick is worth {LAST_TRICK_BONUS} more to {names[s.player]}."]
         if not s.points.any():
-            return [*bonus, f"{s.card_points[0]} each, so nobody scores."]
+            first, second = s.card_points
+            standing = f"{first} each" if first == second else f"{first} to {second}"
+            return [*bonus, f"{standing}, so nobody scores."]
         winner = int(s.points.argmax())
-        loser, lost_with = names[1 - winner], s.card_points[1 - winner]
-        if s.closer == 1 - winner:
-            reason = f"{loser} closed, and got only {lost_with} of {WINNING_POINTS}"
-        else:
-            half = f"{lost_with}, under {HALF_WAY}" if lost_with < HALF_WAY else f"{lost_with}"
-            standing = half if s.tricks[1 - winner] else "no trick"
-            reason = f"{names[winner]} reached {s.card_points[winner]}, and {loser} had {standing}"
         totals = ", ".join(f"{name} {score}" for name, score in zip(names, s.scores, strict=True))
-        award = counted(s.points[winner], "game point")
-        return [*bonus, f"{reason}: {award} to {names[winner]}.", f"Totals: {totals}."]
+        award = f"{counted(s.points[winner], 'game point')} to {names[winner]}"
+        return [*bonus, f"{_why_won(s, winner, names)}: {award}.", f"Totals: {totals}."]
 
     def style(self, finished: States) -> dict[str, NDArray[Any]]:
         closed = finished["closer"][:, np.newaxis] == np.arange(PLAYERS)
@@ -211,10 +241,27 @@ class SixtySix(Game):
         return scores, [min(score + gain, ceiling) for score in scores]
 
     def cards_held(self, s: State, seat: int) -> int:
-        return super().cards_held(s, seat) + (STOCK_SIZE - int(s.stock_size)) // PLAYERS
+        return super().cards_held(s, seat) + (self.stock_size - int(s.stock_size)) // PLAYERS
 
     def stock(self, states: States) -> NDArray[np.int8]:
-        return states["stock"][:, ::-1]
+        return states["stock"][:, self.stock_size - 1 :: -1]
+
+
+def _why_won(s: State, winner: int, names: Sequence[str]) -> str:
+    loser, lost_with = names[1 - winner], s.card_points[1 - winner]
+    if s.closer == 1 - winner:
+        is_rash = s.failed_close_extra and s.worth_at_close == NO_TRICK_WIN
+        when = f" before {names[winner]} had a trick" if is_rash else ""
+        return f"{loser} closed{when}, and got only {lost_with} of {WINNING_POINTS}"
+    if s.card_points[winner] < WINNING_POINTS:
+        return f"Nobody reached {WINNING_POINTS}, and {names[winner]} took the last trick"
+    if s.closer == winner and s.count_at_close:
+        standings = f"{HALF_WAY} or more", f"under {HALF_WAY}", "no trick"
+        standing = f"{standings[s.worth_at_close - PLAIN_WIN]} at the close"
+    else:
+        half = f"{lost_with}, under {HALF_WAY}" if lost_with < HALF_WAY else f"{lost_with}"
+        standing = half if s.tricks[1 - winner] else "no trick"
+    return f"{names[winner]} reached {s.card_points[winner]}, and {loser} had {standing}"
 
 
 def _suit(card: int) -> str:

@@ -16,16 +16,17 @@ from cardenvs.games.sixty_six.rules import (
     CLOSE,
     DECK,
     EXCHANGE,
-    HAND_SIZE,
-    NINES,
     ONE_SUIT,
     RANK_COUNT,
     SUIT_OF_CARD,
     WINNING_POINTS,
     beating,
+    hand_size,
     legal,
+    lowest_trump,
     marriage_actions,
     marriage_points,
+    may_marry,
     opponent,
     partners,
 )
@@ -74,7 +75,7 @@ def cheapest(view: State, cards: Bitboard) -> int:
             + TRUMP_COST * has(view.trumps, card)
             + MARRIAGE_COST * has(partners(hand), card)
             + HALF_MARRIAGE_COST * has(partners(drawable), card)
-            + EXCHANGE_COST * (has(view.trumps & NINES, card) and drawable != 0)
+            + EXCHANGE_COST * (has(lowest_trump(view), card) and drawable != 0)
         )
         if best_card == NO_CARD or cost < best_cost:
             best_card, best_cost = card, cost
@@ -109,16 +110,16 @@ def choose_lead(view: State, may_close: bool) -> int:
     top_trumps = winners & view.trumps
     couples = hand & partners(hand)
     wedding = NO_CARD
-    if couples and view.tricks[view.player] > 0:
+    if couples and may_marry(view):
         best = preferring(view.trumps, couples)
         wedding = lowest(preferring(winners, best))
         needed -= marriage_points(view, wedding)
-        if needed <= 0:
+        if needed <= 0 or not view.late_marriages:
             return wedding
 
     if view.stock_open:
         # Side winners count only if the trumps in hand should outlast the opponent's.
-        rival_trumps = count(out & view.trumps) * min(HAND_SIZE / max(count(out), 1), 1)
+        rival_trumps = count(out & view.trumps) * min(hand_size(view) / max(count(out), 1), 1)
         in_control = count(top_trumps) + 0.5 * count(hand & view.trumps) >= rival_trumps
         if may_close and haul(winners if in_control else top_trumps) >= needed:
             return CLOSE

@@ -1,5 +1,7 @@
 """What a seat sees of 66. The observer comes first, then its opponent."""
 
+import functools
+
 from cardenvs.core.bitboards import below, bit
 from cardenvs.core.compiler.intrinsics import choose, write
 from cardenvs.core.compiler.jit import compiled
@@ -14,7 +16,15 @@ from cardenvs.core.layout import (
     thermometer,
 )
 from cardenvs.core.types import Bits, State
-from cardenvs.games.sixty_six.rules import CARD_COUNT, FACE_UP, PLAYERS, STOCK_SIZE
+from cardenvs.games.sixty_six.rules import (
+    CARD_COUNT,
+    FACE_UP,
+    MARRIAGE,
+    NO_TRICK_WIN,
+    PLAYERS,
+    ROYAL_MARRIAGE,
+    STOCK_SIZE,
+)
 from cardenvs.games.state import MAX_DEALS, NO_CARD, places_between
 
 TABLE = Section(
@@ -39,11 +49,26 @@ SEAT = Section(
 HAND = Section(flags("hands", CARD_COUNT, "the seat's cards"))
 STOCK_CARD = Section(flags("stock", CARD_COUNT, "a card of the stock, from the top"))
 
-OBSERVATION = Layout((TABLE, 1), (SEAT, PLAYERS))
-FULL_STATE = Layout(*OBSERVATION.parts, (HAND, PLAYERS), (STOCK_CARD, STOCK_SIZE))
+STAKES = Section(
+    thermometer(
+        "worth_at_close", NO_TRICK_WIN, "what beating the closer's opponent was worth then"
+    ),
+    thermometer(
+        "pending", ROYAL_MARRIAGE // MARRIAGE, "the non-dealer's uncounted marriage, in 20s"
+    ),
+)
+"""Only under the rules that make them matter."""
+RULES_WITH_STAKES = ("count_at_close", "failed_close_extra", "first_lead_marriage")
 
 Table, Seat, Hand, StockCard = TABLE.values, SEAT.values, HAND.values, STOCK_CARD.values
-_TABLE_SIZE, _SEAT_SIZE = TABLE.size, SEAT.size
+Stakes, _TABLE_SIZE, _SEAT_SIZE = STAKES.values, TABLE.size, SEAT.size
+
+
+@functools.cache
+def layouts(has_stakes: bool) -> tuple[Layout, Layout]:
+    """Of an observation, and of `state()`."""
+    observation = Layout((TABLE, 1), (SEAT, PLAYERS), *[(STAKES, 1)] * has_stakes)
+    return observation, Layout(*observation.parts, (HAND, PLAYERS), (STOCK_CARD, STOCK_SIZE))
 
 
 @compiled
@@ -70,6 +95,9 @@ def observe(s: State, seat: int, out: Bits) -> None:
             score=tally_marks(s.scores[other]),
         )
         write(out, _TABLE_SIZE + places_between(seat, other, PLAYERS) * _SEAT_SIZE, about)
+    if s.count_at_close | s.failed_close_extra | s.first_lead_marriage:
+        stakes = Stakes(below(s.worth_at_close), below(s.pending // MARRIAGE))
+        write(out, _TABLE_SIZE + PLAYERS * _SEAT_SIZE, stakes)
 
 
 @compiled

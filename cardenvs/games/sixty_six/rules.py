@@ -4,7 +4,7 @@ import numpy as np
 
 from cardenvs.core.bitboards import above, bit, has, preferring
 from cardenvs.core.cards import SUIT_COUNT, SUITS, Deck
-from cardenvs.core.compiler.intrinsics import choose, lowest
+from cardenvs.core.compiler.intrinsics import choose, count, lowest
 from cardenvs.core.compiler.jit import compiled
 from cardenvs.core.streams import draw, pick_several, stack
 from cardenvs.core.types import Bitboard, Bits, Key, State
@@ -17,11 +17,13 @@ RANK_COUNT = len(DECK.ranks)
 CARD_COUNT = len(DECK)
 ALL_CARDS = DECK.cards
 ONE_SUIT = (1 << RANK_COUNT) - 1
-NINES, QUEENS, KINGS = DECK.rank("9"), DECK.rank("Q"), DECK.rank("K")
+NINES, JACKS, QUEENS, KINGS = map(DECK.rank, "9JQK")
 QUEEN = DECK.ranks.index("Q")
 CARD_POINTS = np.array(_POINTS_BY_RANK * SUIT_COUNT)
 SUIT_OF_CARD = np.array([ONE_SUIT << card - card % RANK_COUNT for card in range(CARD_COUNT)])
 HAND_SIZE, STOCK_SIZE = 6, 12
+"""With the nines. The stock is always as large as the two hands."""
+SHORT_PACK, SHORT_HAND = ALL_CARDS ^ NINES, 5
 FACE_UP = 0  # Its place in the stock, which is stored from the bottom.
 
 WINNING_POINTS, HALF_WAY = 66, 33
@@ -46,12 +48,23 @@ STATE = state_dtype(
     ("min_stock", np.int8),
     ("first_lead_close", np.bool_),
     ("auto_marriage", np.bool_),
+    ("nines", np.bool_),
+    ("first_lead_exchange", np.bool_),
+    ("first_lead_marriage", np.bool_),
+    ("late_marriages", np.bool_),
+    ("last_trick_bonus", np.bool_),
+    ("last_trick_wins", np.bool_),
+    ("count_at_close", np.bool_),
+    ("failed_close_extra", np.bool_),
+    ("winner_deals", np.bool_),
     ("trumps", np.int64),
     ("turned", np.int8),  # The card that lay face up at the start.
     ("stock", np.int8, (STOCK_SIZE,)),
     ("stock_size", np.int8),
     ("stock_open", np.bool_),  # Neither closed nor empty.
     ("closer", np.int8),
+    ("worth_at_close", np.int8),  # What beating the closer's opponent was worth then; else 0.
+    ("pending", np.int8),  # The points of a first-lead marriage, until the non-dealer has a trick.
     ("led", np.int8),  # The card on the table, or NO_CARD.
     ("card_points", np.int16, (PLAYERS,)),
     ("shown", np.int64, (PLAYERS,)),  # Cards that both know to be in that hand.
@@ -64,6 +77,22 @@ STATE = state_dtype(
 @compiled
 def opponent(seat: int) -> int:
     return seat ^ 1
+
+
+@compiled
+def pack_of(s: State) -> Bitboard:
+    return ALL_CARDS if s.nines else SHORT_PACK
+
+
+@compiled
+def hand_size(s: State) -> int:
+    return SHORT_HAND + int(s.nines)
+
+
+@compiled
+def lowest_trump(s: State) -> Bitboard:
+    """The card that can be exchanged."""
+    return int(s.trumps & (NINES if s.nines else JACKS))
 
 
 @compiled
@@ -103,48 +132,75 @@ def beating(s: State, led: int) -> Bitboard:
 
 @compiled
 def heading(s: State) -> Bitboard:
-    return ALL_CARDS if s.led == NO_CARD else beating(s, s.led)
+    return pack_of(s) if s.led == NO_CARD else beating(s, s.led)
 
 
 @compiled
 def cards_shown_by(s: State, action: int) -> Bitboard:
     """Those that a move proves its maker to have held."""
     if action >= EXCHANGE:
-        return choose(action == EXCHANGE, s.trumps & NINES, 0)
+        return choose(action == EXCHANGE, lowest_trump(s), 0)
     card = bit(CARD_OF_ACTION[action])
     return card | choose(action >= CARD_COUNT, partners(card), 0)
 
 
 @compiled
-def shuffle(s: State, key: Key) -> None:
-    undealt = ALL_CARDS
+def deal_from(s: State, undealt: Bitboard, each: int, key: Key) -> None:
     for seat in range(PLAYERS):
-        s.hands[seat] = pick_several(undealt, HAND_SIZE, draw(key, seat))
+        s.hands[seat] = pick_several(undealt, each, draw(key, seat))
         undealt ^= s.hands[seat]
     stack(undealt, s.stock, FACE_UP, draw(key, PLAYERS))
 
 
 @compiled
+def shuffle(s: State, key: Key) -> None:
+    if s.nines:  # With constant sizes, each is unrolled.
+        deal_from(s, ALL_CARDS, HAND_SIZE, key)
+    else:
+        deal_from(s, SHORT_PACK, SHORT_HAND, key)
+
+
+@compiled
 def lay_out(s: State, cards: Bits) -> None:
+    each = hand_size(s)
     for seat in range(PLAYERS):
         s.hands[seat] = 0
-        for place in range(HAND_SIZE):
-            s.hands[seat] |= bit(cards[seat * HAND_SIZE + place])
-    for place in range(STOCK_SIZE):
-        s.stock[place] = cards[CARD_COUNT - 1 - place]
+        for place in range(each):
+            s.hands[seat] |= bit(cards[seat * each + place])
+    for place in range(PLAYERS * each):
+        s.stock[place] = cards[count(pack_of(s)) - 1 - place]
 
 
 @compiled
 def begin_deal(s: State) -> None:
     s.turned = s.stock[FACE_UP]
     s.trumps = whole_suit(s.turned)
-    s.stock_size = STOCK_SIZE
+    s.stock_size = PLAYERS * hand_size(s)
+    for unused in range(s.stock_size, STOCK_SIZE):
+        s.stock[unused] = NO_CARD
+    s.worth_at_close = s.pending = 0
     s.stock_open = True
     s.closer = NOBODY
     s.led = NO_CARD
     for seat in range(PLAYERS):
         s.card_points[seat] = s.shown[seat] = s.ruled_out[seat] = s.drawn[seat] = 0
         s.dealt[seat] = s.hands[seat]
+
+
+@compiled
+def may_touch_stock(s: State) -> bool:
+    return bool(s.stock_open & (s.stock_size >= s.min_stock))
+
+
+@compiled
+def may_close(s: State) -> bool:
+    return bool(may_touch_stock(s) & ((s.tricks[s.player] > 0) | s.first_lead_close))
+
+
+@compiled
+def may_marry(s: State) -> bool:
+    is_early_enough = s.stock_open | s.late_marriages
+    return bool(((s.tricks[s.player] > 0) | s.first_lead_marriage) & is_early_enough)
 
 
 @compiled
@@ -156,16 +212,16 @@ def legal(s: State) -> Bitboard:
         return choose(s.stock_open, hand, dutiful)
 
     has_trick = s.tricks[s.player] > 0  # Only on the first lead has the leader none.
-    couples = (hand & partners(hand)) * has_trick
-    may_touch_stock = s.stock_open & (s.stock_size >= s.min_stock)
-    may_exchange = may_touch_stock & has_trick & (hand & s.trumps & NINES != 0)
-    may_close = may_touch_stock & (has_trick | s.first_lead_close)
+    couples = (hand & partners(hand)) * may_marry(s)
+    may_exchange = (
+        may_touch_stock(s) & (has_trick | s.first_lead_exchange) & (hand & lowest_trump(s) != 0)
+    )
     plain_leads = hand ^ couples if s.auto_marriage else hand
     return int(
         plain_leads
         | marriage_actions(couples)
         | bit(EXCHANGE) * may_exchange
-        | bit(CLOSE) * may_close
+        | bit(CLOSE) * may_close(s)
     )
 
 
@@ -184,13 +240,13 @@ def play(s: State, action: int) -> None:
     if s.led != NO_CARD:
         follow(s, seat, action)
     elif action < CARD_COUNT:
-        if s.auto_marriage and s.tricks[seat] > 0:
+        if s.auto_marriage and may_marry(s):
             s.ruled_out[seat] |= partners(bit(action))  # Or it would have been a marriage.
         lead(s, seat, action)
     elif action == EXCHANGE:
         exchange(s, seat)
     elif action == CLOSE:
-        s.closer = seat
+        s.closer, s.worth_at_close = seat, worth_of_beating(s, opponent(seat))
         s.stock_open = False
     else:
         marry(s, seat, CARD_OF_ACTION[action])
@@ -212,7 +268,10 @@ def lead(s: State, seat: int, card: int) -> None:
 
 @compiled
 def marry(s: State, seat: int, card: int) -> None:
-    s.card_points[seat] += marriage_points(s, card)
+    if s.tricks[seat] > 0:
+        s.card_points[seat] += marriage_points(s, card)
+    else:
+        s.pending = marriage_points(s, card)
     s.shown[seat] |= partners(bit(card))
     lead(s, seat, card)
     if s.card_points[seat] >= WINNING_POINTS:
@@ -221,10 +280,9 @@ def marry(s: State, seat: int, card: int) -> None:
 
 @compiled
 def exchange(s: State, seat: int) -> None:
-    nine = s.trumps & NINES
-    s.hands[seat] ^= nine
+    s.hands[seat] ^= lowest_trump(s)
     take_face_up(s, seat)
-    s.stock[FACE_UP] = lowest(nine)
+    s.stock[FACE_UP] = lowest(lowest_trump(s))
 
 
 @compiled
@@ -266,16 +324,20 @@ def follow(s: State, seat: int, card: int) -> None:
     s.card_points[winner] += points_of(s.led) + points_of(card)
     s.tricks[winner] += 1
     s.player = winner
+    if s.pending and winner != s.dealer:
+        s.card_points[winner] += s.pending
+        s.pending = 0
 
     cards_ran_out = s.hands[seat] == 0
-    if cards_ran_out and s.closer == NOBODY:
+    if cards_ran_out and s.closer == NOBODY and s.last_trick_bonus:
         s.card_points[winner] += LAST_TRICK_BONUS
     if s.card_points[winner] >= WINNING_POINTS:
         win_deal(s, winner)
     elif cards_ran_out and s.closer != NOBODY:
         win_deal(s, opponent(s.closer))
     elif cards_ran_out:
-        s.deal_over = True  # 65 each.
+        s.points[winner] = PLAIN_WIN * s.last_trick_wins  # Or it is drawn.
+        s.deal_over = True
     elif s.stock_open:
         draw_cards(s, winner, opponent(winner))
     else:
@@ -292,11 +354,18 @@ def duties_passed_over(s: State, card: int) -> Bitboard:
 
 
 @compiled
+def worth_of_beating(s: State, loser: int) -> int:
+    with_a_trick = choose(s.card_points[loser] < HALF_WAY, UNDER_HALF_WIN, PLAIN_WIN)
+    return choose(s.tricks[loser] == 0, NO_TRICK_WIN, with_a_trick)
+
+
+@compiled
 def earned_against(s: State, loser: int) -> int:
     """The game points for reaching 66 now."""
-    with_a_trick = choose(s.card_points[loser] < HALF_WAY, UNDER_HALF_WIN, PLAIN_WIN)
-    earned = choose(s.tricks[loser] == 0, NO_TRICK_WIN, with_a_trick)
-    return choose(s.closer == loser, s.failed_close_points, earned)
+    is_frozen = s.count_at_close & (s.closer != NOBODY)
+    earned = choose(is_frozen, s.worth_at_close, worth_of_beating(s, loser))
+    extra = s.failed_close_extra & (s.worth_at_close == NO_TRICK_WIN)
+    return choose(s.closer == loser, s.failed_close_points + extra, earned)
 
 
 @compiled
@@ -307,8 +376,9 @@ def win_deal(s: State, winner: int) -> None:
 
 @compiled
 def next_dealer(s: State) -> int:
-    """The winner; after a drawn deal, the same player."""
-    return choose(s.points[opponent(s.dealer)] > 0, opponent(s.dealer), s.dealer)
+    """Where the winner deals, the same player deals again after a draw."""
+    passes = (s.points[opponent(s.dealer)] > 0) | (not s.winner_deals)
+    return choose(passes, opponent(s.dealer), s.dealer)
 
 
 @compiled

@@ -7,12 +7,12 @@ from cardenvs.core.streams import draw, pick_several, stack
 from cardenvs.core.types import Bitboard, Bits, Floats, Key, State
 from cardenvs.games.sixty_six.history import recall
 from cardenvs.games.sixty_six.rules import (
-    ALL_CARDS,
-    CARD_COUNT,
     FACE_UP,
     PLAYERS,
     STOCK_SIZE,
+    hand_size,
     opponent,
+    pack_of,
     trick_winner,
 )
 from cardenvs.games.state import NO_CARD
@@ -32,7 +32,9 @@ def hide(s: State, seat: int) -> None:
 def unseen(view: State) -> Bitboard:
     """The cards in the opponent's hand or face down in the stock."""
     face_up = choose(view.stock_size > 0, bit(view.stock[FACE_UP]), 0)
-    return int(ALL_CARDS & ~(view.hands[view.viewer] | view.played[0] | view.played[1] | face_up))
+    return int(
+        pack_of(view) & ~(view.hands[view.viewer] | view.played[0] | view.played[1] | face_up)
+    )
 
 
 @compiled
@@ -59,9 +61,10 @@ def retrace(world: State, key: Key, cards: Bits) -> None:
         for card in members(world.dealt[seat]):
             cards[place] = card
             place += 1
-    for depth in range(STOCK_SIZE - 1):
-        cards[place + depth] = world.stock[STOCK_SIZE - 1 - depth]
-    cards[CARD_COUNT - 1] = world.turned
+    top = PLAYERS * hand_size(world) - 1
+    for depth in range(top):
+        cards[place + depth] = world.stock[top - depth]
+    cards[place + top] = world.turned
 
 
 @compiled

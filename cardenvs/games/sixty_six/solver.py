@@ -4,8 +4,6 @@ A deal has only a few outcomes, so the search asks yes-or-no questions: can seat
 many game points? It keeps its own stack, since Numba cannot cache recursion.
 """
 
-import numpy as np
-
 from cardenvs.core.bitboards import below, bit, has, preferring
 from cardenvs.core.compiler.intrinsics import choose, copy_struct, count, highest, lowest, members
 from cardenvs.core.compiler.jit import compiled, subroutine
@@ -15,29 +13,34 @@ from cardenvs.games.sixty_six.rules import (
     ALL_CARDS,
     CARD_COUNT,
     CLOSE,
-    DECK,
     EXCHANGE,
     FACE_UP,
-    NINES,
+    MARRIAGE,
+    PLAYERS,
     STATE,
     beating,
     earned_against,
     legal,
+    lowest_trump,
+    may_close,
     opponent,
     play,
     whole_suit,
 )
+from cardenvs.games.sixty_six.sure_tricks import BY_RANK, closer_cannot_make_it, leader_cashes_out
 from cardenvs.games.solving import Workspace
-from cardenvs.games.state import NO_CARD
+from cardenvs.games.state import NO_CARD, NOBODY
 
 MAX_MOVES = STATE["moves"].shape[0]
-BY_RANK = np.array([DECK.rank(rank) for rank in DECK.ranks])
 MARRIAGES = (1 << EXCHANGE) - (1 << CARD_COUNT)
 
 _FEWEST_CARDS_STORED = 3  # Shorter endings are quicker to search than to look up.
-_FAR = 100  # Beyond any outcome.
+_FORGETTING = 0.25  # How far one success or failure moves an action's credit.
+_BENEFIT_OF_THE_DOUBT = 0.02  # The credit that the most promising action is given besides.
+_FAR = 1000  # Beyond any count of card points.
 _UNKNOWN, _NO, _YES = -1, 0, 1
-_POINT_BITS, _SIZE_BITS, _CLOSER_BITS = 7, 4, 2
+_TOTAL_BITS, _GOAL_BITS, _SIZE_BITS, _SMALL_BITS = 8, 5, 4, 2
+_QUESTION_BITS = 27  # All of a fingerprint's second word but its stamp.
 
 
 @compiled
@@ -84,13 +87,35 @@ def most_promising(s: State, actions: Bitboard) -> int:
 
 
 @compiled
-def fingerprint(s: State, stamp: int) -> tuple[int, int]:
-    """All that matters of a position between tricks, given the rules and the stock's order."""
-    rest = stamp << _POINT_BITS | int(s.card_points[0])
-    rest = rest << _POINT_BITS | int(s.card_points[1])
+def kind_of(s: State) -> int:
+    draws_left = int(s.stock_size) // PLAYERS
+    return (draws_left * (CARD_COUNT + 1) + int(s.led) - NO_CARD) * PLAYERS + int(s.player)
+
+
+@compiled
+def next_to_try(s: State, actions: Bitboard, work: Workspace) -> int:
+    """With the stock open, the action that has lately done best: the history heuristic."""
+    best = most_promising(s, actions)
+    if s.stock_open:
+        credits = work.credits[kind_of(s)]
+        most = credits[best] + _BENEFIT_OF_THE_DOUBT
+        for action in members(actions):
+            if credits[action] > most:
+                best, most = action, credits[action]
+    return best
+
+
+@compiled
+def fingerprint(s: State, goal: int, stamp: int) -> tuple[int, int]:
+    """All that matters of a question between tricks, but for how the card points are shared."""
+    rest = stamp << _GOAL_BITS | goal & below(_GOAL_BITS)
+    rest = rest << _TOTAL_BITS | int(s.card_points[0]) + int(s.card_points[1])
     rest = rest << _SIZE_BITS | choose(s.stock_open, s.stock_size, 0)
-    rest = rest << _CLOSER_BITS | int(s.closer) + 1
-    for flag in s.player == 1, s.tricks[0] > 0, s.tricks[1] > 0, has(NINES, s.stock[FACE_UP]):
+    worth = int(s.worth_at_close) * (s.count_at_close | s.failed_close_extra)
+    for small in int(s.closer) + 1, worth, int(s.pending) // MARRIAGE:
+        rest = rest << _SMALL_BITS | small
+    can_exchange = s.stock_open & (not has(lowest_trump(s), s.stock[FACE_UP]))
+    for flag in s.player == 1, s.tricks[0] > 0, s.tricks[1] > 0, can_exchange:
         rest = rest << 1 | int(flag)
     return int(s.hands[0]) << CARD_COUNT | int(s.hands[1]), rest
 
@@ -101,16 +126,34 @@ def is_stored(s: State) -> bool:
 
 
 @compiled
-def entry_for(s: State, work: Workspace) -> State:
-    """The position's entry among the transpositions, taken over from any other that had it."""
-    hands, rest = fingerprint(s, int(work.control[0].stamp))
-    entry = work.transpositions[
-        draw(hands, rest & below(CARD_COUNT)) & (len(work.transpositions) - 1)
-    ]
+def entry_for(s: State, goal: int, work: Workspace) -> State:
+    """The question's entry among the transpositions, taken over from any other that had it.
+
+    A larger share of the card points never hurts. So one entry serves every share: seat 0 fails
+    with `low` of them or fewer, and succeeds with `high` or more.
+    """
+    hands, rest = fingerprint(s, goal, int(work.control[0].stamp))
+    place = draw(hands, rest & below(_QUESTION_BITS))
+    entry = work.transpositions[place & (len(work.transpositions) - 1)]
     if (entry.hands != hands) | (entry.rest != rest):
         entry.hands, entry.rest = hands, rest
         entry.low, entry.high, entry.best = -_FAR, _FAR, NO_CARD
     return entry
+
+
+@compiled
+def plain_answer(s: State, goal: int) -> int:
+    """Whether seat 0 can force the goal, where that needs no search."""
+    if s.deal_over:
+        return int(s.points[0] - s.points[1] >= goal)
+    if not -best_case(s, 1) < goal <= best_case(s, 0):
+        return int(goal <= 0)
+    if s.led == NO_CARD:
+        if s.closer != NOBODY and closer_cannot_make_it(s):
+            return int(s.closer == 1)
+        if (not s.stock_open or may_close(s)) and leader_cashes_out(s):
+            return int(s.player == 0)
+    return _UNKNOWN
 
 
 @compiled
@@ -120,16 +163,16 @@ def can_force(work: Workspace, goal: int) -> int:
     depth, control.depth = int(control.depth), 0
     while depth >= 0:
         s, frame = work.stack[depth], work.frames[depth]
+        succeeded = (answer == _YES) == (s.player == 0)
+        if answer != _UNKNOWN and s.stock_open:
+            credits = work.credits[kind_of(s)]
+            credits[frame.action] += _FORGETTING * (2 * succeeded - 1 - credits[frame.action])
         if answer == _UNKNOWN:  # Just arrived.
-            hint = NO_CARD
-            if s.deal_over:
-                answer = int(s.points[0] - s.points[1] >= goal)
-            else:
-                low, high = -best_case(s, 1), best_case(s, 0)
-                if low < goal <= high and is_stored(s):
-                    entry = entry_for(s, work)
-                    low, high, hint = int(entry.low), int(entry.high), int(entry.best)
-                answer = _YES if low >= goal else _NO if high < goal else _UNKNOWN
+            answer, hint = plain_answer(s, goal), NO_CARD
+            if answer == _UNKNOWN and is_stored(s):
+                entry, share = entry_for(s, goal, work), s.card_points[0]
+                answer = _YES if share >= entry.high else _NO if share <= entry.low else _UNKNOWN
+                hint = int(entry.best)
             if answer != _UNKNOWN:
                 depth -= 1
                 continue
@@ -138,17 +181,17 @@ def can_force(work: Workspace, goal: int) -> int:
                 control.depth = depth
                 return _UNKNOWN
             frame.untried = legal(s)
-            frame.action = most_promising(s, frame.untried) if hint == NO_CARD else hint
-        elif (answer == _YES) == (s.player == 0) or frame.untried == 0:
+            frame.action = next_to_try(s, frame.untried, work) if hint == NO_CARD else hint
+        elif succeeded or frame.untried == 0:
             if is_stored(s):
-                entry = entry_for(s, work)
-                entry.low = choose(answer == _YES, goal, entry.low)
-                entry.high = choose(answer == _YES, entry.high, goal - 1)
-                entry.best = choose((answer == _YES) == (s.player == 0), frame.action, entry.best)
+                entry = entry_for(s, goal, work)
+                entry.low = choose(answer == _YES, entry.low, s.card_points[0])
+                entry.high = choose(answer == _YES, s.card_points[0], entry.high)
+                entry.best = choose(succeeded, frame.action, entry.best)
             depth -= 1
             continue
         else:
-            frame.action = most_promising(s, frame.untried)
+            frame.action = next_to_try(s, frame.untried, work)
         frame.untried ^= bit(frame.action)
         depth, answer = depth + 1, _UNKNOWN
         copy_struct(work.stack[depth], s)
