@@ -2,9 +2,10 @@ site_name: cardenvs
 site_description: Fast reinforcement-learning environments for the card games 3-6-9 and 66
 use_directory_urls: false  # So that the built site also opens from a folder.
 theme:
-  name: material
-  font: false
-  features: [content.code.copy, navigation.footer, navigation.sections]
+  name: readthedocs
+  highlightjs: false  # It would be fetched from another host. Pygments colours the code instead.
+  navigation_depth: 2
+extra_css: [site.css]
 hooks: [docs/tools/site_hooks.py]
 exclude_docs: tools/
 not_in_nav: source/
@@ -13,6 +14,7 @@ validation:
   omitted_files: warn
   unrecognized_links: warn
 markdown_extensions:
+  - pymdownx.highlight: {noclasses: true}
   - pymdownx.superfences
   - toc: {permalink: true, toc_depth: 3}
 nav:

@@ -84,6 +84,10 @@ def test_a_training_run_version_1_goes_on(method, tmp_path):
     folder, seen = shutil.copytree(STORED / f"{method}-1", tmp_path / "run"), []
     result = training(folder, method, on_progress=lambda progress: seen.append(progress.steps))
     assert seen == [128, 256] and result.model.exists()
+    assert result.curve.opponent.value_counts().nunique() == 1  # No judge joined half way.
+    assert (folder / "settings.json").read_bytes() == (
+        STORED / f"{method}-1/settings.json"
+    ).read_bytes()
 
 
 def test_a_study_version_1_opens_its_costly_moves():
@@ -109,3 +113,31 @@ def test_a_finished_study_is_read_back(version, avoids, tmp_path):
     assert study.summary.points.item() == pytest.approx(points)
     assert (study.summary.avoidance.item() > 0) == avoids
     assert all(path.read_bytes() == (folder / path.name).read_bytes() for path in stored.iterdir())
+
+
+@pytest.mark.parametrize("name", ["ppo", "lookahead", "clone", "policy"])
+def test_a_training_run_version_2_goes_on(name, tmp_path):
+    folder, seen = shutil.copytree(STORED / f"{name}-2", tmp_path / "run"), []
+    result = second_training(folder, name, on_progress=lambda progress: seen.append(progress.steps))
+    assert seen[0] > 0 and seen[-1] >= 2560
+    assert run_arena(
+        "66", [result.model, min((folder / "checkpoints").iterdir())], blocks=2
+    ).matches
+
+
+def second_training(folder, name, **options):
+    options |= {
+        "ppo": {"tuning": TUNINGS["ppo"]},
+        "lookahead": {"method": name, "tuning": TUNINGS["lookahead"]},
+        "clone": {
+            "method": name,
+            "teacher": "heuristic",
+            "tuning": {"width": 4, "depth": 1, "batch_size": 128, "num_envs": 8},
+        },
+        "policy": {
+            "policy": "MlpPolicy",
+            "policy_kwargs": {"net_arch": [2]},
+            "tuning": {"num_envs": 16, "n_steps": 8},
+        },
+    }[name]
+    return train("66", folder, steps=2560, evaluation_matches=1, **options)

@@ -11,6 +11,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from cardenvs.agents.networks.models import Model
+from cardenvs.analysis.run_files import CURVE, MODEL
 from cardenvs.arena.results import unit_of
 from cardenvs.arena.statistics import mean_of, unpaired_difference
 from cardenvs.core.checks import one_of, whole_number
@@ -20,7 +21,6 @@ from cardenvs.games.protocol import Game
 from cardenvs.records.csv_files import read_csv, write_csv
 from cardenvs.render.plots import as_text, png_bytes
 
-MODEL, CURVE = "model.safetensors", "curve.csv"
 PANELS = {"points": "Points a {unit}", "margin": "Margin a {unit}", "wins": "Share of matches won"}
 MAX_GROUPS = 20
 _AXES = {"steps": ("Million steps", 1e6), "seconds": ("Minutes", 60)}

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -122,14 +122,7 @@ def _survey(run: str | Path, most_deals: float) -> tuple[int, int, Game, list[st
 
 
 def _write(folder: Path, result: Review, run: str | Path) -> None:
-    (folder / "replays").mkdir(parents=True, exist_ok=True)
-    by_match = dict(list(result.worst.groupby("match")))
-    records = itertools.islice(read_records(run), max(by_match, default=-1) + 1)
-    for match, record in enumerate(records):
-        if match in by_match:
-            replay_of(record, by_match[match], result.judge).save(
-                folder / "replays" / f"{match}.html"
-            )
+    save_replays(folder, run, result.worst, lambda r, own: replay_of(r, own, result.judge))
     links = [
         f"replays/{r.match}.html#deal={r.deal}&move={r.move}&seat={r.seat}"
         for r in result.worst.itertuples()
@@ -142,6 +135,21 @@ def _write(folder: Path, result: Review, run: str | Path) -> None:
         "cardenvs.analysis", "review.html", review=result, worst=worst, isnan=math.isnan
     )
     write_atomically(folder / REPORT, page.encode())
+
+
+def save_replays(
+    folder: Path,
+    run: str | Path,
+    moves: pd.DataFrame,
+    replay: Callable[[MatchRecord, pd.DataFrame], Replay],
+) -> None:
+    """Write `replays/N.html` for each match of the run that has some of these moves."""
+    (folder / "replays").mkdir(parents=True, exist_ok=True)
+    by_match = dict(list(moves.groupby("match")))
+    records = itertools.islice(read_records(run), max(by_match, default=-1) + 1)
+    for match, record in enumerate(records):
+        if match in by_match:
+            replay(record, by_match[match]).save(folder / "replays" / f"{match}.html")
 
 
 def replay_of(

@@ -93,7 +93,7 @@ def print_exploit(found: "Exploit", folder: Path) -> None:
     parts = found.breakdown.head(_ROWS_SHOWN).itertuples()
     rows = ([row.stage, row.kind, row.own_kind, f"{row.gain:+.3f}"] for row in parts)
     console.print(_table(["Stage", "It plays", "Instead of", "Gain a deal"], rows))
-    console.print("", printable(f"The replays are linked in {folder / REPORT}"), soft_wrap=True)
+    console.print("\n" + printable(f"The replays are linked in {folder / REPORT}"), soft_wrap=True)
 
 
 def print_study(study: "Study", folder: Path) -> None:
@@ -165,7 +165,7 @@ def print_review(review: "Review", folder: Path) -> None:
         if valued:
             reach = "" if math.isnan(agent.high) else f" ± {agent.high - agent.loss:.2f}"
             verdict = f"gives away {agent.loss:.2f}{reach} {review.game.unit} a deal"
-        console.print("", printable(f"{agent.agent} {verdict}, over {agent.deals:,} deals."))
+        console.print("\n" + printable(f"{agent.agent} {verdict}, over {agent.deals:,} deals."))
         parts = review.breakdown[review.breakdown.agent == agent.agent].head(_ROWS_SHOWN)
         rows = (
             [part.stage, part.kind, f"{part.loss if valued else part.differences:.2f}"]
@@ -177,7 +177,7 @@ def print_review(review: "Review", folder: Path) -> None:
         for move in review.worst[review.worst.agent == agent.agent].head(_ROWS_SHOWN).itertuples():
             console.print(_mistake(move, valued))
     console.print(
-        "", printable(f"The whole list, with replays, is in {folder / REPORT}"), soft_wrap=True
+        "\n" + printable(f"The whole list, with replays, is in {folder / REPORT}"), soft_wrap=True
     )
 
 

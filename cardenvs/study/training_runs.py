@@ -12,6 +12,7 @@ import pandas as pd
 from cardenvs.agents.players.seating import try_out
 from cardenvs.agents.players.specs import AgentSpec, parse_player
 from cardenvs.analysis.curves import Folders, distinct_runs
+from cardenvs.analysis.run_files import MODEL, snapshots_in
 from cardenvs.arena.statistics import mean_of, unpaired_difference
 from cardenvs.arena.workers import Progress, Workers
 from cardenvs.core.checks import whole_number
@@ -131,12 +132,16 @@ def study_runs(
 
 
 def _checkpoints(run: str | os.PathLike[str], stages: int) -> list[Path]:
-    paths = sorted(users_path(run).glob("checkpoints/step-*.safetensors"))
-    if not paths or not (users_path(run) / "model.safetensors").exists():
+    """Evenly spaced in steps, as those of a run that was extended are not in number."""
+    snapshots = snapshots_in(users_path(run))
+    if not snapshots or not (users_path(run) / MODEL).exists():
         raise OptionError(f"{run} is not the folder of a finished training run")
-    if len(paths) < stages:
-        raise OptionError(f"{run} has only {len(paths)} checkpoints: ask for that many or fewer")
-    return [paths[round(stage * (len(paths) - 1) / (stages - 1))] for stage in range(stages)]
+    if len(snapshots) < stages:
+        raise OptionError(
+            f"{run} has only {len(snapshots)} checkpoints: ask for that many or fewer"
+        )
+    wanted = (max(snapshots) * stage / (stages - 1) for stage in range(stages))
+    return [snapshots[min(snapshots, key=lambda steps: abs(steps - at))] for at in wanted]
 
 
 def _headlines(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:

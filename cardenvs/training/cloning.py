@@ -1,6 +1,7 @@
 """Behaviour cloning: the policy learns a teacher's choices, and the value their outcomes."""
 
 import math
+from typing import Any
 
 import numpy as np
 import torch
@@ -14,7 +15,7 @@ from cardenvs.agents.players.kinds import Player
 from cardenvs.agents.players.seating import seat
 from cardenvs.core.global_generators import seed_global_generators
 from cardenvs.core.streams import key_for
-from cardenvs.core.structs import as_bytes
+from cardenvs.core.structs import as_bytes, gather
 from cardenvs.engine.encodings import observe
 from cardenvs.engine.matches import Matches
 from cardenvs.training.examples import Examples, taught_examples
@@ -25,6 +26,8 @@ MEMORY = 1_000_000
 """How many of a teacher's latest choices are kept."""
 _BATCHES_A_ROUND, _MOST_HELD_OUT = 16, 8192
 _PATIENCE_IN_PASSES, _LEAST_PATIENCE_IN_ROUNDS = 10, 20
+_CHECKPOINTED = 200_000
+_TAUGHT, _ACTIONS, _WORTHS = "taught/", "taught actions", "taught worths"
 _BEST, _BEST_LOSS, _BEST_STEPS = "best/", "best loss", "best steps"
 
 
@@ -90,11 +93,30 @@ class _FromTeacher(_Cloning):
         if self._teacher:
             self._teacher.close()
 
+    def tensors(self) -> Weights:
+        """With the latest choices of a slow teacher, which would take long to get again."""
+        first = self._taught if self._player.is_quick else max(self._taught - _CHECKPOINTED, 0)
+        states, actions, worths, _ = self._memory.rows(np.arange(first, self._taught) % MEMORY)
+        fields = {_TAUGHT + name: states[name] for name in states.dtype.names or ()}
+        kept: dict[str, Any] = {**fields, _ACTIONS: actions, _WORTHS: worths}
+        return {**super().tensors(), **kept}
+
+    def restore(self, tensors: Weights) -> None:
+        super().restore(tensors)
+        actions = tensors[_ACTIONS].astype(np.int64)
+        states = gather(self.game.blank, np.zeros_like(actions))
+        for name in states.dtype.names or ():  # By name, since a state's layout may change.
+            states[name] = tensors.get(_TAUGHT + name, states[name]) if name != "spare" else 0
+        self._remember(Examples(states, actions, tensors[_WORTHS], actions < 0))
+
     def _watch_teacher(self) -> int:
         assert self._teacher
-        new = taught_examples(
-            self._teacher, self._matches, self.objective, self.tuning.whims, self._rng
+        whims = self.tuning.whims
+        return self._remember(
+            taught_examples(self._teacher, self._matches, self.objective, whims, self._rng)
         )
+
+    def _remember(self, new: Examples) -> int:
         rows = (self._taught + np.arange(len(new.actions))) % MEMORY
         as_bytes(self._memory.states)[rows] = as_bytes(new.states)
         self._memory.actions[rows], self._memory.worths[rows] = new.actions, new.worths

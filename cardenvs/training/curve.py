@@ -9,7 +9,8 @@ from matplotlib.figure import Figure
 
 from cardenvs.agents.players.kinds import Player
 from cardenvs.agents.players.specs import AgentSpec
-from cardenvs.analysis.curves import CURVE, PANELS
+from cardenvs.analysis.curves import PANELS
+from cardenvs.analysis.run_files import CURVE
 from cardenvs.arena import run_arena
 from cardenvs.arena.results import unit_of
 from cardenvs.core.files import write_atomically

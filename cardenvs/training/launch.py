@@ -11,8 +11,9 @@ from threadpoolctl import threadpool_limits
 from cardenvs.agents.players.kinds import Player
 from cardenvs.agents.players.seating import try_out
 from cardenvs.agents.players.specs import AgentSpec, parse_player
+from cardenvs.analysis.run_files import CHECKPOINT, MODEL, snapshots_in
 from cardenvs.core.checks import one_of, real_number, whole_number
-from cardenvs.core.errors import OptionError
+from cardenvs.core.errors import OptionError, RunFolderError
 from cardenvs.core.files import users_path
 from cardenvs.core.global_generators import borrowed_generators, seed_global_generators
 from cardenvs.core.run_folders import run_folder, stored_settings
@@ -29,7 +30,7 @@ from cardenvs.training.loading import SHIPPED, Source, model_from
 from cardenvs.training.methods import METHODS
 from cardenvs.training.own_policy import policy_class
 from cardenvs.training.recipes import ADDED_SINCE_THE_FIRST, FIRST_FORMAT, FORMAT, recipe_for
-from cardenvs.training.run import SNAPSHOTS, Progress, Run, TrainingResult
+from cardenvs.training.run import Progress, Run, TrainingResult
 from cardenvs.training.settings import (
     budget,
     checked_device,
@@ -111,6 +112,11 @@ def train(
     chosen = METHODS[one_of("method", method, METHODS)]
     _refuse_options_of_other_methods(method, given)
     stored = stored_settings(folder)
+    if stored and (folder / MODEL).exists() and not (folder / CHECKPOINT).exists():
+        raise RunFolderError(
+            f"{folder} holds a finished run without its {CHECKPOINT}, so it cannot go on: give it "
+            "as init for a run in a new folder"
+        )
     run_format = FIRST_FORMAT if stored.get("format") == FIRST_FORMAT else FORMAT
     recipe, reward = recipe_for(game, run_format), reward or chosen.default_reward
     self_play, seed = real_number("self_play", self_play, 0, 1), whole_number("seed", seed, 0)
@@ -135,8 +141,8 @@ def train(
             experiment = experiment._replace(policy=kind)
         if init is not None:
             # The shipped net may have changed since, and the first snapshot is what it was.
-            first = sorted(folder.glob(f"{SNAPSHOTS}/step-*")) if stored.get("init") == init else []
-            model = model_from(first[0] if init == SHIPPED and first else init, game)
+            first = snapshots_in(folder).get(0) if init == SHIPPED == stored.get("init") else None
+            model = model_from(first or init, game)
             versions |= (
                 {} if init == SHIPPED else {"init": fingerprint(sorted(model.weights.items()))}
             )
@@ -173,7 +179,7 @@ def train(
         "evaluation_matches": jury.matches,
         **values,
     }
-    longer = [name for name, size in length.items() if (size or 0) > (stored.get(name) or 0) > 0]
+    longer = [name for name in length if (given[name] or 0) > (stored.get(name) or 0) > 0]
     with (
         borrowed_generators(),
         threadpool_limits(1, "blas"),  # NumPy's threads would fight torch's for the cores.

@@ -76,6 +76,9 @@ class Learner(ABC):
     def meet(self, snapshots: Sequence[Path]) -> None:  # noqa: B027
         """Hear of the models kept so far, oldest first, which it may play against."""
 
+    def finish(self) -> None:  # noqa: B027
+        """The last round has been learnt."""
+
     def close(self) -> None:  # noqa: B027
         """The run has ended, or has been stopped."""
 

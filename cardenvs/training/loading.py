@@ -11,12 +11,13 @@ from cardenvs.agents.networks.models import Model, read_tensors
 from cardenvs.agents.networks.shipped import shipped_model
 from cardenvs.agents.networks.torch_graph import TorchGraph
 from cardenvs.agents.players.specs import read_model
+from cardenvs.analysis.run_files import CHECKPOINT, snapshots_in
 from cardenvs.core.checks import shown
 from cardenvs.core.errors import ModelError, OptionError
 from cardenvs.core.files import users_path
 from cardenvs.games import game_for
 from cardenvs.games.protocol import Game
-from cardenvs.training.run import CHECKPOINT, CHECKPOINT_KIND, SNAPSHOTS
+from cardenvs.training.run import CHECKPOINT_KIND
 from cardenvs.training.torch_network import TorchSuits
 
 Source: TypeAlias = str | os.PathLike[str] | Model
@@ -40,9 +41,9 @@ def model_from(source: Source, game: Game) -> Model:
 
 
 def _latest_snapshot(folder: Path) -> Model:
-    if not (snapshots := sorted((folder / SNAPSHOTS).glob("step-*.safetensors"))):
+    if not (snapshots := snapshots_in(folder)):
         raise ModelError(f"{folder} is not the folder of a training run")
-    return Model.load(snapshots[-1])
+    return Model.load(snapshots[max(snapshots)])
 
 
 def _from_checkpoint(path: Path) -> Model:

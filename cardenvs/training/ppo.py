@@ -14,7 +14,6 @@ from cardenvs.agents.networks.architectures import Weights
 from cardenvs.agents.networks.models import Model, ModelAgent
 from cardenvs.core.streams import key_for, seed_for
 from cardenvs.core.types import Ints
-from cardenvs.tables.opponents import blended
 from cardenvs.training.learner import Experiment, Learner
 from cardenvs.training.optimisers import Muon, checkpoint, restore
 from cardenvs.training.own_policy import TracedPolicy
@@ -32,9 +31,8 @@ class PpoLearner(Learner):
         self.game, self._experiment, self._tuning = experiment.game, experiment, tuning
         self.env = TrainingEnv(experiment, tuning)
         self._callback: BaseCallback | None = None
-        self._pool: list[ModelAgent] = []
         self._losses: dict[str, float] = {}
-        self._stage: float | None = 0
+        self._stage = 0.0
         ours = {name: getattr(tuning, name) for name in ("width", "depth", "muon", "weight_decay")}
         self.ppo = ppo = MaskablePPO(
             experiment.policy or SuitPolicy,
@@ -108,13 +106,14 @@ class PpoLearner(Learner):
         if self._experiment.self_play:
             # They sample their moves: a pool that always played its best would be learnt by heart.
             models = map(Model.load, snapshots[-POOL_SIZE:])
-            self._pool = [ModelAgent(model, self.game, temperature=1) for model in models]
-            self._stage = None
+            self.env.set_snapshots([ModelAgent(each, self.game, temperature=1) for each in models])
+
+    def finish(self) -> None:
+        assert self._callback
+        self._callback.on_training_end()
 
     def close(self) -> None:
         self.env.close()
-        if self._callback:
-            self._callback.on_training_end()
 
     def to_model(self) -> Model:
         return self._source.to_model()
@@ -126,14 +125,12 @@ class PpoLearner(Learner):
         restore(self._weights, self.ppo.policy.optimizer, tensors)
 
     def _follow_schedule(self) -> None:
-        schedule, share = self._experiment.opponents, self._experiment.self_play
+        schedule = self._experiment.opponents
         stage = max(start for start in schedule if start <= 1 - self.share_left)
         if stage != self._stage:
-            opponents, self._stage = schedule[stage], stage
-            self.env.set_opponents(
-                blended(opponents, self._pool, share) if self._pool else opponents
-            )
-        self.env.seat_waiting_opponents()
+            self._stage = stage
+            self.env.set_opponents(schedule[stage])
+        self.env.seat_newcomers()
 
     def _collect_rollouts(self) -> bool:
         """As sb3-contrib does it, with its names for callbacks, but asking only about choices."""

@@ -1,10 +1,12 @@
 """The tables that PPO learns at: one seat among opponents, or every seat."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices
 
+from cardenvs.agents.agent import Agent
 from cardenvs.core.streams import key_for
 from cardenvs.core.structs import gather
 from cardenvs.core.types import Bits, Flags, Floats, Ints, Key, States
@@ -12,7 +14,7 @@ from cardenvs.engine.shaping import Potential, discounted, make_hooks
 from cardenvs.engine.step import Step
 from cardenvs.envs.batch import Batch
 from cardenvs.envs.spaces import Actions, bits_space
-from cardenvs.tables.opponents import Opponents
+from cardenvs.tables.opponents import Opponents, blended
 from cardenvs.tables.single_seat import Restart, SingleSeatTables
 from cardenvs.training.learner import SELF, Experiment
 from cardenvs.training.tunings import Tuning
@@ -104,24 +106,32 @@ class TrainingEnv(VecEnv):
         self._by_deal = experiment.reward != "win"
         self.reward_scale = tuning.reward_scale if self._by_deal else 1
         self.num_envs = tuning.num_envs
-        self.seating = self._seat(experiment.opponents[0])
-        self._waiting: list[Opponents] = []
+        self._opponents, self._share = experiment.opponents[0], experiment.self_play
+        self._snapshots: Sequence[Agent] = ()
+        self.seating, self._has_newcomers = self._seat(self._opponents), False
         observations = bits_space(game.observation_layout.size, np.int8)
         super().__init__(tuning.num_envs, observations, Actions(len(game.action_names)))
 
     def set_opponents(self, opponents: Opponents) -> None:
         """From the next rollout on. Matches that are under way among opponents keep theirs."""
-        self._waiting = [opponents]
+        self._opponents, self._has_newcomers = opponents, True
 
-    def seat_waiting_opponents(self) -> None:
-        while self._waiting:
-            opponents, seating = self._waiting.pop(), self.seating
-            if isinstance(seating, _AmongOpponents) and opponents != SELF:
-                seating.tables.set_opponents(opponents)
-            elif isinstance(seating, _AmongOpponents) or opponents != SELF:
-                self.seating = self._seat(opponents)
-                seating.close()
-                self.reset()
+    def set_snapshots(self, snapshots: Sequence[Agent]) -> None:
+        """Likewise, for the share of the seats that `self_play` gives them."""
+        self._snapshots, self._has_newcomers = snapshots, True
+
+    def seat_newcomers(self) -> None:
+        if not self._has_newcomers:
+            return
+        opponents, seating, self._has_newcomers = self._opponents, self.seating, False
+        if self._snapshots and opponents != SELF:
+            opponents = blended(opponents, self._snapshots, self._share)
+        if isinstance(seating, _AmongOpponents) and opponents != SELF:
+            seating.tables.set_opponents(opponents)
+        elif isinstance(seating, _AmongOpponents) or opponents != SELF:
+            self.seating = self._seat(opponents)
+            seating.close()
+            self.reset()
 
     def reset(self) -> Any:
         seed = self._seeds[0] or 0

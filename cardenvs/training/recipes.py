@@ -21,6 +21,8 @@ class Recipe(NamedTuple):
     plays_itself: bool = True
     """Whether PPO otherwise takes every seat, or plays among the baselines."""
     judges: tuple[str, ...] = ("random", "heuristic")
+    has_stranger: bool = True
+    """Whether an agent that the run does not meet joins them."""
     ppo: Tuning = Tuning()
     lookahead: LookaheadTuning = LookaheadTuning()
     clone: CloningTuning = CloningTuning()
@@ -79,6 +81,7 @@ RECIPES: Mapping[str, Mapping[str, Recipe]] = {
     FIRST_FORMAT: {
         "369": _369._replace(
             plays_itself=False,
+            has_stranger=False,
             ppo=_FIRST_PPO,
             lookahead=replace(
                 _FIRST_LOOKAHEAD,
@@ -92,6 +95,7 @@ RECIPES: Mapping[str, Mapping[str, Recipe]] = {
         ),
         "66": _66._replace(
             plays_itself=False,
+            has_stranger=False,
             ppo=replace(_FIRST_PPO, reward_scale=2, ent_coef=0.03),
             lookahead=_FIRST_LOOKAHEAD,
         ),

@@ -13,7 +13,7 @@ import torch
 from stable_baselines3.common.logger import Logger, TensorBoardOutputFormat
 
 from cardenvs.agents.networks.models import Model, read_tensors, write_tensors
-from cardenvs.analysis.curves import MODEL
+from cardenvs.analysis.run_files import CHECKPOINT, MODEL, SNAPSHOTS, snapshot_name, snapshots_in
 from cardenvs.core.compiler.jit import timing_compilation
 from cardenvs.training.curve import Jury
 from cardenvs.training.learner import Learner
@@ -23,7 +23,6 @@ STAGES = 20
 SECONDS_BETWEEN_CHECKPOINTS = 20
 SECONDS_BETWEEN_EVALUATIONS = 15
 """Under a budget in minutes, which a short run would otherwise spend on its curve."""
-CHECKPOINT, SNAPSHOTS = "resume.safetensors", "checkpoints"
 CHECKPOINT_KIND = "cardenvs checkpoint"
 _LOSSES = "train/"
 
@@ -115,8 +114,8 @@ class Run:
     def _train(self, report: Callable[[Progress], object]) -> None:
         progress, learner = self.progress, self.learner
         (self.folder / SNAPSHOTS).mkdir(exist_ok=True)
-        for path in (self.folder / SNAPSHOTS).glob("step-*"):
-            if path.name not in progress.snapshots and _steps_of(path) > progress.steps:
+        for steps, path in snapshots_in(self.folder).items():
+            if path.name not in progress.snapshots and steps > progress.steps:
                 path.unlink()  # Left by a kill between a snapshot and its checkpoint.
         self._logger = Logger(None, [TensorBoardOutputFormat(str(self.folder / "tensorboard"))])
         with contextlib.closing(self._logger), timing_compilation() as seconds_compiling:
@@ -147,6 +146,7 @@ class Run:
                     self._save_checkpoint()
                     last_saved = now
                 self._logger.dump(progress.steps)
+            learner.finish()
             report(progress)
 
     def _share_spent(self) -> float:
@@ -168,7 +168,7 @@ class Run:
     def _take_stock(self) -> None:
         """Keep a snapshot, evaluate it if that is due, and let it join the pool."""
         progress, model = self.progress, self.learner.to_model()
-        progress.snapshots.append(f"step-{progress.steps:012}.safetensors")
+        progress.snapshots.append(snapshot_name(progress.steps))
         model.save(self.folder / SNAPSHOTS / progress.snapshots[-1])
         if self._evaluation_is_due():
             for row in self.jury.evaluate(model):
@@ -193,7 +193,3 @@ class Run:
             "ended_early_under": self._ended_under,
         }
         write_tensors(self.folder / CHECKPOINT, CHECKPOINT_KIND, about, self.learner.tensors())
-
-
-def _steps_of(snapshot: Path) -> int:
-    return int("".join(filter(str.isdigit, snapshot.name.partition(".")[0])) or 0)

@@ -110,7 +110,7 @@ def jury_for(
     usable = [name for name in _STRANGERS if name != "net" or _has_net(game)]
     if judges is None:
         stranger = next((name for name in usable if built_in_kind(name) not in kinds), usable[-1])
-        judges = [*dict.fromkeys([*recipe.judges, stranger])]
+        judges = [*dict.fromkeys([*recipe.judges, *[stranger] * recipe.has_stranger])]
     if rungs is None:
         rungs = [name for name in ("heuristic", "net") if name in usable]
     fields, lines = _frozen(judges, game), _frozen(rungs, game) if rungs else {}

@@ -87,6 +87,8 @@ class TorchSuits(nn.Module):
         if [observations.shape, masks.shape] != shapes:
             raise ValueError(f"Observations and masks must have the shapes {shapes}")
         if self.is_compiled:
+            if not masks.numpy().any(axis=1).all():  # A kernel would look past its actions.
+                raise ValueError("Each row needs a legal action")
             seen = np.ascontiguousarray(observations.numpy(), np.int8)
             inputs = Inputs(seen, np.ascontiguousarray(masks.numpy()))
             return Evaluation(*self._passes(inputs, [*self.layers.parameters()]))

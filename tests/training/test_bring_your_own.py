@@ -10,6 +10,7 @@ from sb3_contrib import MaskablePPO
 from sb3_contrib.common.maskable.callbacks import MaskableEvalCallback
 from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common import callbacks
+from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from support import every_game
 from torch import nn
@@ -17,12 +18,15 @@ from typer.testing import CliRunner
 
 import cardenvs
 from cardenvs import ModelError, OptionError, RunFolderError, make_agent
-from cardenvs.agents.networks.models import Model
+from cardenvs.agents.networks.models import Model, read_tensors, write_tensors
+from cardenvs.agents.players.specs import parse_player
 from cardenvs.arena import run_arena
 from cardenvs.cli.main import app
 from cardenvs.envs.sb3 import make_vec_env
 from cardenvs.study import study_runs
-from cardenvs.training import convert, load_network, train
+from cardenvs.training import CloningTuning, convert, load_network, train
+from cardenvs.training.cloning import cloning_learner
+from cardenvs.training.learner import Experiment
 
 ROLLOUTS = {"num_envs": 16, "n_steps": 8, "batch_size": 64}
 QUICK = {"evaluation_matches": 1, "judges": ["random"], "rungs": []}
@@ -300,3 +304,18 @@ def test_sb3s_own_callbacks_save_evaluate_and_stop():
     )
     assert np.mean(make_agent(saved, "66").act(views) == expected[0]) > 0.9
     assert json.loads(Path("run/settings.json").read_text())["opponents"] == "self"
+
+
+def test_a_slow_teachers_choices_survive_a_stop():
+    game = cardenvs.make_game("66")
+    experiment = Experiment(game, "match", teacher=parse_player("montecarlo:worlds=1", game))
+    first, second = (
+        cloning_learner(experiment, CloningTuning(width=4, num_envs=4, batch_size=8)) for _ in "ab"
+    )
+    first.start(Logger(None, []), None)
+    first.improve()
+    write_tensors(Path("kept"), "kind", {}, first.tensors())
+    second.restore(read_tensors(Path("kept"), "kind")[1])
+    assert second._taught == first._taught > 8
+    for kept, made in zip(second._memory, first._memory, strict=True):
+        assert kept[:1000].tobytes() == made[:1000].tobytes()

@@ -57,6 +57,8 @@ def test_evaluate_and_its_gradient_are_autograds(game, width, depth, rows, threa
 def test_evaluate_refuses_arrays_that_a_kernel_would_overrun():
     with pytest.raises(ValueError, match="shapes"):
         scrambled("66", 8, 1).evaluate(np.zeros((2, 9000)), np.ones((2, 34)))
+    with pytest.raises(ValueError, match="legal action"):
+        scrambled("66", 8, 1).evaluate(np.zeros((2, 366)), np.zeros((2, 34)))
 
 
 def test_muon_steps_as_torchs_does():

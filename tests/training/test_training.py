@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+from stable_baselines3.common.callbacks import BaseCallback
 from typer.testing import CliRunner
 
 import cardenvs
@@ -19,6 +20,7 @@ from cardenvs import OptionError, RunFolderError
 from cardenvs.agents.networks.models import read_tensors
 from cardenvs.arena import run_arena
 from cardenvs.cli.main import app
+from cardenvs.study import training_runs
 from cardenvs.training import LookaheadTuning, Tuning, run, train
 from cardenvs.training.learner import Experiment
 from cardenvs.training.lookahead import LookaheadLearner
@@ -337,3 +339,42 @@ def test_progress_has_the_model_and_the_losses(tmp_path, method):
     last.save(tmp_path / "last.safetensors")
     assert (tmp_path / "last.safetensors").read_bytes() == result.model.read_bytes()
     assert run_arena("66", [first, last], blocks=2, max_deals=1).matches == 4
+
+
+def test_neither_a_lost_checkpoint_nor_a_budget_left_out_touches_a_finished_run(tmp_path):
+    tiny(tmp_path, steps=None, minutes=0.002)
+    before = contents(tmp_path)
+    with pytest.raises(RunFolderError, match=r"minutes was 0\.002"):
+        tiny(tmp_path, steps=None)
+    (tmp_path / run.CHECKPOINT).unlink()
+    with pytest.raises(RunFolderError, match="as init"):
+        tiny(tmp_path, steps=None, minutes=0.004)
+    assert contents(tmp_path).items() == before.items() - {
+        (p, x) for p, x in before.items() if p.name == run.CHECKPOINT
+    }
+
+
+def test_a_study_spaces_the_snapshots_of_an_extended_run_by_steps(tmp_path):
+    tiny(tmp_path, steps=8 * ROLLOUT)
+    tiny(tmp_path, steps=40 * ROLLOUT)
+    chosen = training_runs._checkpoints(tmp_path, 5)
+    assert [int(path.stem[5:]) // ROLLOUT for path in chosen] == [0, 10, 20, 30, 40]
+
+
+def test_a_callbacks_opponents_stay_beside_the_snapshots_and_it_can_log_at_the_end(tmp_path):
+    class Curriculum(BaseCallback):
+        def _on_training_start(self):
+            self.training_env.env_method("set_opponents", "random")
+
+        def _on_step(self):
+            return True
+
+        def _on_training_end(self):
+            roster = self.training_env.seating.tables.roster
+            met.extend(type(each.agent).__name__ for each in roster.occupants[:2])
+            self.logger.record("mine", 1)
+            self.logger.dump()
+
+    met = []
+    tiny(tmp_path, self_play=0.5, callback=Curriculum())
+    assert met == ["RandomAgent", "ModelAgent"]
