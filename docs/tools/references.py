@@ -64,7 +64,7 @@ def call(name, function):
     parameters = [p.replace(annotation=p.empty) for p in signature.parameters.values()]
     parameters = [each for each in parameters if each.name != "self"]
     text = str(signature.replace(parameters=parameters, return_annotation=signature.empty))
-    return f"```py\n{textwrap.fill(name + text, 96, subsequent_indent='    ')}\n```"
+    return f"```text\n{textwrap.fill(name + text, 96, subsequent_indent='    ')}\n```"
 
 
 def described(item):

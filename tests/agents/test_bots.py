@@ -60,18 +60,19 @@ class Counter(cardenvs.Agent):
 
     def start(self, game, seat):
         self.seat, self.totals, self.last = seat, [0] * game.players, None
+        self.lowest = game.deck.names_in(game.cards)[0][0]
 
     def observe(self, events):
         for event in events:
             self.last = event
             if event["event"] == "deal":
                 self.hand, self.tricks, self.moves = set(event["hand"]), 0, []
-                self.nine = "9" + event.get("face_up", "??")[1]
+                self.to_exchange = self.lowest + event.get("face_up", "??")[1]
             elif event["event"] == "move":
                 self.moves.append(event["action"])
                 if event["seat"] == self.seat and event["action"] != "close":
                     self.hand.remove(
-                        self.nine if event["action"] == "exchange" else event["action"][-2:]
+                        self.to_exchange if event["action"] == "exchange" else event["action"][-2:]
                     )
             elif event["event"] == "draw":
                 self.hand.add(event["card"])

@@ -127,7 +127,7 @@ def test_shuffles_dealers_and_random_actions_are_uniform(game):
     samples = [held[:, seat].sum(axis=0) for seat in range(rules.players)]
     samples.append(np.bincount(states["dealer"]))
     if rules.stock_size:
-        samples += [np.bincount(place) for place in states["stock"].T]
+        samples += [np.bincount(place)[cards] for place in rules.stock(states).T]
     pairs = held[:, 0].T.astype(np.float32) @ held[:, 0].astype(np.float32)
     samples.append(pairs[np.triu_indices(len(cards), 1)].astype(float))
     mask = batch.reset(options={"dealer": 0, "deals": [cards_of(rules, states[0])]}).action_mask[0]

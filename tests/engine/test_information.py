@@ -22,6 +22,7 @@ from support import (
 from cardenvs.core.compiler.intrinsics import members
 from cardenvs.core.structs import clone
 from cardenvs.engine.encodings import observe
+from cardenvs.games.sixty_six.game import PRESETS
 from cardenvs.render.modes import render
 
 
@@ -87,8 +88,8 @@ def test_only_the_mover_has_a_mask_and_every_path_observes_alike(game):
 NOT_IN_AN_OBSERVATION = {
     *("key", "match", "chosen_deals", "viewer", "players", "spare", "moves", "move_count"),
     *("points", "deal_over", "match_over", "deal", "max_deals"),
-    *("hand_size", "penalty_counts", "target", "must_beat", "failed_close_points", "min_stock"),
-    *("first_lead_close", "auto_marriage", "turned", "stock", "penalty_factor"),
+    *("hand_size", "penalty_counts", "turned", "stock", "penalty_factor"),
+    *PRESETS["standard"],
     *("dealt", "drawn"),  # The history has these.
 }
 DERIVED = {"369": {"player", "leader"}, "66": {"stock_open"}}
@@ -99,7 +100,10 @@ def test_each_known_fact_changes_the_observation(game):
     """Give a view one field of another position. The observation must show it."""
     views = [clone(env.view(0).states) for seed in (0, 1) for env in positions(game, seed)]
     rules, rng, seat = started(game).game, np.random.default_rng(0), np.array([0])
-    for field in sorted(set(views[0].dtype.names) - NOT_IN_AN_OBSERVATION - DERIVED[rules.name]):
+    idle = {"pending", "worth_at_close"} - rules.observation_layout.indices.keys()
+    for field in sorted(
+        set(views[0].dtype.names) - NOT_IN_AN_OBSERVATION - DERIVED[rules.name] - idle
+    ):
         changed = 0
         for first, second in rng.integers(len(views), size=(150, 2)):
             view, altered = views[first], clone(views[first])
@@ -107,7 +111,7 @@ def test_each_known_fact_changes_the_observation(game):
             if altered.tobytes() != view.tobytes() and (field != "suit_led" or view["trick"]):
                 assert (observe(rules, view, seat)[0] != observe(rules, altered, seat)[0]).any()
                 changed += 1
-        assert changed or field in ("closer", "shown", "ruled_out"), field
+        assert changed or field in ("closer", "shown", "ruled_out", "pending"), field
 
 
 @every_configuration
@@ -188,7 +192,12 @@ def test_66_worlds_are_uniform_over_the_hands_that_the_opponent_can_hold(rules):
         s, deck = records(env)[0], env.game.deck
         real = reference(env.game, int(s.dealer))
         real.deal(**cards_of(env.game, s))
-        possible = set(map(frozenset, itertools.combinations(real.hands[1] + real.stock[:-1], 6)))
+        possible = set(
+            map(
+                frozenset,
+                itertools.combinations(real.hands[1] + real.stock[:-1], env.game.hand_size),
+            )
+        )
         while True:
             name = env.action_names[random_move(env, rng)]
             if real.player == 1:

@@ -59,7 +59,7 @@ def test_the_closer_is_paid_by_the_standing_at_the_close(count_at_close, points)
     env = schnapsen("AH TH KH QH JS", "AS JC JD QC QD", count_at_close=count_at_close)
     play(env, "close JS AS")
     assert seen(env)["worth_at_close"] == env.view().worth_at_close == 3
-    found, text = explanation(env, "JC AH TH JD marry-KH")
+    found, text = explanation(env, "JC AH TH QD marry-KH")
     assert found == [points, 0] and ("no trick at the close" in text) == count_at_close
 
 
@@ -103,7 +103,7 @@ def test_each_option_alone_changes_play_and_agrees_with_the_reference(name):
     from test_reference import test_random_matches_agree_with_the_reference as agree
 
     changed = {name: not PRESETS["standard"][name]}
-    agree(make_game("66", **changed))
+    agree(f"66:{name}={changed[name]}")
 
     def outcomes(**options):
         batch = cardenvs.make_batch("66", 2000, seed=0, max_deals=2, **options)

@@ -231,7 +231,7 @@ def test_a_users_policy_resumes_and_its_model_enters_the_arena_and_the_study():
     assert make_agent(model, "369").act(views[0]) == found[0].argmax()
     assert load_network(model, "369")(torch.tensor(views.observation))[1].shape == (len(views), 1)
     assert run_arena("369", [model, "random"], blocks=2, max_deals=1, jobs=2).matches
-    assert len(study_runs("369", {"mine": ["run"]}, checkpoints=2, deals=48).summary) == 1
+    assert len(study_runs("369", {"mine": ["run"]}, checkpoints=2, deals=240).summary) == 1
 
 
 POLICY = """

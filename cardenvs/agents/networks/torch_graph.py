@@ -2,7 +2,7 @@
 
 A graph is JSON: `steps`, each an operator with its arguments, and the `outputs`. An argument is a
 plain value, a list, or one of {"step": number}, {"weight": name, "dtype": name}, {"input": true}
-and {"torch": name}.
+and {"torch": name}. A weight that is not learnt also has "fixed": true.
 """
 
 import operator
@@ -43,7 +43,8 @@ class TorchGraph(nn.Module):
                 case {"input": _}:
                     return observations.float()
                 case {"weight": name, "dtype": kind}:
-                    return self.weights[self._places[name]].to(_constant(kind))
+                    weight = self.weights[self._places[name]].to(_constant(kind))
+                    return weight.detach() if argument.get("fixed") else weight
                 case {"torch": name}:
                     return observations.device if name == "device" else _constant(name)
             return argument
@@ -75,6 +76,7 @@ def traced(module: nn.Module, example: Tensor) -> tuple[dict[str, Any], dict[str
     rows = {0: torch.export.Dim.DYNAMIC}
     program = torch.export.export(module, (example,), dynamic_shapes=(rows,)).run_decompositions()
     weights = {spec.arg.name: spec.target for spec in program.graph_signature.input_specs}
+    learnt = program.graph_signature.inputs_to_parameters
     steps: list[Any] = []
     sources: dict[torch.fx.Node, Any] = {}
 
@@ -97,6 +99,7 @@ def traced(module: nn.Module, example: Tensor) -> tuple[dict[str, Any], dict[str
                 "weight": weights[node.name],
                 "dtype": written(node.meta["val"].dtype)["torch"],
             }
+            weight |= {} if node.name in learnt else {"fixed": True}
             sources[node] = weight if weights[node.name] else {"input": True}
         elif node in needed:
             name = node.target.__name__ if node.target in _ARITHMETIC.values() else str(node.target)
