@@ -19,7 +19,7 @@ from cardenvs.core.structs import as_bytes, gather
 from cardenvs.engine.encodings import observe
 from cardenvs.engine.matches import Matches
 from cardenvs.training.examples import Examples, taught_examples
-from cardenvs.training.learner import Experiment, SuitLearner
+from cardenvs.training.learner import LOSSES, Experiment, SuitLearner
 from cardenvs.training.tunings import CloningTuning
 
 MEMORY = 1_000_000
@@ -148,7 +148,7 @@ class _FromRecords(_Cloning):
             with torch.no_grad():
                 figures = self._figures(self._held_out)
             for name, figure in figures.items():
-                self.logger.record(f"train/held_out_{name}", figure.item())
+                self.logger.record(f"{LOSSES}held_out_{name}", figure.item())
             loss = figures["cross_entropy"].item()
         if loss < self._best_loss:
             self._best, self._best_loss = super().to_model(), loss

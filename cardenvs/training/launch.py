@@ -133,8 +133,17 @@ def train(
         versions = {name: player.fingerprint for name, player in numbered("the opponent", met)}
         versions |= {name: fingerprint(hook) for name, hook in numbered("the hook", hooks)}
         experiment = Experiment(
-            game, reward, seed, checked_device(device), pool, None, hooks, stages, self_play
-        )._replace(policy_kwargs=policy_kwargs, callback=callback)
+            game,
+            reward,
+            seed,
+            checked_device(device),
+            starts=pool,
+            shaping=hooks,
+            opponents=stages,
+            self_play=self_play,
+            policy_kwargs=policy_kwargs,
+            callback=callback,
+        )
         if policy is not None:
             kind, versions["the policy"] = policy_class(policy)
             versions["policy_kwargs"] = fingerprint(sorted((policy_kwargs or {}).items()))

@@ -25,6 +25,8 @@ from cardenvs.training.tunings import CloningTuning, LookaheadTuning
 
 SELF = "self"
 """In place of opponents: the learner plays every seat, and learns from them all."""
+LOSSES = "train/"
+"""How the names of losses begin in the logger, as in Stable-Baselines3."""
 _WARM_UP_UPDATES = 16
 OwnTuning = TypeVar("OwnTuning", LookaheadTuning, CloningTuning)
 
@@ -117,7 +119,7 @@ class SuitLearner(Learner, Generic[OwnTuning]):
         loss.backward()  # type: ignore[no-untyped-call]
         self.optimiser.step()
         for name, figure in {"loss": loss, **figures}.items():
-            self.logger.record_mean(f"train/{name}", figure.item())
+            self.logger.record_mean(LOSSES + name, figure.item())
 
     def to_model(self) -> Model:
         return self.network.to_model(self.experiment.reward, self.game.spread)

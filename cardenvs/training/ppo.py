@@ -14,7 +14,7 @@ from cardenvs.agents.networks.architectures import Weights
 from cardenvs.agents.networks.models import Model, ModelAgent
 from cardenvs.core.streams import key_for, seed_for
 from cardenvs.core.types import Ints
-from cardenvs.training.learner import Experiment, Learner
+from cardenvs.training.learner import LOSSES, Experiment, Learner
 from cardenvs.training.optimisers import Muon, checkpoint, restore
 from cardenvs.training.own_policy import TracedPolicy
 from cardenvs.training.ppo_buffer import ChoiceBuffer
@@ -99,7 +99,7 @@ class PpoLearner(Learner):
         if self._buffer.has_a_batch:
             ppo.train()
         logged = ppo.logger.name_to_value
-        self._losses = {name: logged[name] for name in logged if name.startswith("train/")}
+        self._losses = {name: logged[name] for name in logged if name.startswith(LOSSES)}
         return True
 
     def meet(self, snapshots: Sequence[Path]) -> None:

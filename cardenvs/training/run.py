@@ -16,7 +16,7 @@ from cardenvs.agents.networks.models import Model, read_tensors, write_tensors
 from cardenvs.analysis.run_files import CHECKPOINT, MODEL, SNAPSHOTS, snapshot_name, snapshots_in
 from cardenvs.core.compiler.jit import timing_compilation
 from cardenvs.training.curve import Jury
-from cardenvs.training.learner import Learner
+from cardenvs.training.learner import LOSSES, Learner
 
 STAGES = 20
 """A run keeps its model this many times."""
@@ -24,7 +24,6 @@ SECONDS_BETWEEN_CHECKPOINTS = 20
 SECONDS_BETWEEN_EVALUATIONS = 15
 """Under a budget in minutes, which a short run would otherwise spend on its curve."""
 CHECKPOINT_KIND = "cardenvs checkpoint"
-_LOSSES = "train/"
 
 
 @dataclass(frozen=True)
@@ -159,9 +158,9 @@ class Run:
         progress.seconds += seconds
         progress.share_done = 1 if self._ended_under else self._share_spent()
         progress.losses = {
-            name.removeprefix(_LOSSES): float(figure)
+            name.removeprefix(LOSSES): float(figure)
             for name, figure in logged.items()
-            if name.startswith(_LOSSES)
+            if name.startswith(LOSSES)
         } or progress.losses
         self._logger.record("time/steps_a_second", progress.steps / progress.seconds)
 
