@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from cardenvs.agents.agent import Agent
 from cardenvs.agents.faults import FAULTS, Answer
+from cardenvs.agents.misinformed import Misinformed
 from cardenvs.core.streams import key_for, seed_for
 from cardenvs.engine.events import Story
 from cardenvs.engine.inputs import as_action
@@ -54,4 +55,5 @@ class OneForEachMatch(Listener):
 
 
 def keeps_state(agent: Agent) -> bool:
+    agent = agent.agent if isinstance(agent, Misinformed) else agent
     return type(agent).start is not Agent.start or type(agent).observe is not Agent.observe

@@ -7,6 +7,7 @@ from typing import Any
 from cardenvs.agents.agent import Agent, check_view
 from cardenvs.core.types import Ints
 from cardenvs.engine.views import View
+from cardenvs.games.protocol import Game
 
 
 class Misinformed(Agent):
@@ -26,6 +27,9 @@ class Misinformed(Agent):
 
     def reseed(self, seed: int | None) -> None:
         self.agent.reseed(seed)
+
+    def start(self, game: Game, seat: int) -> None:
+        self.agent.start(game, seat)
 
     def load_kernels(self, view: View) -> None:
         self.agent.load_kernels(view.as_if(**self._beliefs))

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
 Value = TypeVar("Value")
+_SCRATCH = "_per_thread"
 
 
 class Lock(_thread.RLock):  # type: ignore[misc]
@@ -29,11 +30,19 @@ class per_thread(Generic[Value]):
     def __get__(self, owner: object, _: object = None) -> Value:
         if owner is None:
             return self  # type: ignore[return-value]
-        local = vars(owner).get("_per_thread") or vars(owner).setdefault("_per_thread", _Local())
-        own: dict[Any, Value] = vars(local)
+        own: dict[Any, Value] = vars(vars(owner).get(_SCRATCH) or _new_scratch(owner))
         if self not in own:
             own[self] = self._make(owner)
         return own[self]
+
+
+def _new_scratch(owner: object) -> object:
+    return vars(owner).setdefault(_SCRATCH, _Local())
+
+
+def share_scratch(owner: object, twin: object) -> None:
+    """Let a copy use its original's `per_thread` values."""
+    vars(twin)[_SCRATCH] = _new_scratch(owner)
 
 
 def is_scratch(attribute: object) -> bool:

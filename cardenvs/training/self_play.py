@@ -135,7 +135,7 @@ def estimate_advantages(
             worth = played
             if not is_known:
                 copy_struct(trial, s)
-                worth = rollouts.rollout(trial, action, player, draw(key, _SAMPLE))
+                worth = rollouts.rollout(trial, action, player, draw(key, _SAMPLE), None)
             baseline = worth if action == choice.likeliest else baseline
             advantages[action] = (worth - baseline) / inclusion
             expected += probabilities[action] * advantages[action]

@@ -1,5 +1,6 @@
 """The likelihood of a world, against a replay of its deal."""
 
+import copy
 import math
 
 import numpy as np
@@ -7,13 +8,18 @@ import pytest
 from scipy.special import softmax
 from support import cards_of, random_move, records, started
 
+import cardenvs
 from cardenvs.agents.networks.shipped import shipped_model
 from cardenvs.agents.search import beliefs
 from cardenvs.agents.search.determinization import scratch_for
+from cardenvs.agents.search.styles import Rivals
+from cardenvs.agents.search.trust import Trust
+from cardenvs.arena import run_arena
 from cardenvs.engine import stepping
 from cardenvs.engine.templates import kernels_for
 
 RANDOM_SHARE = 0.1
+TRUSTING = np.tile([1.0, 0, 0], (5, 1))
 
 
 def in_the_second_deal(game, seed):
@@ -42,12 +48,14 @@ def as_deal(game, numbers):
     return {"hands": hands, "stock": [next(cards) for _ in range(game.stock_size)]}
 
 
-def replay(env, moves, network):
+def replay(env, moves, network, shares):
     """For each move: who made it, how likely it was, and whether it was legal."""
+    heuristic = cardenvs.make_agent("heuristic", env.game)
     for action in moves:
         view = env.view()
         legal, policy = view.action_mask, softmax(network.logits(view)[0])
-        chance = (1 - RANDOM_SHARE) * policy[action] + RANDOM_SHARE / legal.sum()
+        by_network = (1 - RANDOM_SHARE) * policy[action] + RANDOM_SHARE / legal.sum()
+        chance = shares[view.seat] @ [by_network, heuristic.act(view) == action, 1 / legal.sum()]
         yield view.seat, chance, legal[action]
         # Not `step`, so that an illegal move is counted.
         kernels_for(env.game)[stepping.move](records(env), np.array([0]), np.array([action]))
@@ -69,13 +77,16 @@ def test_it_is_the_chance_of_the_others_latest_moves(game, deals, stride):
             world, key = view.sample(rng).states, int(rng.integers(1 << 60))
             scratch.world[:] = world
             log_likelihood = kernels_for(env.game)[beliefs.log_likelihood]
+            shares = rng.dirichlet([1, 1, 1], env.game.players) if seed % 2 == 0 else TRUSTING
+            chances = np.empty((env.game.players, 52, 3))
+            rivals = Rivals(shares, 0, scratch.trial.copy(), chances)
             found = {
-                memory: log_likelihood(scratch, seat, memory, network.packed, key)
+                memory: log_likelihood(scratch, seat, memory, network.packed, rivals, key, chances)
                 for memory in (0, 1, 2, 7, 100)
             }
 
             past = redealt(as_deal(env.game, scratch.cards))
-            history = list(replay(past, moves, network))
+            history = list(replay(past, moves, network, shares))
             assert cards_of(env.game, records(past)[0]) == cards_of(env.game, world[0])
             for memory, total in found.items():
                 latest = history[::-1][:memory]
@@ -84,3 +95,48 @@ def test_it_is_the_chance_of_the_others_latest_moves(game, deals, stride):
             illegal += sum(mover != seat and not legal for mover, _, legal in history)
     # Where marriages are automatic, a seat cannot have led a plain king while it held the queen.
     assert not illegal
+
+
+def shares_learnt(game, champion, others, seed=0):
+    """Of each other seat, after one match."""
+    env = started(game, seed)
+    agents = [cardenvs.make_agent(spec, env.game, seed=seed) for spec in (champion, *others)]
+    agents[0].start(env.game, 0)
+    while not records(env)[0].match_over:
+        view = env.view()
+        env.step(agents[view.seat].act(view))
+    return getattr(agents[0], "agent", agents[0]).trust.shares[1:]
+
+
+@pytest.mark.parametrize(
+    "champion", ["champion:worlds=8", "champion:worlds=8,penalty_counts=none", "champion:ms=0"]
+)
+def test_champion_learns_the_planted_style_of_each_seat(champion):
+    net = "net:penalty_counts=none" if "none" in champion else "net"
+    shares = shares_learnt("369", champion, [net, "heuristic" + net[3:], "random"])
+    assert (shares.diagonal() >= 0.7).all()
+
+
+@pytest.mark.parametrize(("other", "style"), [("net", 0), ("heuristic", 1), ("random", 2)])
+def test_it_learns_in_66_too_where_some_cards_are_never_shown(other, style):
+    assert shares_learnt("66:rules=santase", "champion:worlds=32", [other])[0, style] >= 0.7
+
+
+def test_each_match_starts_from_full_trust_and_a_copy_learns_alone():
+    game = cardenvs.make_game("369")
+    first = cardenvs.make_agent("champion", game)
+    second = copy.deepcopy(first)
+    second.trust.learn(np.tile([0.01, 0, 0.25], (1, 4, 10, 1)))
+    assert (first.trust.shares[:, 0] == 1).all() and (second.trust.shares[:, 0] < 0.3).all()
+    second.start(game, 0)
+    assert (second.trust.shares[:, 0] == 1).all()
+
+
+@pytest.mark.parametrize(
+    "champion", ["champion:worlds=2", "champion:worlds=2,penalty_factor=2,other_rules=true"]
+)
+def test_at_a_table_it_learns_once_a_deal_in_each_match(champion, monkeypatch):
+    learners = []
+    monkeypatch.setattr(Trust, "learn", lambda trust, _: learners.append(trust))
+    run_arena("369:players=3,max_deals=3", [champion], field="random", blocks=2)
+    assert sorted(map(learners.count, set(learners))) == [2] * 6

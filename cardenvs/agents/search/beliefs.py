@@ -2,36 +2,43 @@
 
 import math
 
-from cardenvs.agents.networks import network_moves, suit_network
 from cardenvs.agents.networks.suit_network import SuitNetwork
+from cardenvs.agents.search import styles
 from cardenvs.agents.search.determinization import Scratch
-from cardenvs.core.bitboards import has
-from cardenvs.core.compiler.intrinsics import copy_struct, count
-from cardenvs.core.compiler.jit import compiled, kernel
+from cardenvs.agents.search.styles import STYLES, Rivals
+from cardenvs.core.compiler.intrinsics import copy_struct
+from cardenvs.core.compiler.jit import kernel, subroutine
 from cardenvs.core.streams import draw
 from cardenvs.core.types import Floats, Key, States
 from cardenvs.engine import flow
-from cardenvs.engine.placeholders import game
 
-# Other players are not the network, so this share of their moves is taken to be random.
-EPSILON = 0.1
+_STYLE_COUNT = len(STYLES)
 
 
-@compiled
-def log_likelihood(scratch: Scratch, seat: int, memory: int, net: SuitNetwork, key: Key) -> float:
-    """Of the others' choices among the last `memory` moves, in `scratch.world`."""
+@subroutine
+def log_likelihood(
+    scratch: Scratch,
+    seat: int,
+    memory: int,
+    net: SuitNetwork,
+    rivals: Rivals,
+    key: Key,
+    chances: Floats,
+) -> float:
+    """Of the others' choices among the last `memory` moves, in `scratch.world`.
+
+    The chance of each in each style goes to `chances`: (seats, most moves, STYLES).
+    """
     world, past, total = scratch.world[0], scratch.trial[0], 0.0
     flow.rewind(past, world, scratch.cards, key)
     for move in range(world.move_count):
-        action = int(world.moves[move])
-        if past.player != seat and move >= int(world.move_count) - memory:
-            legal = game.legal(past)
-            probability = 1.0 if has(legal, action) else 0.0
-            if probability and count(legal) > 1:
-                network_moves.evaluate(past, net)
-                suit_network.masked_softmax(net, legal, 1.0)
-                probability = net.probabilities[action]
-            total += math.log((1 - EPSILON) * probability + EPSILON / count(legal))
+        action, mover = int(world.moves[move]), past.player
+        if mover != seat and move >= int(world.move_count) - memory:
+            by_style, chance = styles.chances_by_style(past, action, net, rivals), 0.0
+            for style in range(_STYLE_COUNT):
+                chances[mover, move, style] = by_style[style]
+                chance += rivals.shares[mover, style] * by_style[style]
+            total += math.log(chance)
         flow.move(past, action)
     return total
 
@@ -42,11 +49,14 @@ def weigh_worlds(
     seat: int,
     memory: int,
     net: SuitNetwork,
+    rivals: Rivals,
     scratch: Scratch,
     key: Key,
-    out: Floats,
+    likelihoods: Floats,
+    chances: Floats,
 ) -> None:
-    """Write each world's likelihood."""
+    """Write each world's likelihood, and its row of `chances`."""
     for row in range(len(worlds)):
         copy_struct(scratch.world[0], worlds[row])
-        out[row] = math.exp(log_likelihood(scratch, seat, memory, net, draw(key, row)))
+        evidence = log_likelihood(scratch, seat, memory, net, rivals, draw(key, row), chances[row])
+        likelihoods[row] = math.exp(evidence)

@@ -1,4 +1,7 @@
-"""The strongest agent: `racing` with a network."""
+"""The strongest agent: `racing` with a network, among rivals that it gets to know."""
+
+import copy
+from typing import Self
 
 import numpy as np
 
@@ -7,10 +10,12 @@ from cardenvs.agents.networks.models import Model
 from cardenvs.agents.search import beliefs, racing
 from cardenvs.agents.search.base import Budget, Search
 from cardenvs.agents.search.rollouts import RolloutPlayer
+from cardenvs.agents.search.styles import STYLES, Rivals
+from cardenvs.agents.search.trust import Trust
 from cardenvs.core.checks import true_or_false
 from cardenvs.core.errors import ModelError
-from cardenvs.core.streams import Stream
-from cardenvs.core.thread_safety import per_thread
+from cardenvs.core.streams import Stream, key_for
+from cardenvs.core.thread_safety import per_thread, share_scratch
 from cardenvs.core.types import Floats, Ints, Key
 from cardenvs.engine.open_cards import ending_workspace
 from cardenvs.engine.templates import kernels_for
@@ -18,10 +23,14 @@ from cardenvs.engine.views import View
 from cardenvs.games.protocol import Game
 
 WORLDS_PER_SLICE = 100
+_MOST_WORLDS_TO_LEARN_FROM, _SHARE_OF_A_MOVE_TO_LEARN_IN = 64, 0.1
 
 
 class ChampionAgent(Search):
-    """Searches with the shipped net, or with a `model` that was trained by lookahead."""
+    """Searches with the shipped net, or with a `model` that was trained by lookahead.
+
+    After `start` it plays one match, and learns from each deal how the other seats play.
+    """
 
     DEFAULT_COUNT = 200
     MS_A_UNIT = 0.04
@@ -43,6 +52,33 @@ class ChampionAgent(Search):
         ):
             raise ModelError("champion needs a model from cardenvs train --method lookahead")
         super().__init__(game, seed, worlds, ms, self.model.architecture["objective"])
+        self.trust, self._is_in_a_match = Trust(game.players), False
+        self._latest: View | None = None
+
+    def __deepcopy__(self, memo: dict[int, object]) -> Self:
+        """There is a copy for each match, so they share the network and the scratch memory."""
+        twin = copy.copy(self)
+        twin.trust = copy.deepcopy(self.trust)
+        share_scratch(self, twin)
+        return twin
+
+    def start(self, game: Game, seat: int) -> None:
+        self.trust, self._is_in_a_match, self._latest = Trust(game.players), True, None
+
+    def choose_batch(self, views: View) -> Ints:
+        if self._is_in_a_match and len(views) == 1:
+            if self._latest and self._latest.states["deal"] != views.states["deal"]:
+                self._learn_from(self._latest)
+            self._latest = views
+        return super().choose_batch(views)
+
+    def likelihoods(self, view: View, key: Key, count: int) -> Floats:
+        """Of the others' moves, in each of the worlds `view.sampled_with(key, count)`."""
+        return self._explain(view, key, count, racing.MEMORY)[0]
+
+    def load_kernels(self, view: View) -> None:
+        super().load_kernels(view)
+        self.likelihoods(view, 0, 1)
 
     @per_thread
     def _player(self) -> RolloutPlayer:
@@ -50,12 +86,43 @@ class ChampionAgent(Search):
         work = ending_workspace(self.game)
         return RolloutPlayer(net, work, self._objective, racing.TEMPERATURE, racing.TURNS)
 
-    def likelihoods(self, view: View, key: Key, count: int) -> Floats:
-        """Of the others' moves, in each of the worlds `view.sampled_with(key, count)`."""
-        worlds, out = self._as_the_net_sees(view).sampled_with(key, count), np.empty(count)
+    @per_thread
+    def _strangers(self) -> Rivals:
+        game, most_moves = self.game, self.game.code.STATE["moves"].shape[0]
+        return Rivals(
+            Trust(game.players).shares,
+            game.skipped({}, default=False),
+            np.empty(1, game.code.STATE),
+            np.empty((game.players, most_moves, len(STYLES))),
+        )
+
+    @property
+    def _rivals(self) -> Rivals:
+        return self._strangers._replace(shares=self.trust.shares)
+
+    def _explain(self, view: View, key: Key, count: int, memory: int) -> tuple[Floats, Floats]:
+        """The likelihood of each world, and the chance there of each move in each style."""
+        worlds, rivals = self._as_the_net_sees(view).sampled_with(key, count), self._rivals
+        out = np.empty(count), np.ones((count, *rivals.chances.shape))
         weigh = kernels_for(self.game)[beliefs.weigh_worlds]
-        weigh(worlds, view.seat, racing.MEMORY, self._player.net, self._scratch, key, out)
+        seat = int(view.states["viewer"][0])
+        weigh(worlds, seat, memory, self._player.net, rivals, self._scratch, key, *out)
         return out
+
+    def _learn_from(self, last_view: View) -> None:
+        """By a seat's last turn in a deal, little of the others' hands is still hidden."""
+        seconds, every_move = self._budget.seconds, int(last_view.states["move_count"][0])
+        budget = Budget(
+            min(self._budget.count, _MOST_WORLDS_TO_LEARN_FROM),
+            seconds and seconds * _SHARE_OF_A_MOVE_TO_LEARN_IN,
+        )
+        chances = []
+        for worlds in budget.slices(self._next_stream(), _MOST_WORLDS_TO_LEARN_FROM):
+            count = min(worlds.last, budget.count) - worlds.first
+            chances.append(self._explain(last_view, key_for(*worlds), count, every_move)[1])
+            if worlds.last >= budget.count:
+                break
+        self.trust.learn(np.concatenate(chances))
 
     def _search(self, views: View, every_value: bool) -> tuple[Ints, Floats]:
         return super()._search(self._as_the_net_sees(views), every_value)
@@ -73,7 +140,8 @@ class ChampionAgent(Search):
     ) -> int:
         run_race, races = kernels_for(self.game)[racing.run_race], np.zeros(1, racing.RACE)
         races["spread"], races["may_drop"] = self.game.spread, not every_value
+        states, rivals = view.states_to_move(), self._rivals
         for worlds in budget.slices(stream, WORLDS_PER_SLICE):
-            if run_race(view.states_to_move(), worlds, self._player, self._scratch, races, values):
+            if run_race(states, worlds, self._player, rivals, self._scratch, races, values):
                 break
         return int(races["leader"][0])

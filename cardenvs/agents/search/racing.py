@@ -1,8 +1,8 @@
 """The champion's search: the actions race in sampled worlds, and drop out once they clearly trail.
 
 Each world counts by how well it explains the others' moves. The network plays each action on
-from there, and its own first impression is the prior that the evidence has to overcome.
-A template.
+from there, among rivals who play as they have been seen to. Its own first impression is the prior
+that the evidence has to overcome. A template.
 """
 
 import math
@@ -14,6 +14,7 @@ from cardenvs.agents.networks.suit_network import SuitNetwork
 from cardenvs.agents.search import beliefs, rollouts
 from cardenvs.agents.search.determinization import Scratch, Slice
 from cardenvs.agents.search.rollouts import RolloutPlayer
+from cardenvs.agents.search.styles import Rivals
 from cardenvs.core.bitboards import bit
 from cardenvs.core.compiler.intrinsics import WORD_BITS, copy_struct, count, members
 from cardenvs.core.compiler.jit import compiled, kernel
@@ -119,6 +120,7 @@ def run_race(
     views: States,
     worlds: Slice,
     player: RolloutPlayer,
+    rivals: Rivals,
     scratch: Scratch,
     races: Structs,
     values: Floats,
@@ -136,7 +138,13 @@ def run_race(
         copy_struct(world, view)
         game.sample(world, scratch.sampler, draw(own_key, _SAMPLE))
         evidence = beliefs.log_likelihood(
-            scratch, view.player, MEMORY, player.net, draw(own_key, _RETRACE)
+            scratch,
+            int(view.player),
+            MEMORY,
+            player.net,
+            rivals,
+            draw(own_key, _RETRACE),
+            rivals.chances,
         )
         likelihood = math.exp(evidence)
         race.likelihood += likelihood
@@ -146,7 +154,9 @@ def run_race(
             continue
         for action in members(race.contenders):
             copy_struct(trial, world)
-            race.latest[action] = rollouts.rollout(trial, action, player, draw(own_key, _PLAY))
+            race.latest[action] = rollouts.rollout(
+                trial, action, player, draw(own_key, _PLAY), rivals
+            )
         add_world(race, weight)
         if race.may_drop and race.worlds % WORLDS_PER_REVIEW == 0:
             review(race, True)

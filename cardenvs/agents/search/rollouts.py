@@ -7,13 +7,18 @@ from typing import NamedTuple
 
 from cardenvs.agents.networks import network_moves, suit_network
 from cardenvs.agents.networks.suit_network import SuitNetwork
+from cardenvs.agents.search import styles
+from cardenvs.agents.search.styles import Rivals
 from cardenvs.core.compiler.intrinsics import count, lowest
 from cardenvs.core.compiler.jit import compiled
 from cardenvs.core.streams import draw, fraction
 from cardenvs.core.types import Key, State
 from cardenvs.engine import flow
+from cardenvs.engine.actions import NO_ACTION
 from cardenvs.engine.placeholders import game, solver
 from cardenvs.games.solving import Workspace, start_afresh
+
+_STYLE = -1  # In a rollout's stream, whose other places are the moves'.
 
 
 class RolloutPlayer(NamedTuple):
@@ -38,8 +43,8 @@ def move(s: State, action: int, player: RolloutPlayer) -> None:
 
 
 @compiled
-def rollout(s: State, action: int, player: RolloutPlayer, key: Key) -> float:
-    """What an action is worth to the mover. `s` is used up."""
+def rollout(s: State, action: int, player: RolloutPlayer, key: Key, rivals: Rivals | None) -> float:
+    """What an action is worth to the mover. `s` is used up. Without `rivals`, all are networks."""
     seat, net, turns = s.player, player.net, player.turns
     while True:
         move(s, action, player)
@@ -50,8 +55,13 @@ def rollout(s: State, action: int, player: RolloutPlayer, key: Key) -> float:
         if s.deal_over:
             return flow.worth(s, seat, player.objective)
         legal = game.legal(s)
-        action = lowest(legal)
-        if count(legal) > 1:
+        action = NO_ACTION if count(legal) > 1 else lowest(legal)
+        if rivals is not None:  # noqa: SIM102  # Numba prunes only a test that stands alone.
+            if action == NO_ACTION and s.player != seat:
+                action = styles.move_unlike_the_network(
+                    s, rivals, draw(draw(key, _STYLE), s.move_count)
+                )
+        if action == NO_ACTION:
             network_moves.evaluate(s, net)
             turns -= s.player == seat
             if turns == 0:
