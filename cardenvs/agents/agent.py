@@ -30,8 +30,9 @@ class Agent:
         check_view(view)
         if not view.all_to_move:
             return self._act_around_finished_deals(view)
-        actions = as_actions(view.game, self.choose_batch(view.as_batch()), len(view))
-        return int(actions[0]) if view.single else actions
+        if view.single:
+            return as_actions(view.game, self.choose_batch(view.as_batch()), 1).item()
+        return as_actions(view.game, self.choose_batch(view), len(view))
 
     def choose(self, view: View) -> int | str:
         """A legal action, by name or number, for the single view of a seat that is to move."""

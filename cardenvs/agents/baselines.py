@@ -20,9 +20,10 @@ class RandomAgent(ReflexAgent):
         self.skipped = game.skipped(switches, default=True)
 
     def choose_batch(self, views: View) -> Ints:
-        states, actions = self._checked_states(views), np.empty(len(views), np.int64)
+        actions = np.empty(len(states := self._checked_states(views)), np.int64)
         play = direct[kernels_for(self.game)[baseline_moves.play_random]]
-        play(states, self.skipped, *self._next_stream(), actions)
+        key, turn = self._next_stream()
+        play(states, self.skipped, key, turn, actions)
         return actions
 
     def _probabilities(self, views: View) -> Floats:

@@ -20,7 +20,7 @@ class CompiledAgent(Agent):
         self.reseed(seed)
 
     def reseed(self, seed: int | None) -> None:
-        self._stream = Stream(key_for(seed, "agent"), 0)
+        self._key, self._turns = key_for(seed, "agent"), 0
 
     def load_kernels(self, view: View) -> None:
         self.act(view)
@@ -32,9 +32,8 @@ class CompiledAgent(Agent):
         return views.states_to_move()
 
     def _next_stream(self) -> Stream:
-        key, turn = self._stream
-        self._stream = stream = Stream(key, turn + 1)
-        return stream
+        self._turns += 1
+        return tuple.__new__(Stream, (self._key, self._turns))  # Its own takes twice as long.
 
 
 class ReflexAgent(CompiledAgent):

@@ -10,7 +10,11 @@ def snapshot_name(steps: int) -> str:
     return f"step-{steps:012}.safetensors"
 
 
+def steps_of(snapshot: Path) -> int:
+    return int(snapshot.stem.removeprefix("step-"))
+
+
 def snapshots_in(folder: Path) -> dict[int, Path]:
     """By their steps, oldest first."""
     paths = sorted((folder / SNAPSHOTS).glob(f"step-{'[0-9]' * 12}.safetensors"))
-    return {int(path.stem.removeprefix("step-")): path for path in paths}
+    return {steps_of(path): path for path in paths}

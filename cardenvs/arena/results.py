@@ -187,12 +187,17 @@ def sum_up(
         tally.blocks,
         tally.blocks * len(plan.seatings),
         pd.DataFrame(standings),
-        pd.DataFrame(differences, columns=columns),
-        pd.DataFrame(tally.forfeits, columns=reported).fillna(""),  # 0.1.0 kept less.
+        _table(differences, columns),
+        _table([[each.get(name, "") for name in reported] for each in tally.forfeits], reported),
         list(dict.fromkeys(plan.names[entrant] for entrant in broken)),  # A field may share a name.
         plan.luck is not None,
         delta,
     )
+
+
+def _table(rows: Sequence[Sequence[object]], columns: list[str]) -> pd.DataFrame:
+    """Left to itself, pandas takes a millisecond to make an empty one."""
+    return pd.DataFrame(rows or np.empty((0, len(columns)), object), columns=columns)
 
 
 def _columns(name: str, estimate: statistics.Estimate) -> dict[str, float]:

@@ -33,3 +33,10 @@ def full_states(game: Game, states: States, seats: Ints) -> Bits:
     out = np.empty((len(states), game.state_layout.size), np.int8)
     kernels_for(game)[reading.write_states](states, seats, game.observation_layout.size, out)
     return out
+
+
+def hidden_cards(game: Game, states: States, seats: Ints) -> Bits:
+    """The part of `full_states` after the observation."""
+    out = np.empty((len(states), game.state_layout.size - game.observation_layout.size), np.int8)
+    kernels_for(game)[reading.write_hidden](states, seats, out)
+    return out

@@ -35,6 +35,9 @@ def as_action(game: Game, action: Any, where: str = "") -> int:
 
 
 def as_actions(game: Game, actions: Any, tables: int) -> Ints:
+    is_usual = type(actions) is np.ndarray and actions.dtype is _INT64
+    if is_usual and actions.shape == (tables,) and actions.flags.carray:
+        return actions  # type: ignore[no-any-return]
     try:
         array = np.asarray(actions)
     except ValueError as error:
@@ -45,7 +48,7 @@ def as_actions(game: Game, actions: Any, tables: int) -> Ints:
         numbers = [as_action(game, each, f"Table {row}: ") for row, each in enumerate(actions)]
         if (array := np.asarray(numbers)).dtype.kind != "i":
             raise MalformedActionError(f"Actions must be small integers, not {shown(actions)}")
-    return array if array.dtype is _INT64 and array.flags.carray else array.astype(np.int64)
+    return array.astype(np.int64)
 
 
 def check_legal(game: Game, states: States, rows: Ints, actions: Ints, noun: str = "") -> None:
@@ -73,6 +76,8 @@ def as_seat(game: Game, seat: object) -> int:
 
 def as_seats(game: Game, seats: ArrayLike, tables: int) -> Ints:
     """One seat for all tables, or one for each."""
+    if type(seats) is int:
+        return np.full(tables, as_seat(game, seats), np.int64)
     array = np.asarray(seats)
     if array.shape not in ((), (tables,)) or array.dtype.kind not in "iu":
         raise OptionError(f"Expected one seat or {tables} seats, as integers, not {shown(seats)}")

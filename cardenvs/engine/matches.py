@@ -1,6 +1,7 @@
 """The matches at a row of tables: what the batch, the environments and the arena all stand on."""
 
 from collections.abc import Iterable, Mapping
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -53,25 +54,20 @@ class Matches:
         self.lock = Lock()
         """Held from checking a move to making it: a kernel trusts what was checked."""
         self._key: Key = 0
-        self._states: States | None = None
+        self.started = False
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(writable(state))
         # Numba recognises its own dtype object much sooner than an equal one.
         chosen, starts, ends = map(np.array, self.dealing)
         self.dealing = Dealing(chosen, starts.view(self.game.code.STATE), ends)
-        if self._states is not None:
-            self._states = self._states.view(self.game.code.STATE)
+        if self.started:
+            self.states = self.states.view(self.game.code.STATE)
 
-    @property
-    def started(self) -> bool:
-        return self._states is not None
-
-    @property
+    @cached_property
     def states(self) -> States:
-        if self._states is None:
-            raise OutOfOrderError("Call reset() first")
-        return self._states
+        """The first `reset` puts the array in this method's place, where it is quick to read."""
+        raise OutOfOrderError("Call reset() first")
 
     def keep_events(self, seats: Iterable[int]) -> None:
         """Log what these seats hear, from the start of each table's deal."""
@@ -91,33 +87,33 @@ class Matches:
         continues = seed is None and self.started
         key = self._key if continues else key_for(seed, "cards")
         dealing = Dealing(chosen, self.dealing.starts, self.dealing.ends)
-        numbers = self.rows if numbers is None else np.ascontiguousarray(numbers, np.int64)
-        if self._states is None:
+        numbers = self.rows if numbers is None else _packed(numbers)
+        if not self.started:
             states = gather(self.game.blank, np.zeros_like(self.rows))
         else:  # A move may yet be refused, and then no table must change.
-            states = clone(self._states) if moves else self._states
+            states = clone(self.states) if moves else self.states
         direct[self.kernels[stepping.start_matches]](
             states, key, numbers, continues, opening, dealing
         )
         if moves:
             self._make_first_moves(states, moves)
-        if self._states is None:
-            self._states = states
+        if not self.started:
+            self.states, self.started = states, True
         elif moves:
-            as_bytes(self._states)[:] = as_bytes(states)
+            as_bytes(self.states)[:] = as_bytes(states)
         self._key, self.dealing = key, dealing
         self.events = self.events and self.events.restarted()
 
     def play(self, rows: Ints, actions: Ints) -> Rewards | None:
         """Move, and return what the hooks add. A finished deal stays until `carry_on`."""
         added = self.hooks.from_all(self.states, rows, actions, self.dealing.chosen)
-        move = self.events.move if self.events else self.kernels[stepping.move]
-        move(self.states, rows, actions)
+        move = self.events.move if self.events else direct[self.kernels[stepping.move]]
+        move(self.states, _packed(rows), _packed(actions))
         return added
 
     def carry_on(self, rows: Ints, restart: bool = False) -> None:
         """Where a deal is over, deal the next; where the match is, a new one if `restart`."""
-        self.kernels[stepping.carry_on](self.states, rows, self.dealing, restart)
+        direct[self.kernels[stepping.carry_on]](self.states, _packed(rows), self.dealing, restart)
 
     def tell_endings(self) -> None:
         """Let listeners hear the last of the matches that have ended."""
@@ -162,3 +158,8 @@ class Matches:
                 raise OptionError(
                     f"Move {number}, {name}, finishes the deal: nothing is left to play"
                 )
+
+
+def _packed(numbers: Ints) -> Ints:
+    """As a direct call needs them."""
+    return np.ascontiguousarray(numbers, np.int64)

@@ -30,6 +30,12 @@ def write_states(states: States, seats: Ints, observation_size: int, out: Bits) 
 
 
 @kernel
+def write_hidden(states: States, seats: Ints, out: Bits) -> None:
+    for row in range(len(states)):
+        game.disclose(states[row], seats[row], out[row])
+
+
+@kernel
 def make_views(states: States, rows: Ints, seat: int, views: States) -> bool:
     """Of one seat, or with NOBODY of the mover. Returns whether every viewer is to move."""
     all_to_move = True

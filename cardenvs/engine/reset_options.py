@@ -1,5 +1,6 @@
 """The options of `reset`: a chosen dealer, cards, scores and first moves."""
 
+import contextlib
 import difflib
 from collections.abc import Iterator, Mapping
 from itertools import chain
@@ -78,7 +79,19 @@ def _read_scores(game: Game, typed: object) -> Ints:
     return np.array([whole_number(name, score, *game.score_limits) for score in scores], np.int64)
 
 
-def _read_deal(game: Game, deal: object) -> list[int]:
+def _read_deal(game: Game, deal: Any) -> list[int]:
+    sizes = [game.hand_size] * game.players + [game.stock_size]
+    with contextlib.suppress(LookupError, TypeError, OptionError):  # Records have it just so.
+        if len(deal) == 1 + bool(game.stock_size) and type(deal["hands"]) is list:
+            piles = [*deal["hands"], deal["stock"] if game.stock_size else []]
+            if [*map(list.__len__, piles)] == sizes:
+                dealt = game.deck.numbers([*chain.from_iterable(piles)])
+                if sorted(dealt) == game.card_numbers:
+                    return dealt
+    return _read_typed_deal(game, deal, sizes)
+
+
+def _read_typed_deal(game: Game, deal: object, sizes: list[int]) -> list[int]:
     if not isinstance(deal, Mapping) or "hands" not in deal:
         raise OptionError(f'a deal must be a dict with "hands", not {shown(deal)}')
     for part in deal:
@@ -89,7 +102,6 @@ def _read_deal(game: Game, deal: object) -> list[int]:
 
     piles = [*hands, deal.get("stock", ())]
     cards = [_read_pile(game, place, pile) for place, pile in enumerate(piles)]
-    sizes = [game.hand_size] * game.players + [game.stock_size]
     dealt = [*chain.from_iterable(cards)]
     if [*map(len, cards)] != sizes or sorted(dealt) != game.card_numbers:
         raise OptionError("; ".join(_faults(game, cards, sizes)))

@@ -124,6 +124,14 @@ def step_batch(
         start, stop = claim(progress, thread, len(states), stop - start)
 
 
+@compiled
+def _pass_the_turn(s: State, observation: Bits, mask: Bits) -> int:
+    if s.deal_over:
+        return DEAL_ENDED
+    _present(s, observation, mask)
+    return int(s.player)
+
+
 @kernel
 def step_one(states: States, action: int, observation: Bits, mask: Bits) -> int:
     """Check a move, make it and observe. Returns the next seat, ILLEGAL or DEAL_ENDED."""
@@ -131,10 +139,7 @@ def step_one(states: States, action: int, observation: Bits, mask: Bits) -> int:
     if not has(game.legal(s), action):
         return ILLEGAL
     flow.move(s, action)
-    if s.deal_over:
-        return DEAL_ENDED
-    _present(s, observation, mask)
-    return int(s.player)
+    return _pass_the_turn(s, observation, mask)
 
 
 @kernel
@@ -146,10 +151,7 @@ def step_one_shaped(
     if not has(game.legal(s), action):
         return ILLEGAL
     built_in_hooks.shaped_move(s, action, hooks[0], added)
-    if s.deal_over:
-        return DEAL_ENDED
-    _present(s, observation, mask)
-    return int(s.player)
+    return _pass_the_turn(s, observation, mask)
 
 
 @kernel

@@ -107,8 +107,8 @@ class View(_Tables):
 
     @classmethod
     def _of(cls, game: Game, states: States, single: bool, all_to_move: bool) -> View:
-        view = cls._holding(game, states)
-        view.single, view.all_to_move = single, all_to_move
+        view = object.__new__(cls)
+        view.game, view._states, view.single, view.all_to_move = game, states, single, all_to_move
         return view
 
     def __getitem__(self, tables: Any) -> View:

@@ -15,7 +15,10 @@ _FRAME = np.dtype((np.record, [("untried", np.int64), ("action", np.int64)]))
 _CONTROL = np.dtype(
     (
         np.record,
-        [(name, np.int64) for name in ("stamp", "effort", "paused", "depth", "low", "high")],
+        [
+            (name, np.int64)
+            for name in ("stamp", "effort", "paused", "depth", "low", "high", "guess")
+        ],
     )
 )
 _BOUNDS = [("low", np.int16), ("high", np.int16), ("best", np.int32)]
@@ -33,7 +36,7 @@ class Workspace(NamedTuple):
     credits: Singles
     """(kinds of position, actions). How well each action has lately done there."""
     control: Structs
-    """One struct: their `stamp`, the `effort` left in nodes, and where a search paused."""
+    """One struct: their `stamp`, the `effort` left in nodes, where it paused, the last result."""
 
 
 class Solver(Protocol):

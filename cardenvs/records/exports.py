@@ -1,5 +1,6 @@
 """Game records as tables, and as arrays for offline learning. Each is made a part at a time."""
 
+import itertools
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
@@ -7,11 +8,13 @@ import numpy as np
 import pandas as pd
 
 from cardenvs.core.errors import RecordError
-from cardenvs.core.types import Floats
+from cardenvs.core.structs import gather, join
+from cardenvs.core.types import States
 from cardenvs.engine import reading
-from cardenvs.engine.encodings import action_masks, full_states, histories
+from cardenvs.engine.encodings import hidden_cards, histories, observe
 from cardenvs.engine.rewards import reward_kind
 from cardenvs.engine.templates import kernels_for
+from cardenvs.games.protocol import Game
 from cardenvs.records.decisions import Columns, Decisions, decisions_in
 from cardenvs.records.match_record import MatchRecord
 
@@ -45,11 +48,18 @@ def learning_arrays(records: Iterable[MatchRecord], reward: str = "score") -> Co
             `seat`, `agent`, `match`, `deal`, `reward`, `return`, `deal_done` and `done`, each
             (moves,).
     """
-    parts = list(learning_parts(records, reward))
-    return {name: np.concatenate([part.pop(name) for part in parts]) for name in [*parts[0]]}
+    games, states, labels = zip(*_labelled(records, reward), strict=True)
+    columns = {name: np.concatenate([part[name] for part in labels]) for name in labels[0]}
+    return _encoded(games[0], join(states), columns)
 
 
 def learning_parts(records: Iterable[MatchRecord], reward: str = "score") -> Iterator[Columns]:
+    return itertools.starmap(_encoded, _labelled(records, reward))
+
+
+def _labelled(
+    records: Iterable[MatchRecord], reward: str
+) -> Iterator[tuple[Game, States, Columns]]:
     game, kind, rows = None, reward_kind(reward), 0
     for decisions in decisions_in(records):
         if game not in (None, decisions.game):
@@ -57,22 +67,26 @@ def learning_parts(records: Iterable[MatchRecord], reward: str = "score") -> Ite
             raise RecordError(
                 f"Match {match} is of {decisions.game}, but those before it are of {game}"
             )
-        game, own = decisions.game, ~decisions.columns["stand_in"]
-        outcomes = {name: column[own] for name, column in _outcomes(decisions, kind).items()}
-        decisions = decisions.where(own)
-        states, columns, size = decisions.states, decisions.columns, game.observation_layout.size
-        everything, rows = full_states(game, states, columns["seat"]), rows + len(states)
-        yield {
-            "observation": everything[:, :size].copy(),
-            "action_mask": action_masks(game, states, columns["seat"]),
-            "history": histories(game, states, columns["seat"]),
-            "hidden": everything[:, size:].copy(),
-            **{name: columns[name] for name in ("seat", "action", "match", "deal")},
-            "agent": columns["agent"].astype(str),
-            **outcomes,
-        }
+        game, own = decisions.game, np.flatnonzero(~decisions.columns["stand_in"])
+        labels = {name: decisions.columns[name] for name in ("seat", "action", "match", "deal")}
+        codes, names = pd.factorize(decisions.columns["agent"])  # Quicker than `astype` on all.
+        labels |= {"agent": names.astype(str)[codes]} | _outcomes(decisions, kind)
+        rows += len(own)
+        yield game, gather(decisions.states, own), {name: x[own] for name, x in labels.items()}
     if not rows:
         raise RecordError("There are no moves in these records")
+
+
+def _encoded(game: Game, states: States, labels: Columns) -> Columns:
+    seats = labels["seat"]
+    observations, masks = observe(game, states, seats)
+    return {
+        "observation": observations,
+        "action_mask": masks,
+        "history": histories(game, states, seats),
+        "hidden": hidden_cards(game, states, seats),
+        **labels,
+    }
 
 
 def _outcomes(decisions: Decisions, kind: int) -> Columns:
@@ -81,13 +95,17 @@ def _outcomes(decisions: Decisions, kind: int) -> Columns:
     paid = np.zeros((len(ends), game.players), np.float32)
     kernels_for(game)[reading.appraise](ends, kind, paid)
     seats, deals = columns["seat"], decisions.end_of
-    moves = pd.DataFrame({"seat": seats, "deal": deals, "match": columns["match"]})
-    is_last = ~moves.duplicated(["seat", "deal"], keep="last").to_numpy()
-    moves["reward"] = rewards = paid[deals, seats] * is_last
-    returns: Floats = moves[::-1].groupby(["seat", "match"]).reward.cumsum()[::-1].to_numpy()
+    last_moves, moves = np.full(paid.shape, -1), np.arange(len(seats))
+    np.maximum.at(last_moves.reshape(-1), deals * game.players + seats, moves)
+    is_last = last_moves[deals, seats] == moves
+    # By deal and seat, what is paid from there to the end of these matches, and after its own.
+    to_come = np.zeros((len(ends) + 1, game.players))
+    to_come[:-1] = (paid * (last_moves >= 0))[::-1].cumsum(axis=0, dtype=np.float64)[::-1]
+    past_its_match = deals[np.searchsorted(columns["match"], columns["match"], "right") - 1] + 1
+    returns = to_come[deals, seats] - to_come[past_its_match, seats]
     return {
-        "reward": rewards,
-        "return": returns,
+        "reward": paid[deals, seats] * is_last,
+        "return": returns.astype(np.float32),
         "deal_done": is_last & ends["deal_over"][deals],
         "done": is_last & ends["match_over"][deals],
     }

@@ -2,7 +2,6 @@
 
 import itertools
 import os
-import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -12,7 +11,7 @@ import pandas as pd
 from cardenvs.agents.players.seating import try_out
 from cardenvs.agents.players.specs import AgentSpec, parse_player
 from cardenvs.analysis.curves import Folders, distinct_runs
-from cardenvs.analysis.run_files import MODEL, snapshots_in
+from cardenvs.analysis.run_files import MODEL, snapshots_in, steps_of
 from cardenvs.arena.statistics import mean_of, unpaired_difference
 from cardenvs.arena.workers import Progress, Workers
 from cardenvs.core.checks import whole_number
@@ -116,7 +115,7 @@ def study_runs(
             for stage, path in enumerate(runs[run]):
                 control = samples[twin[stage], cards] if twin else None
                 tables = Measures(game, name, samples[path, cards], control).frames()
-                where = {"run": run, "stage": stage, "steps": int(re.sub(r"\D", "", path.stem))}
+                where = {"run": run, "stage": stage, "steps": steps_of(path)}
                 for frame in tables.values():
                     for place, column in enumerate(where.items(), 1):
                         frame.insert(place, *column)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from cardenvs.agents.occupants import Occupant
+from cardenvs.core.compiler.direct_calls import direct
 from cardenvs.core.errors import CardEnvsError
 from cardenvs.core.types import Ints, States
 from cardenvs.engine import stepping
@@ -32,13 +33,14 @@ def ask_about(occupant: Occupant, game: Game, states: States) -> tuple[Ints, Fau
 def _ask(
     occupant: Occupant, game: Game, states: States, rows: Ints, events: EventLog | None
 ) -> tuple[Ints, Faults]:
+    states, rows = np.ascontiguousarray(states), np.ascontiguousarray(rows, np.int64)
     views, stories = views_of(game, states, rows, NOBODY), []
     if occupant.listens:
         assert events
         stories = events.stories(states, rows, views.seat.tolist())
     answers = occupant.answer(views, stories)
     if (actions := np.asarray(answers)).dtype == np.int64:
-        first_illegal = kernels_for(game)[stepping.first_illegal]
+        first_illegal = direct[kernels_for(game)[stepping.first_illegal]]
         if first_illegal(states, rows, actions) == stepping.ALL_LEGAL:
             return actions, {}
     masks = views_of(game, states, rows, NOBODY).action_mask  # The agent has had the others.

@@ -81,7 +81,7 @@ def forward_rows(
     """`kept`, (groups, rows of `hidden`, GROUP, width), is for going backwards, or empty."""
     for row in range(first, last):
         legal = _take_row(inputs, row, net)
-        suit_network.forward(net)
+        suit_network.forward(net, True)
         logits, logs = net.probabilities, out.log_probabilities[row]
         top, total, mean = logits[suit_network.argmax(net, legal)], 0.0, 0.0
         for action in members(legal):

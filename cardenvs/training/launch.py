@@ -4,10 +4,11 @@ import contextlib
 import dataclasses
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 from threadpoolctl import threadpool_limits
 
+from cardenvs.agents.networks.models import Model
 from cardenvs.agents.players.kinds import Player
 from cardenvs.agents.players.seating import try_out
 from cardenvs.agents.players.specs import AgentSpec, parse_player
@@ -29,7 +30,7 @@ from cardenvs.training.learner import SELF, Experiment
 from cardenvs.training.loading import SHIPPED, Source, model_from
 from cardenvs.training.methods import METHODS
 from cardenvs.training.own_policy import policy_class
-from cardenvs.training.recipes import ADDED_SINCE_THE_FIRST, FIRST_FORMAT, FORMAT, recipe_for
+from cardenvs.training.recipes import ADDED_SINCE, FIRST_FORMAT, FORMAT, recipe_for
 from cardenvs.training.run import Progress, Run, TrainingResult
 from cardenvs.training.settings import (
     budget,
@@ -40,6 +41,9 @@ from cardenvs.training.settings import (
     scheduled_opponents,
     tuned,
 )
+
+Versions: TypeAlias = dict[str, str]
+"""The fingerprint of each thing that a run must find unchanged to go on. Readers add to it."""
 
 
 def train(
@@ -111,20 +115,13 @@ def train(
     game, folder = game_for(train, game, game_options), users_path(out)
     chosen = METHODS[one_of("method", method, METHODS)]
     _refuse_options_of_other_methods(method, given)
-    stored = stored_settings(folder)
-    if stored and (folder / MODEL).exists() and not (folder / CHECKPOINT).exists():
-        raise RunFolderError(
-            f"{folder} holds a finished run without its {CHECKPOINT}, so it cannot go on: give it "
-            "as init for a run in a new folder"
-        )
+    stored = _settings_to_go_on_from(folder)
     run_format = FIRST_FORMAT if stored.get("format") == FIRST_FORMAT else FORMAT
-    recipe, reward = recipe_for(game, run_format), reward or chosen.default_reward
+    recipe, has_opponents = recipe_for(game, run_format), "opponents" in chosen.options
     self_play, seed = real_number("self_play", self_play, 0, 1), whole_number("seed", seed, 0)
     if opponents is None:
-        alone = method != "ppo" or (recipe.plays_itself and not self_play)
+        alone = not has_opponents or (recipe.plays_itself and not self_play)
         opponents = SELF if alone else recipe.baselines
-    if policy_kwargs and not policy:
-        raise OptionError("policy_kwargs are for a policy of your own: give ours a tuning instead")
 
     with borrowed_generators():
         seed_global_generators(seed)
@@ -134,43 +131,28 @@ def train(
         versions |= {name: fingerprint(hook) for name, hook in numbered("the hook", hooks)}
         experiment = Experiment(
             game,
-            reward,
+            reward := reward or chosen.default_reward,
             seed,
             checked_device(device),
             starts=pool,
             shaping=hooks,
             opponents=stages,
             self_play=self_play,
+            policy=_own_policy(policy, policy_kwargs, versions),
             policy_kwargs=policy_kwargs,
+            init=_first_weights(init, game, folder, stored, versions),
+            teacher=_what_to_clone(game, reward, teacher, records, versions)
+            if "teacher" in chosen.options
+            else None,
             callback=callback,
         )
-        if policy is not None:
-            kind, versions["the policy"] = policy_class(policy)
-            versions["policy_kwargs"] = fingerprint(sorted((policy_kwargs or {}).items()))
-            experiment = experiment._replace(policy=kind)
-        if init is not None:
-            # The shipped net may have changed since, and the first snapshot is what it was.
-            first = snapshots_in(folder).get(0) if init == SHIPPED == stored.get("init") else None
-            model = model_from(first or init, game)
-            versions |= (
-                {} if init == SHIPPED else {"init": fingerprint(sorted(model.weights.items()))}
-            )
-            experiment = experiment._replace(init=model)
-        if method == "clone":
-            source = _what_to_clone(game, reward, teacher, records)
-            experiment = experiment._replace(teacher=source)
-            met = [source] if isinstance(source, Player) else []
-            versions["the teacher"] = met[0].fingerprint if met else fingerprint(source[1:])  # type: ignore[index]
+        met += [experiment.teacher] if isinstance(experiment.teacher, Player) else []
         jury = jury_for(game, recipe, judges, rungs, met, evaluation_matches)
         own = [player for player in jury.judges.values() if player.runs_users_python]
         versions |= {name: player.fingerprint for name, player in numbered("the judge", own)}
 
-    parameters = tuned(recipe.tuning(method), experiment, tuning)
-    values = dataclasses.asdict(parameters)
-    if run_format == FIRST_FORMAT:
-        unsaid = ADDED_SINCE_THE_FIRST.get(method, set()) - dict(tuning or {}).keys()
-        values = {name: value for name, value in values.items() if name not in unsaid}
-    length = budget(minutes, steps)
+    parameters, length = tuned(recipe.tuning(method), experiment, tuning), budget(minutes, steps)
+    unsaid = ADDED_SINCE.get((run_format, method), set()) - dict(tuning or {}).keys()
     settings = {
         "format": run_format,
         "game": game.name,
@@ -180,13 +162,13 @@ def train(
         "seed": seed,
         "reward": reward,
         "shaping": described(shaping) or None,
-        "opponents": described(opponents) if method == "ppo" else None,
+        "opponents": described(opponents) if has_opponents else None,
         "self_play": self_play,
         "starts": pool_summary(pool),
         **{name: described(given[name]) for name in ("init", "schedule", "policy", "teacher")},
         "judges": judges and [*jury.judges],
         "evaluation_matches": jury.matches,
-        **values,
+        **{name: x for name, x in dataclasses.asdict(parameters).items() if name not in unsaid},
     }
     longer = [name for name in length if (given[name] or 0) > (stored.get(name) or 0) > 0]
     with (
@@ -198,6 +180,16 @@ def train(
         return Run(folder, settings, learner, jury).finish(on_progress)
 
 
+def _settings_to_go_on_from(folder: Path) -> Mapping[str, Any]:
+    stored = stored_settings(folder)
+    if stored and (folder / MODEL).exists() and not (folder / CHECKPOINT).exists():
+        raise RunFolderError(
+            f"{folder} holds a finished run without its {CHECKPOINT}, so it cannot go on: give it "
+            "as init for a run in a new folder"
+        )
+    return stored
+
+
 def _refuse_options_of_other_methods(method: str, given: Mapping[str, Any]) -> None:
     for name, other in METHODS.items():
         for option in other.options if name != method else ():
@@ -205,13 +197,43 @@ def _refuse_options_of_other_methods(method: str, given: Mapping[str, Any]) -> N
                 raise OptionError(f"{option} is an option of the method {name}, not of {method}")
 
 
+def _own_policy(
+    policy: type | str | None, policy_kwargs: Mapping[str, Any] | None, versions: Versions
+) -> type | None:
+    if policy is None:
+        if policy_kwargs:
+            raise OptionError(
+                "policy_kwargs are for a policy of your own: give ours a tuning instead"
+            )
+        return None
+    kind, versions["the policy"] = policy_class(policy)
+    versions["policy_kwargs"] = fingerprint(sorted((policy_kwargs or {}).items()))
+    return kind
+
+
+def _first_weights(
+    init: Source | None, game: Game, folder: Path, stored: Mapping[str, Any], versions: Versions
+) -> Model | None:
+    if init is None:
+        return None
+    if init == SHIPPED:  # It may have changed since, and the first snapshot is what it was.
+        first = snapshots_in(folder).get(0) if stored.get("init") == SHIPPED else None
+        return model_from(first or init, game)
+    model = model_from(init, game)
+    versions["init"] = fingerprint(sorted(model.weights.items()))
+    return model
+
+
 def _what_to_clone(
-    game: Game, reward: str, teacher: AgentSpec | None, records: Records | None
+    game: Game, reward: str, teacher: AgentSpec | None, records: Records | None, versions: Versions
 ) -> Player | Examples:
     if records is not None:
         name = None if teacher is None else str(teacher)
-        return recorded_examples(records, game, name, objective_kind(reward))
+        examples = recorded_examples(records, game, name, objective_kind(reward))
+        versions["the teacher"] = fingerprint(examples[1:])
+        return examples
     if teacher is None:
         raise OptionError("The method clone needs a teacher or records")
     try_out(player := parse_player(teacher, game).frozen())
+    versions["the teacher"] = player.fingerprint
     return player

@@ -52,8 +52,11 @@ _FIRST_PPO = Tuning(
     num_envs=1024,
     n_steps=16,
     batch_size=1024,
+    n_epochs=1,
     learning_rate=3e-3,
+    gamma=1.0,
     gae_lambda=0.85,
+    clip_range=0.2,
     ent_coef=0.02,
     ent_decay=0,
     vf_coef=0.5,
@@ -63,6 +66,7 @@ _FIRST_PPO = Tuning(
     priors=False,
 )
 _FIRST_LOOKAHEAD = LookaheadTuning(
+    width=64,
     depth=4,
     batch_size=2048,
     batches=4,
@@ -101,11 +105,11 @@ RECIPES: Mapping[str, Mapping[str, Recipe]] = {
         ),
     },
 }
-ADDED_SINCE_THE_FIRST = {
-    "ppo": {"ent_decay", "muon", "weight_decay", "priors"},
-    "lookahead": {"priors"},
+ADDED_SINCE = {
+    (FIRST_FORMAT, "ppo"): {"ent_decay", "muon", "weight_decay", "priors"},
+    (FIRST_FORMAT, "lookahead"): {"priors"},
 }
-"""To each method's tuning."""
+"""What each method's tuning has gained since a format, whose settings do not name it."""
 
 
 def recipe_for(game: Game, run_format: str = FORMAT) -> Recipe:

@@ -221,3 +221,20 @@ def test_an_mlp_acts_with_its_probabilities(game, temperature, tmp_path):
     architecture = {"kind": "mlp", "depth": 1, "activation": "tanh"}
     Model(game, architecture, mlp_weights(game, game.observation_layout, 1)).save(path)
     check_probabilities(make_agent(f"{path}:temperature={temperature}", game, 0), game)
+
+
+@pytest.mark.parametrize("game", ["369", "66"])
+@pytest.mark.parametrize("temperature", [0, 1])
+def test_threads_do_not_change_a_nets_moves(game, temperature):
+    batch = cardenvs.make_batch(game, 1300, seed=0)
+    batch.reset()
+    one, three = (
+        cardenvs.make_agent(f"net:temperature={temperature},threads={threads}", game, seed=0)
+        for threads in (1, 3)
+    )
+    for _ in range(6):
+        actions = one.act(view := batch.view())
+        assert (actions == three.act(view)).all()
+        # `probabilities` always runs the whole network, and `act` only what the legal moves need.
+        assert temperature or (actions == one.probabilities(view).argmax(axis=1)).all()
+        batch.step(actions)

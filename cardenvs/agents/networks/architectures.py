@@ -7,17 +7,20 @@ from typing import Any, Protocol, TypeAlias
 import numpy as np
 
 from cardenvs.agents.networks import network_moves
-from cardenvs.agents.networks.suit_packing import pack, split_by_suit
+from cardenvs.agents.networks.suit_packing import pack, split_by_suit, with_new_scratch
+from cardenvs.core.compiler.direct_calls import direct
 from cardenvs.core.extras import require_extra
 from cardenvs.core.layout import Layout
 from cardenvs.core.streams import Stream
 from cardenvs.core.types import Bits, Floats, Ints, Singles
 from cardenvs.engine.templates import kernels_for
+from cardenvs.engine.threads import run_parts
 from cardenvs.engine.views import View
 from cardenvs.games.protocol import Game
 
 Weights: TypeAlias = Mapping[str, Singles]
 
+_FEWEST_ROWS_A_THREAD = 64  # Fewer are played sooner than a thread wakes.
 _ACTIVATIONS: dict[str, Callable[[Singles], Singles]] = {
     "relu": lambda x: np.maximum(x, 0),
     "tanh": np.tanh,
@@ -37,7 +40,8 @@ class Network(Protocol):
     def logits(self, views: View) -> Floats:
         """(tables, actions), with minus infinity for illegal actions."""
 
-    def choose(self, views: View, temperature: float, stream: Stream) -> Ints: ...
+    def choose(self, views: View, temperature: float, stream: Stream, threads: int) -> Ints:
+        """The actions do not depend on the threads, which are the most that it may start."""
 
 
 class Suits:
@@ -45,7 +49,7 @@ class Suits:
 
     def __init__(self, game: Game, architecture: Mapping[str, Any], weights: Weights) -> None:
         self.packed = pack(game, architecture["depth"], weights)
-        self._kernels = kernels_for(game)
+        self._kernels, self._nets = kernels_for(game), [self.packed]
 
     @staticmethod
     def widened(game: Game, older: Layout, weights: Weights) -> Weights:
@@ -71,9 +75,20 @@ class Suits:
     def logits(self, views: View) -> Floats:
         return self.outputs(views)[0]
 
-    def choose(self, views: View, temperature: float, stream: Stream) -> Ints:
-        actions, play = np.empty(len(views), np.int64), self._kernels[network_moves.play]
-        play(views.states_to_move(), self.packed, temperature, *stream, actions)
+    def choose(self, views: View, temperature: float, stream: Stream, threads: int) -> Ints:
+        states, play = views.states_to_move(), direct[self._kernels[network_moves.play]]
+        actions = np.empty(rows := len(states), np.int64)
+        if (parts := min(threads, rows // _FEWEST_ROWS_A_THREAD)) < 2:
+            play(states, 0, rows, self.packed, temperature, *stream, actions)
+            return actions
+        nets = self._nets
+        nets += [with_new_scratch(self.packed) for _ in range(parts - len(nets))]
+
+        def work(part: int) -> None:
+            first, last = rows * part // parts, rows * (part + 1) // parts
+            play(states, first, last, nets[part], temperature, *stream, actions)
+
+        run_parts(work, parts)
         return actions
 
 
@@ -91,7 +106,7 @@ class _OfObservations(ABC):
     def logits(self, views: View) -> Floats:
         return np.where(views.action_mask, self._forward(views.observation), -np.inf)
 
-    def choose(self, views: View, temperature: float, stream: Stream) -> Ints:
+    def choose(self, views: View, temperature: float, stream: Stream, threads: int) -> Ints:
         logits = self.logits(views)
         if temperature:  # The Gumbel-max trick samples from the softmax.
             logits += temperature * np.random.default_rng(stream).gumbel(size=logits.shape)

@@ -15,11 +15,12 @@ import safetensors.numpy
 
 from cardenvs.agents.compiled import ReflexAgent, certainly
 from cardenvs.agents.networks.architectures import ARCHITECTURES, Network, Weights
-from cardenvs.core.checks import real_number, true_or_false
+from cardenvs.core.checks import real_number, true_or_false, whole_number
 from cardenvs.core.errors import ModelError, OtherRulesError
 from cardenvs.core.files import users_path, write_atomically
 from cardenvs.core.thread_safety import per_thread
 from cardenvs.core.types import Floats, Ints, Singles
+from cardenvs.engine.threads import MAX_THREADS
 from cardenvs.engine.views import View
 from cardenvs.games import make_game, variant
 from cardenvs.games.protocol import Game
@@ -146,7 +147,8 @@ class Model:
 class ModelAgent(ReflexAgent):
     """Plays a model's best legal action, or with a `temperature` samples from its policy.
 
-    `other_rules=True` lets it play under options that it was not trained for.
+    `other_rules=True` lets it play under options that it was not trained for. A suit network
+    shares a large batch among its `threads`.
     """
 
     def __init__(
@@ -157,10 +159,12 @@ class ModelAgent(ReflexAgent):
         /,
         temperature: float = 0,
         other_rules: bool = False,
+        threads: int = 1,
     ) -> None:
         super().__init__(game, seed)
         self.model = model
         self.temperature = real_number("temperature", temperature, 0)
+        self._threads = whole_number("threads", threads, 1, MAX_THREADS)
         self._other_rules = true_or_false("other_rules", other_rules)
         model.check(game, self._other_rules)
 
@@ -169,8 +173,10 @@ class ModelAgent(ReflexAgent):
         return self.model.network()
 
     def choose_batch(self, views: View) -> Ints:
-        network, parts = self._network, self._in_parts(views)
-        chosen = [network.choose(part, self.temperature, self._next_stream()) for part in parts]
+        choose, parts = self._network.choose, self._in_parts(views)
+        chosen = [
+            choose(each, self.temperature, self._next_stream(), self._threads) for each in parts
+        ]
         return chosen[0] if len(chosen) == 1 else np.concatenate(chosen)
 
     def _probabilities(self, views: View) -> Floats:

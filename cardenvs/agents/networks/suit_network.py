@@ -62,8 +62,11 @@ def layer_at(number: int) -> int:
 
 
 @compiled
-def forward(net: SuitNetwork) -> None:
-    """From `net.observation` to `net.hidden`, which `output` reads."""
+def forward(net: SuitNetwork, with_table: bool) -> None:
+    """From `net.observation` to `net.hidden`, which `output` reads.
+
+    Only the value and the actions of no suit need the table's summary.
+    """
     hidden, pooled, depth = net.hidden, net.pooled, len(net.own)
     assign(hidden[: FIRST_LAYER + SUIT_COUNT], net.input_biases)
     for start in range(0, len(net.observation), WORD_BITS):
@@ -73,7 +76,7 @@ def forward(net: SuitNetwork) -> None:
     for suit in range(SUIT_COUNT):
         add_and_rectify(hidden[FIRST_LAYER + suit], hidden[TABLE])
 
-    for block in range(depth + 1):
+    for block in range(depth + with_table):
         layer, following = hidden[layer_at(block) :], hidden[layer_at(block + 1) :]
         assign_mean(layer[MEAN], layer[0], layer[1], layer[2], layer[3])
         assign(pooled, net.shared_biases[block])
@@ -86,6 +89,14 @@ def forward(net: SuitNetwork) -> None:
                 add_and_rectify(following[suit], pooled)
                 add(following[suit], layer[suit])
     add_and_rectify(hidden[TABLE], pooled)
+
+
+@compiled
+def needs_table(net: SuitNetwork, actions: Bitboard) -> bool:
+    found = False
+    for action in members(actions):
+        found |= net.output_rows[action] == TABLE
+    return found
 
 
 @compiled

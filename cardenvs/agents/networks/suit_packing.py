@@ -151,3 +151,13 @@ def pack(game: Game, depth: int, weights: Mapping[str, Singles]) -> SuitNetwork:
             raise ValueError(f"the layer {name} has the wrong shape")
     packing = packing_for(game, width, depth)
     return packing.network(aligned(packing.flattened(weights)[packing.sources]))
+
+
+def with_new_scratch(net: SuitNetwork) -> SuitNetwork:
+    """The same weights, for another thread."""
+    return net._replace(
+        observation=net.observation.copy(),
+        hidden=aligned(net.hidden),
+        pooled=aligned(net.pooled),
+        probabilities=net.probabilities.copy(),
+    )

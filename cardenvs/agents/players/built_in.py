@@ -21,9 +21,14 @@ class BuiltIn(NamedTuple):
 
 
 def _net(
-    game: Game, seed: int | None, model: Model, temperature: float = 0, other_rules: bool = False
+    game: Game,
+    seed: int | None,
+    model: Model,
+    temperature: float = 0,
+    other_rules: bool = False,
+    threads: int = 1,
 ) -> ModelAgent:
-    return ModelAgent(model, game, seed, temperature, other_rules)
+    return ModelAgent(model, game, seed, temperature, other_rules, threads)
 
 
 BUILT_IN = {

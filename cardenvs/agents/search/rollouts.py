@@ -62,10 +62,11 @@ def rollout(s: State, action: int, player: RolloutPlayer, key: Key, rivals: Riva
                     s, rivals, draw(draw(key, _STYLE), s.move_count)
                 )
         if action == NO_ACTION:
-            network_moves.evaluate(s, net)
             turns -= s.player == seat
             if turns == 0:
+                network_moves.evaluate(s, net)
                 return suit_network.value(net)
+            network_moves.evaluate_actions(s, net, legal)
             suit_network.masked_softmax(net, legal, player.temperature)
             luck = fraction(draw(key, s.move_count))
             action = suit_network.sample_action(net.probabilities, legal, luck)

@@ -48,7 +48,7 @@ def chances_by_style(
         return SURPRISES * at_random, 0.0, 0.0
     if count(legal) == 1:
         return 1.0, 1.0, 1.0
-    network_moves.evaluate(s, net)
+    network_moves.evaluate_actions(s, net, legal)
     suit_network.masked_softmax(net, legal, 1.0)
     by_network = (1 - SURPRISES) * net.probabilities[action] + SURPRISES * at_random
     return by_network, 1.0 * (heuristic_move(s, rivals.glimpse) == action), at_random

@@ -83,7 +83,8 @@ PRESETS = {
     "schnapsen": _STANDARD | _SCHNAPSEN,
 }
 _MARRIAGE_CARD = np.array(
-    [DECK.bitboard(name[-2:]) if name.startswith("marry") else 0 for name in ACTION_NAMES]
+    [DECK.bitboard(name[-2:]) if name.startswith("marry") else 0 for name in ACTION_NAMES],
+    np.int32,
 )
 _RANGES = {
     "target": (1, MAX_TARGET),
@@ -227,7 +228,7 @@ class SixtySix(Game):
 
     def style(self, finished: States) -> dict[str, NDArray[Any]]:
         closed = finished["closer"][:, np.newaxis] == np.arange(PLAYERS)
-        declared = np.bitwise_or.reduce(_MARRIAGE_CARD[finished["moves"]], axis=1)
+        declared = np.bitwise_or.reduce(_MARRIAGE_CARD.take(finished["moves"].T))
         return {
             "closes": closed,
             "failed_closes": closed & (finished["points"] == 0),

@@ -57,7 +57,7 @@ STATE = state_dtype(
     ("count_at_close", np.bool_),
     ("failed_close_extra", np.bool_),
     ("winner_deals", np.bool_),
-    ("trumps", np.int64),
+    ("trumps", np.int32),
     ("turned", np.int8),  # The card that lay face up at the start.
     ("stock", np.int8, (STOCK_SIZE,)),
     ("stock_size", np.int8),
@@ -67,10 +67,10 @@ STATE = state_dtype(
     ("pending", np.int8),  # The points of a first-lead marriage, until the non-dealer has a trick.
     ("led", np.int8),  # The card on the table, or NO_CARD.
     ("card_points", np.int16, (PLAYERS,)),
-    ("shown", np.int64, (PLAYERS,)),  # Cards that both know to be in that hand.
+    ("shown", np.int32, (PLAYERS,)),  # Cards that both know to be in that hand.
     ("dealt", np.int32, (PLAYERS,)),  # Each hand at the start; 0 where that is not known.
     ("drawn", np.int16, (PLAYERS,)),  # The depths in the stock of the cards that each has drawn.
-    ("ruled_out", np.int64, (PLAYERS,)),  # Cards that its moves prove not to be there.
+    ("ruled_out", np.int32, (PLAYERS,)),  # Cards that its moves prove not to be there.
 )
 
 

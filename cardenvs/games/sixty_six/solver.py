@@ -8,7 +8,7 @@ from cardenvs.core.bitboards import below, bit, has, preferring
 from cardenvs.core.compiler.intrinsics import choose, copy_struct, count, highest, lowest, members
 from cardenvs.core.compiler.jit import compiled, subroutine
 from cardenvs.core.streams import draw
-from cardenvs.core.types import Bitboard, State
+from cardenvs.core.types import Bitboard, State, Struct
 from cardenvs.games.sixty_six.rules import (
     ALL_CARDS,
     CARD_COUNT,
@@ -16,6 +16,7 @@ from cardenvs.games.sixty_six.rules import (
     EXCHANGE,
     FACE_UP,
     MARRIAGE,
+    PLAIN_WIN,
     PLAYERS,
     STATE,
     beating,
@@ -199,6 +200,14 @@ def can_force(work: Workspace, goal: int) -> int:
     return answer
 
 
+@compiled
+def next_goal(control: Struct) -> int:
+    """The open question nearest to the last result, since neighbouring moves tend to agree."""
+    goal = min(max(int(control.guess), int(control.low) + 1), int(control.high))
+    # Draws are rare, so to ask about one is to ask again who wins. Put that off.
+    return choose((goal == 0) & (control.low < -PLAIN_WIN), -PLAIN_WIN, goal)
+
+
 @subroutine
 def solve(s: State, work: Workspace) -> bool:
     control = work.control[0]
@@ -206,13 +215,14 @@ def solve(s: State, work: Workspace) -> bool:
         copy_struct(work.stack[0], s)
         control.low, control.high, control.depth = -best_case(s, 1), best_case(s, 0), 0
     while control.low < control.high:
-        goal = min(max(1, control.low + 1), control.high)  # First who wins, then by how much.
+        goal = next_goal(control)
         answer = can_force(work, goal)
         control.paused = answer == _UNKNOWN
         if control.paused:
             return False
         control.low = choose(answer == _YES, goal, control.low)
         control.high = choose(answer == _YES, control.high, goal - 1)
+    control.guess = control.low
     s.points[0], s.points[1] = max(control.low, 0), max(-control.low, 0)
     s.deal_over = True
     return True
