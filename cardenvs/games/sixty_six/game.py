@@ -1,6 +1,7 @@
 """The options of 66, and what it says to people."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -124,8 +125,8 @@ class SixtySix(Game):
             (DECK.cards, HAND_SIZE) if settings["nines"] else (SHORT_PACK, SHORT_HAND)
         )
         self.stock_size = PLAYERS * self.hand_size
-        has_stakes = any(settings[name] for name in observation.RULES_WITH_STAKES)
-        self.observation_layout, self.state_layout = observation.layouts(has_stakes)
+        self._has_stakes = any(settings[name] for name in observation.RULES_WITH_STAKES)
+        self.observation_layout, self.state_layout = observation.layouts(self._has_stakes)
         # One deal can change how the whole match goes.
         self._most_for_a_deal = max(
             NO_TRICK_WIN, settings["failed_close_points"] + settings["failed_close_extra"]
@@ -136,6 +137,12 @@ class SixtySix(Game):
 
     def settings(self) -> dict[str, int]:
         return dict(self._settings)
+
+    @cached_property
+    def blank(self) -> States:
+        blank = super().blank
+        blank["has_stakes"] = self._has_stakes
+        return blank
 
     def why_illegal(self, s: State, action: int) -> str:
         if action < CARD_COUNT:

@@ -23,7 +23,6 @@ from cardenvs.games.sixty_six.rules import (
     beating,
     hand_size,
     legal,
-    lowest_trump,
     marriage_actions,
     marriage_points,
     may_marry,
@@ -75,7 +74,7 @@ def cheapest(view: State, cards: Bitboard) -> int:
             + TRUMP_COST * has(view.trumps, card)
             + MARRIAGE_COST * has(partners(hand), card)
             + HALF_MARRIAGE_COST * has(partners(drawable), card)
-            + EXCHANGE_COST * (has(lowest_trump(view), card) and drawable != 0)
+            + EXCHANGE_COST * (has(view.lowest_trump, card) and drawable != 0)
         )
         if best_card == NO_CARD or cost < best_cost:
             best_card, best_cost = card, cost

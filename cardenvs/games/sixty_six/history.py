@@ -19,7 +19,6 @@ from cardenvs.games.sixty_six.rules import (
     STOCK_SIZE,
     cards_shown_by,
     hand_size,
-    lowest_trump,
     partners,
 )
 from cardenvs.games.state import NO_CARD
@@ -58,7 +57,7 @@ def recall(s: State, seat: int, key: Key) -> None:
         return
     exchanged = s.stock[FACE_UP] != s.turned and has(s.hands[seat] | s.played[seat], s.turned)
     unplaced = (s.hands[seat] | s.played[seat]) & ~bit(s.turned)
-    unplaced = unplaced | lowest_trump(s) if exchanged else unplaced & ~bit(s.stock[FACE_UP])
+    unplaced = unplaced | s.lowest_trump if exchanged else unplaced & ~bit(s.stock[FACE_UP])
     to_draw, first_depth = 0, STOCK_SIZE - PLAYERS * hand_size(s)
     for depth in members(s.drawn[seat]):
         drawn = int(s.stock[STOCK_SIZE - 1 - depth])

@@ -95,7 +95,7 @@ def observe(s: State, seat: int, out: Bits) -> None:
             score=tally_marks(s.scores[other]),
         )
         write(out, _TABLE_SIZE + places_between(seat, other, PLAYERS) * _SEAT_SIZE, about)
-    if s.count_at_close | s.failed_close_extra | s.first_lead_marriage:
+    if s.has_stakes:
         stakes = Stakes(below(s.worth_at_close), below(s.pending // MARRIAGE))
         write(out, _TABLE_SIZE + PLAYERS * _SEAT_SIZE, stakes)
 

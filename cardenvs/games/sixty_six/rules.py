@@ -57,7 +57,9 @@ STATE = state_dtype(
     ("count_at_close", np.bool_),
     ("failed_close_extra", np.bool_),
     ("winner_deals", np.bool_),
+    ("has_stakes", np.bool_),  # Whether these rules lengthen the observation.
     ("trumps", np.int32),
+    ("lowest_trump", np.int32),  # As a bitboard: the card that can be exchanged.
     ("turned", np.int8),  # The card that lay face up at the start.
     ("stock", np.int8, (STOCK_SIZE,)),
     ("stock_size", np.int8),
@@ -87,12 +89,6 @@ def pack_of(s: State) -> Bitboard:
 @compiled
 def hand_size(s: State) -> int:
     return SHORT_HAND + int(s.nines)
-
-
-@compiled
-def lowest_trump(s: State) -> Bitboard:
-    """The card that can be exchanged."""
-    return int(s.trumps & (NINES if s.nines else JACKS))
 
 
 @compiled
@@ -139,7 +135,7 @@ def heading(s: State) -> Bitboard:
 def cards_shown_by(s: State, action: int) -> Bitboard:
     """Those that a move proves its maker to have held."""
     if action >= EXCHANGE:
-        return choose(action == EXCHANGE, lowest_trump(s), 0)
+        return choose(action == EXCHANGE, s.lowest_trump, 0)
     card = bit(CARD_OF_ACTION[action])
     return card | choose(action >= CARD_COUNT, partners(card), 0)
 
@@ -175,6 +171,7 @@ def lay_out(s: State, cards: Bits) -> None:
 def begin_deal(s: State) -> None:
     s.turned = s.stock[FACE_UP]
     s.trumps = whole_suit(s.turned)
+    s.lowest_trump = s.trumps & (NINES if s.nines else JACKS)
     s.stock_size = PLAYERS * hand_size(s)
     for unused in range(s.stock_size, STOCK_SIZE):
         s.stock[unused] = NO_CARD
@@ -214,7 +211,7 @@ def legal(s: State) -> Bitboard:
     has_trick = s.tricks[s.player] > 0  # Only on the first lead has the leader none.
     couples = (hand & partners(hand)) * may_marry(s)
     may_exchange = (
-        may_touch_stock(s) & (has_trick | s.first_lead_exchange) & (hand & lowest_trump(s) != 0)
+        may_touch_stock(s) & (has_trick | s.first_lead_exchange) & (hand & s.lowest_trump != 0)
     )
     plain_leads = hand ^ couples if s.auto_marriage else hand
     return int(
@@ -280,9 +277,9 @@ def marry(s: State, seat: int, card: int) -> None:
 
 @compiled
 def exchange(s: State, seat: int) -> None:
-    s.hands[seat] ^= lowest_trump(s)
+    s.hands[seat] ^= s.lowest_trump
     take_face_up(s, seat)
-    s.stock[FACE_UP] = lowest(lowest_trump(s))
+    s.stock[FACE_UP] = lowest(s.lowest_trump)
 
 
 @compiled

@@ -22,7 +22,6 @@ from cardenvs.games.sixty_six.rules import (
     beating,
     earned_against,
     legal,
-    lowest_trump,
     may_close,
     opponent,
     play,
@@ -115,7 +114,7 @@ def fingerprint(s: State, goal: int, stamp: int) -> tuple[int, int]:
     worth = int(s.worth_at_close) * (s.count_at_close | s.failed_close_extra)
     for small in int(s.closer) + 1, worth, int(s.pending) // MARRIAGE:
         rest = rest << _SMALL_BITS | small
-    can_exchange = s.stock_open & (not has(lowest_trump(s), s.stock[FACE_UP]))
+    can_exchange = s.stock_open & (not has(s.lowest_trump, s.stock[FACE_UP]))
     for flag in s.player == 1, s.tricks[0] > 0, s.tricks[1] > 0, can_exchange:
         rest = rest << 1 | int(flag)
     return int(s.hands[0]) << CARD_COUNT | int(s.hands[1]), rest
