@@ -20,7 +20,7 @@ class CompiledAgent(Agent):
         self.reseed(seed)
 
     def reseed(self, seed: int | None) -> None:
-        self._key, self._turns = key_for(seed, "agent"), 0
+        self._stream = Stream(key_for(seed, "agent"), 0)
 
     def load_kernels(self, view: View) -> None:
         self.act(view)
@@ -32,8 +32,9 @@ class CompiledAgent(Agent):
         return views.states_to_move()
 
     def _next_stream(self) -> Stream:
-        self._turns += 1
-        return tuple.__new__(Stream, (self._key, self._turns))  # Its own takes twice as long.
+        key, turn = self._stream
+        self._stream = tuple.__new__(Stream, (key, turn + 1))  # Its own takes twice as long.
+        return self._stream
 
 
 class ReflexAgent(CompiledAgent):

@@ -26,7 +26,7 @@ class OneForEachMatch(Listener):
     """An agent that keeps state, copied for each match."""
 
     def __init__(self, agent: Agent) -> None:
-        self._agent = agent
+        self.agent = agent
         self.reseed(None)
 
     def reseed(self, seed: int | None) -> None:
@@ -34,6 +34,9 @@ class OneForEachMatch(Listener):
 
     def answer(self, views: View, stories: Sequence[Story]) -> list[Answer]:
         return [self._answer(*each) for each in zip(views, stories, strict=True)]
+
+    def load_kernels(self, view: View) -> None:
+        self.agent.load_kernels(view)
 
     def finish(self, story: Story) -> None:
         try:
@@ -44,7 +47,7 @@ class OneForEachMatch(Listener):
     def _answer(self, view: View, story: Story) -> Answer:
         try:
             if story.notes is None:
-                story.notes = copy.deepcopy(self._agent)
+                story.notes = copy.deepcopy(self.agent)
                 story.notes.reseed(seed_for(self._key, self._copies))
                 self._copies += 1
                 story.notes.start(view.game, story.seat)
@@ -54,6 +57,13 @@ class OneForEachMatch(Listener):
             return fault
 
 
+def unwrapped(agent: Agent) -> Agent:
+    """The agent that makes the moves."""
+    while isinstance(agent, Misinformed | OneForEachMatch):
+        agent = agent.agent
+    return agent
+
+
 def keeps_state(agent: Agent) -> bool:
-    agent = agent.agent if isinstance(agent, Misinformed) else agent
+    agent = unwrapped(agent)
     return type(agent).start is not Agent.start or type(agent).observe is not Agent.observe

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from functools import partial
 
 from cardenvs.agents.agent import Agent
+from cardenvs.agents.compiled import CompiledAgent
 from cardenvs.agents.faults import FAULTS, Answer, despite_faults
-from cardenvs.agents.listeners import Listener, OneForEachMatch, keeps_state
+from cardenvs.agents.listeners import Listener, OneForEachMatch, keeps_state, unwrapped
 from cardenvs.agents.scoped import ScopedAgent
 from cardenvs.core.types import Ints
 from cardenvs.engine.events import Story
@@ -23,6 +24,8 @@ class Occupant:
             agent = OneForEachMatch(agent)
         self.agent = agent
         self.listens = isinstance(agent, Listener)
+        self.remembers_moves = self.listens and not isinstance(unwrapped(agent), CompiledAgent)
+        """Then nothing that it is shown can be taken back. Ours only get to know their rivals."""
 
     def answer(self, views: View, stories: Sequence[Story]) -> Sequence[Answer] | Ints:
         """For each table. Only an occupant that listens needs the stories."""

@@ -74,7 +74,10 @@ def review(
         RecordError: If the records cannot be read.
         OptionError: If a name is not in them, or `out` holds something already.
     """
-    folder = None if out is None else users_path(out)
+    folder, listed = (
+        None if out is None else users_path(out),
+        whole_number("listed", listed, 0, 1000),
+    )
     if folder and folder.exists() and any(folder.iterdir()):
         raise OptionError(f"{out} already exists: choose a new name")
     matches, total, game, names = _survey(
@@ -94,7 +97,7 @@ def review(
             progress(done := done + more, total)
 
     judged = judge_moves(chosen, parts(), seed, Workers(jobs), report)
-    worst = judged.worst(whole_number("listed", listed, 0, 1000))
+    worst = judged.worst(listed)
     result = Review(
         game, chosen.name, judged.given_away(), judged.breakdown(), worst, judged.decisions
     )

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from cardenvs.agents.baselines import HeuristicAgent, RandomAgent
-from cardenvs.agents.networks.architectures import Suits
 from cardenvs.agents.networks.models import Model
 from cardenvs.agents.networks.shipped import shipped_model
 from cardenvs.agents.players.kinds import BuiltInPlayer, ModelPlayer, Player
@@ -91,7 +90,7 @@ class LuckMeter:
         return Critic(
             np.array(styles),
             np.array(temperatures, float),
-            Suits(model.game, model.architecture, model.weights).packed,
+            model.suits().packed,
             model.game.max_deals == 1,
             int(shown.max_deals),
             HEURISTIC_PLAYOUTS if quick else FRESH_DEALS,

@@ -13,11 +13,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cardenvs.agents.networks import network_moves, suit_network
+from cardenvs.agents.networks import network_moves
 from cardenvs.agents.networks.suit_network import SuitNetwork
 from cardenvs.core.compiler.intrinsics import copy_struct, count, lowest
 from cardenvs.core.compiler.jit import compiled, kernel, subroutine
-from cardenvs.core.streams import draw, fraction
+from cardenvs.core.streams import draw
 from cardenvs.core.types import Bits, Floats, Ints, Key, State, States
 from cardenvs.engine import flow
 from cardenvs.engine.actions import NO_ACTION, random_action
@@ -60,19 +60,15 @@ def policy_move(s: State, critic: Critic, view: State, random: Key) -> int:
         return lowest(legal)
     if style >= 0:
         return random_action(legal, style, random)
-    flow.make_view(view, s, s.player)
     if style == HEURISTIC:
-        return game.heuristic(view)
+        return flow.heuristic_move(s, view)
+    flow.make_view(view, s, s.player)
     view.max_deals = critic.max_deals
     if critic.lone_deal:
         view.deal = 0
         for seat in range(len(view.scores)):
             view.scores[seat] = 0
-    network_moves.evaluate(view, critic.net)
-    if not critic.temperatures[s.player]:
-        return suit_network.argmax(critic.net, legal)
-    suit_network.masked_softmax(critic.net, legal, critic.temperatures[s.player])
-    return suit_network.sample_action(critic.net.probabilities, legal, fraction(random))
+    return network_moves.move(view, critic.net, legal, critic.temperatures[s.player], random)
 
 
 @compiled

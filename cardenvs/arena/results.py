@@ -26,6 +26,10 @@ _SPREADS_A_DEAL, _STAKES_A_MATCH, _DEALS_IN_A_ROUT = 2, 1 / 3, 4
 _USUAL_HAND = 13
 
 
+def usual_metric(game: Game) -> str:
+    return "margin" if game.fixed_deals else "wins"
+
+
 def unit_of(game: Game) -> str:
     """Where play decides how many deals there are, a figure for each would reward a quick loss."""
     return "deal" if game.fixed_deals else "match"

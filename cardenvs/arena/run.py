@@ -15,7 +15,7 @@ from cardenvs.arena.journal import Journal, journal_in
 from cardenvs.arena.luck import LuckMeter
 from cardenvs.arena.play import METRICS, Plan
 from cardenvs.arena.report import write_report
-from cardenvs.arena.results import ArenaResult, scale_of, sum_up
+from cardenvs.arena.results import ArenaResult, scale_of, sum_up, usual_metric
 from cardenvs.arena.stopping import (
     FIRST_LOOK,
     MAX_BLOCKS,
@@ -100,7 +100,7 @@ def run_arena(
     seatings, company = _schedule(
         game, len(entrants), field, true_or_false("round_robin", round_robin)
     )
-    metric = one_of("metric", metric or ("margin" if game.fixed_deals else "wins"), METRICS)
+    metric = one_of("metric", metric or usual_metric(game), METRICS)
     lengths = sum(length is not None for length in (blocks, precision, decide))
     if lengths > 1:
         raise OptionError("Give one of blocks, precision and decide, not two")

@@ -13,6 +13,7 @@ from rich.table import Table
 from cardenvs.arena import ArenaResult
 from cardenvs.arena.play import METRICS
 from cardenvs.arena.report import metric_label
+from cardenvs.arena.results import usual_metric
 from cardenvs.arena.stopping import UNCLEAR, WITHIN
 from cardenvs.arena.tally import RAW
 from cardenvs.core.text import printable
@@ -114,7 +115,7 @@ def print_study(study: "Study", folder: Path) -> None:
 
 
 def print_comparison(comparison: "Comparison", folder: Path) -> None:
-    console, metric = _console(), "margin" if comparison.game.fixed_deals else "wins"
+    console, metric = _console(), usual_metric(comparison.game)
     form = ".1%" if metric == "wins" else "+.2f"
 
     def estimate(value: float, low: float, high: float) -> str:

@@ -131,6 +131,13 @@ def make_view(view: State, s: State, seat: int) -> None:
 
 
 @compiled
+def heuristic_move(s: State, glimpse: State) -> int:
+    """For the seat to move, from its view. `glimpse` is scratch."""
+    make_view(glimpse, s, s.player)
+    return game.heuristic(glimpse)
+
+
+@compiled
 def reward(s: State, seat: int, kind: int) -> float:
     """What a seat is paid for the deal that has just ended."""
     rivals = s.players - 1

@@ -83,7 +83,7 @@ def _read_deal(game: Game, deal: Any) -> list[int]:
     sizes = [game.hand_size] * game.players + [game.stock_size]
     with contextlib.suppress(LookupError, TypeError, OptionError):  # Records have it just so.
         if len(deal) == 1 + bool(game.stock_size) and type(deal["hands"]) is list:
-            piles = [*deal["hands"], deal["stock"] if game.stock_size else []]
+            piles: list[Any] = [*deal["hands"], deal["stock"] if game.stock_size else []]
             if [*map(list.__len__, piles)] == sizes:
                 dealt = game.deck.numbers([*chain.from_iterable(piles)])
                 if sorted(dealt) == game.card_numbers:

@@ -2,7 +2,7 @@
 
 from cardenvs.agents.baselines import RandomAgent
 from cardenvs.agents.compiled import CompiledAgent
-from cardenvs.agents.misinformed import Misinformed
+from cardenvs.agents.listeners import unwrapped
 from cardenvs.agents.networks.models import ModelAgent
 from cardenvs.agents.players.kinds import BuiltInPlayer, LivePlayer, ModelPlayer, Player
 from cardenvs.agents.players.seating import try_out
@@ -30,8 +30,7 @@ def as_control(spec: AgentSpec, game: Game) -> Player:
             player.name, game, player.model, player.options | {"other_rules": True}
         )
     if isinstance(player, BuiltInPlayer | ModelPlayer | LivePlayer):
-        agent = player.agent(0)
-        agent = agent.agent if isinstance(agent, Misinformed) else agent
+        agent = unwrapped(player.agent(0))
         if isinstance(agent, CompiledAgent) and not isinstance(agent, RandomAgent):
             # A network knows the counts that it was trained under, whatever it is told.
             told = player.believed_game if isinstance(player, BuiltInPlayer) else agent.game

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cardenvs.agents.players.kinds import BuiltInPlayer, Player
+from cardenvs.agents.players.kinds import Player
 from cardenvs.agents.players.seating import seated, try_out
 from cardenvs.arena.workers import Progress, Workers
 from cardenvs.core.checks import whole_number
@@ -126,9 +126,7 @@ def _play(design: Design, subject: Subject, shift: Shift, chunk: range) -> _Part
     recorded = np.arange(min(subject.recorded_matches - chunk.start, len(chunk)) * (shift == TRUTH))
     seeds = [seed_for(seed, "study", chunk.start, seat) for seat in range(game.players)]
     with seated([subject.player, *[design.field] * rivals], seeds) as occupants:
-        # Ours count tricks by the view alone.
-        hears = occupants[STUDIED_SEAT].listens and not isinstance(subject.player, BuiltInPlayer)
-        if shift.truth_from and hears:
+        if shift.truth_from and occupants[STUDIED_SEAT].remembers_moves:
             return _Part(no_tallies(), 0, [], "what a listener has heard cannot be taken back")
         if shift != TRUTH:
             occupants[STUDIED_SEAT] = Misled(

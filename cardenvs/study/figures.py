@@ -14,11 +14,12 @@ from matplotlib.patches import Rectangle
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from cardenvs.core.text import printable, shortened
+from cardenvs.render.plots import as_text
 from cardenvs.study.measures import POOLED
 from cardenvs.study.results import Study
 from cardenvs.study.wording import LABELS
 
-BLUE, VERMILION, GREY = "#0072b2", "#d55e00", "#555555"
+BLUE, VERMILION = "#0072b2", "#d55e00"
 _COLOURS = (BLUE, VERMILION, "#009e73", "#cc79a7", "#000000", "#e69f00", "#56b4e9")
 _MARKERS = "os^DvPX*"
 _INCHES, _DOTS_AN_INCH = (4.0, 3.1), 160
@@ -163,7 +164,7 @@ def learning_panels(study: Study) -> Iterator[Panel]:
         ):
             lines += axes.plot(rows.steps / 1e6, rows.value, c=colour, marker=marker, ms=4)
             axes.fill_between(rows.steps / 1e6, rows.low, rows.high, color=colour, alpha=0.18, lw=0)
-        names = [shortened(printable(agent), 20).replace("$", r"\$") for agent, _ in groups]
+        names = [as_text(shortened(printable(agent), 20)) for agent, _ in groups]
         axes.legend(lines, names, frameon=False)
         axes.set(xlabel="Million steps", ylabel=label)
         axes.grid(alpha=0.3)

@@ -95,8 +95,7 @@ def play_on(
             opponent = company.lineups[row, s.player]
             style, action = company.styles[opponent], NO_ACTION
             if style == HEURISTIC:
-                flow.make_view(view, s, s.player)
-                action = game.heuristic(view)
+                action = flow.heuristic_move(s, view)
             elif style != IN_PYTHON:
                 random = draw(draw(draw(draw(company.key, row), s.match), s.deal), s.move_count)
                 action = random_action(game.legal(s), style, random)

@@ -134,7 +134,7 @@ class SingleSeatTables:
                 except BaseException:
                     as_bytes(states)[:] = as_bytes(before[0])
                     self.seats, self.roster.lineups = before[1:]
-                    self._over = matches.events is not None  # Listeners cannot unhear the step.
+                    self._over = any(each.remembers_moves for each in self.roster.occupants)
                     raise
             else:
                 turn = self._play(actions, illegal, restart)
@@ -218,7 +218,11 @@ class SingleSeatTables:
     def _open(self, rows: Ints, may_redraw: bool = True) -> None:
         """Seat the players for new matches, and play up to the learner's first turn."""
         matches, chances = self.matches, self.roster.cumulative_chances
-        matches.keep_events(range(self.game.players) if self.roster.listens else ())
+        if self.roster.listens:
+            matches.keep_events(range(self.game.players))
+        elif matches.events:  # The last listener has left, so kernels may make the moves again.
+            matches.tell_endings()
+            matches.events = None
         for _ in range(_TRIES_FOR_A_TURN if may_redraw else 1):
             matches.kernels[opponent_moves.take_seats](
                 matches.states, rows, self._seating_key, self._fixed_seat, chances, self._company()

@@ -105,8 +105,10 @@ class _FromTeacher(_Cloning):
         super().restore(tensors)
         actions = tensors[_ACTIONS].astype(np.int64)
         states = gather(self.game.blank, np.zeros_like(actions))
-        for name in states.dtype.names or ():  # By name, since a state's layout may change.
-            states[name] = tensors.get(_TAUGHT + name, states[name]) if name != "spare" else 0
+        for name in {*(states.dtype.names or ())} - {"spare"}:
+            if _TAUGHT + name not in tensors:  # States have changed, so the teacher is asked anew.
+                return
+            states[name] = tensors[_TAUGHT + name]
         self._remember(Examples(states, actions, tensors[_WORTHS], actions < 0))
 
     def _watch_teacher(self) -> int:

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from stable_baselines3.common.logger import Logger
 
-from cardenvs.agents.networks.architectures import Suits
+from cardenvs.agents.networks.suit_packing import with_new_scratch
 from cardenvs.agents.search.rollouts import RolloutPlayer
 from cardenvs.core.streams import key_for
 from cardenvs.core.types import Ints, Key
@@ -69,12 +69,12 @@ class LookaheadLearner(SuitLearner[LookaheadTuning]):
         return True
 
     def play_deals(self, key: Key) -> RolloutBuffer:
-        model, matches = self.to_model(), self._matches
+        weights, matches = self.to_model().suits().packed, self._matches
         play_deals = kernels_for(self.game)[self_play.play_deals]
         shuffled = not len(matches.dealing.ends)
 
         def play(part: int) -> None:
-            net = Suits(self.game, model.architecture, model.weights).packed
+            net = with_new_scratch(weights)
             play_deals(
                 matches.states[part:],
                 matches.dealing,

@@ -17,9 +17,10 @@ from cardenvs.agents.search.trust import Trust
 from cardenvs.arena import run_arena
 from cardenvs.engine import stepping
 from cardenvs.engine.templates import kernels_for
+from cardenvs.tables.single_seat import SingleSeatTables
 
 RANDOM_SHARE = 0.1
-TRUSTING = np.tile([1.0, 0, 0], (5, 1))
+TRUSTING = np.tile([1.0, 0, 0, 0], (5, 1))
 
 
 def in_the_second_deal(game, seed):
@@ -55,7 +56,8 @@ def replay(env, moves, network, shares):
         view = env.view()
         legal, policy = view.action_mask, softmax(network.logits(view)[0])
         by_network = (1 - RANDOM_SHARE) * policy[action] + RANDOM_SHARE / legal.sum()
-        chance = shares[view.seat] @ [by_network, heuristic.act(view) == action, 1 / legal.sum()]
+        others = softmax(network.logits(view)[0] / 4)[action], heuristic.act(view) == action
+        chance = shares[view.seat] @ [by_network, *others, 1 / legal.sum()]
         yield view.seat, chance, legal[action]
         # Not `step`, so that an illegal move is counted.
         kernels_for(env.game)[stepping.move](records(env), np.array([0]), np.array([action]))
@@ -77,8 +79,8 @@ def test_it_is_the_chance_of_the_others_latest_moves(game, deals, stride):
             world, key = view.sample(rng).states, int(rng.integers(1 << 60))
             scratch.world[:] = world
             log_likelihood = kernels_for(env.game)[beliefs.log_likelihood]
-            shares = rng.dirichlet([1, 1, 1], env.game.players) if seed % 2 == 0 else TRUSTING
-            chances = np.empty((env.game.players, 52, 3))
+            shares = rng.dirichlet([1, 1, 1, 1], env.game.players) if seed % 2 == 0 else TRUSTING
+            chances = np.empty((env.game.players, 52, 4))
             rivals = Rivals(shares, 0, scratch.trial.copy(), chances)
             found = {
                 memory: log_likelihood(scratch, seat, memory, network.packed, rivals, key, chances)
@@ -109,24 +111,29 @@ def shares_learnt(game, champion, others, seed=0):
 
 
 @pytest.mark.parametrize(
-    "champion", ["champion:worlds=8", "champion:worlds=8,penalty_counts=none", "champion:ms=0"]
+    ("champion", "net"),
+    [
+        ("champion:worlds=8", "net:temperature=0"),
+        ("champion:worlds=8,penalty_counts=none", "net:penalty_counts=none"),
+        ("champion:ms=0", "net:temperature=0"),
+    ],
 )
-def test_champion_learns_the_planted_style_of_each_seat(champion):
-    net = "net:penalty_counts=none" if "none" in champion else "net"
-    shares = shares_learnt("369", champion, [net, "heuristic" + net[3:], "random"])
-    assert (shares.diagonal() >= 0.7).all()
+def test_champion_learns_the_planted_style_of_each_seat(champion, net):
+    loose = net.replace("temperature=0", "other_rules=false") + ",temperature=4"
+    shares = shares_learnt("369:players=5", champion, [net, loose, "heuristic", "random"])
+    assert (shares.diagonal() >= 0.5).all()
 
 
-@pytest.mark.parametrize(("other", "style"), [("net", 0), ("heuristic", 1), ("random", 2)])
+@pytest.mark.parametrize(("other", "style"), [("net", 0), ("heuristic", 2), ("random", 3)])
 def test_it_learns_in_66_too_where_some_cards_are_never_shown(other, style):
-    assert shares_learnt("66:rules=santase", "champion:worlds=32", [other])[0, style] >= 0.7
+    assert shares_learnt("66:rules=santase", "champion:worlds=32", [other])[0, style] >= 0.5
 
 
 def test_each_match_starts_from_full_trust_and_a_copy_learns_alone():
     game = cardenvs.make_game("369")
     first = cardenvs.make_agent("champion", game)
     second = copy.deepcopy(first)
-    second.trust.learn(np.tile([0.01, 0, 0.25], (1, 4, 10, 1)))
+    second.trust.learn(np.tile([0.01, 0.02, 0, 0.25], (1, 4, 10, 1)))
     assert (first.trust.shares[:, 0] == 1).all() and (second.trust.shares[:, 0] < 0.3).all()
     second.start(game, 0)
     assert (second.trust.shares[:, 0] == 1).all()
@@ -140,3 +147,13 @@ def test_at_a_table_it_learns_once_a_deal_in_each_match(champion, monkeypatch):
     monkeypatch.setattr(Trust, "learn", lambda trust, _: learners.append(trust))
     run_arena("369:players=3,max_deals=3", [champion], field="random", blocks=2)
     assert sorted(map(learners.count, set(learners))) == [2] * 6
+
+
+def test_tables_keep_no_events_once_champion_has_left_them():
+    tables = SingleSeatTables("66", 2, opponents="champion:worlds=2", seed=0, max_deals=1)
+    tables.reset()
+    assert tables.matches.events
+    for _ in range(2):  # The first time, it has matches to finish.
+        tables.set_opponents("heuristic")
+        tables.reset()
+    assert tables.matches.events is None

@@ -300,7 +300,7 @@ views = []
 for _ in range(20):
     views.append(env.view()); env.step(views[-1].action_mask.argmax())
 bot = cardenvs.make_agent(sys.argv[1], "66")
-load_kernels(env.game, bot)
+load_kernels(env.game, cardenvs.agents.occupants.Occupant(bot).agent)
 before = loaded()
 print(len([bot.act(view) for view in views]), loaded() - before)
 """

@@ -14,7 +14,7 @@ import safetensors
 import safetensors.numpy
 
 from cardenvs.agents.compiled import ReflexAgent, certainly
-from cardenvs.agents.networks.architectures import ARCHITECTURES, Network, Weights
+from cardenvs.agents.networks.architectures import ARCHITECTURES, Network, Suits, Weights
 from cardenvs.core.checks import real_number, true_or_false, whole_number
 from cardenvs.core.errors import ModelError, OtherRulesError
 from cardenvs.core.files import users_path, write_atomically
@@ -114,6 +114,10 @@ class Model:
         if not all(w.dtype == np.float32 and np.isfinite(w).all() for w in self.weights.values()):
             raise ValueError("its weights are not all finite float32 numbers")
         return ARCHITECTURES[self.architecture["kind"]](self.game, self.architecture, self.weights)
+
+    def suits(self) -> Suits:
+        """For callers that know it to be a suit network, and need more than its moves."""
+        return Suits(self.game, self.architecture, self.weights)
 
     def check(self, game: Game, other_rules: bool) -> None:
         own = self.game

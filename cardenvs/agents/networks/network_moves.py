@@ -1,9 +1,8 @@
 """The suit network at the table. A template."""
 
-import numpy as np
-
 from cardenvs.agents.networks import suit_network
 from cardenvs.agents.networks.suit_network import SuitNetwork
+from cardenvs.core.bitboards import bit
 from cardenvs.core.compiler.intrinsics import count, lowest, members
 from cardenvs.core.compiler.jit import compiled, kernel, subroutine
 from cardenvs.core.streams import draw, fraction
@@ -12,21 +11,26 @@ from cardenvs.engine.placeholders import game
 
 
 @subroutine
-def _run(s: State, net: SuitNetwork, with_table: bool) -> None:
+def evaluate_outputs(s: State, net: SuitNetwork, wanted: Bitboard) -> None:
+    """Run the network on what the seat to move knows, as far as these outputs need."""
     game.observe(s, s.player, net.observation)
-    suit_network.forward(net, with_table)
+    suit_network.forward(net, suit_network.needs_table(net, wanted))
 
 
 @compiled
 def evaluate(s: State, net: SuitNetwork) -> None:
-    """Run the network on what the seat to move knows."""
-    _run(s, net, np.bool_(True))
+    """As far as the value, which is the last output, and so for all of them."""
+    evaluate_outputs(s, net, bit(len(net.outputs) - 1))
 
 
 @compiled
-def evaluate_actions(s: State, net: SuitNetwork, actions: Bitboard) -> None:
-    """The same, sooner, where only these outputs will be read."""
-    _run(s, net, suit_network.needs_table(net, actions))
+def move(s: State, net: SuitNetwork, legal: Bitboard, temperature: float, key: Key) -> int:
+    """At a temperature of 0 it is the best one."""
+    evaluate_outputs(s, net, legal)
+    if not temperature:
+        return suit_network.argmax(net, legal)
+    suit_network.masked_softmax(net, legal, temperature)
+    return suit_network.sample_action(net.probabilities, legal, fraction(key))
 
 
 @kernel
@@ -44,13 +48,7 @@ def play(
         legal = game.legal(views[row])
         actions[row] = lowest(legal)
         if count(legal) > 1:
-            evaluate_actions(views[row], net, legal)
-            if temperature:
-                suit_network.masked_softmax(net, legal, temperature)
-                luck = fraction(draw(draw(key, turn), row))
-                actions[row] = suit_network.sample_action(net.probabilities, legal, luck)
-            else:
-                actions[row] = suit_network.argmax(net, legal)
+            actions[row] = move(views[row], net, legal, temperature, draw(draw(key, turn), row))
 
 
 @kernel

@@ -92,10 +92,10 @@ def forward(net: SuitNetwork, with_table: bool) -> None:
 
 
 @compiled
-def needs_table(net: SuitNetwork, actions: Bitboard) -> bool:
+def needs_table(net: SuitNetwork, outputs: Bitboard) -> bool:
     found = False
-    for action in members(actions):
-        found |= net.output_rows[action] == TABLE
+    for number in members(outputs):
+        found |= net.output_rows[number] == TABLE
     return found
 
 

@@ -14,6 +14,7 @@ from cardenvs.agents.agent import Agent
 from cardenvs.agents.baselines import HeuristicAgent, RandomAgent
 from cardenvs.agents.functions import function_agent
 from cardenvs.agents.hosted.external import ExternalAgent
+from cardenvs.agents.listeners import unwrapped
 from cardenvs.agents.misinformed import Misinformed
 from cardenvs.agents.networks.models import Model, ModelAgent
 from cardenvs.agents.networks.shipped import shipped_model
@@ -83,8 +84,7 @@ class BuiltInPlayer(Player):
 
     @property
     def ms_a_choice(self) -> float:  # type: ignore[override]
-        agent = self.agent(0)
-        agent = agent.agent if isinstance(agent, Misinformed) else agent
+        agent = unwrapped(self.agent(0))
         return agent.ms_a_choice if isinstance(agent, Search) else 0
 
     def agent(self, seed: int | None) -> Agent:

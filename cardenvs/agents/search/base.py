@@ -34,6 +34,9 @@ class Budget:
     count: int
     seconds: float | None = None
 
+    def share_of_the_time(self, share: float) -> "Budget":
+        return Budget(self.count, self.seconds and share * self.seconds)
+
     def slices(self, stream: Stream, longest: int) -> Iterator[Slice]:
         """Parts of the work, the first of which always comes. Compiled code hears no Ctrl-C."""
         if self.seconds == 0:

@@ -55,8 +55,9 @@ def weigh_worlds(
     likelihoods: Floats,
     chances: Floats,
 ) -> None:
-    """Write each world's likelihood, and its row of `chances`."""
+    """Write each world's likelihood, and its row of `chances`, which may have but one for all."""
     for row in range(len(worlds)):
         copy_struct(scratch.world[0], worlds[row])
-        evidence = log_likelihood(scratch, seat, memory, net, rivals, draw(key, row), chances[row])
+        own = chances[min(row, len(chances) - 1)]
+        evidence = log_likelihood(scratch, seat, memory, net, rivals, draw(key, row), own)
         likelihoods[row] = math.exp(evidence)

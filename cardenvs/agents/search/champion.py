@@ -5,7 +5,6 @@ from typing import Self
 
 import numpy as np
 
-from cardenvs.agents.networks.architectures import Suits
 from cardenvs.agents.networks.models import Model
 from cardenvs.agents.search import beliefs, racing
 from cardenvs.agents.search.base import Budget, Search
@@ -66,15 +65,20 @@ class ChampionAgent(Search):
         self.trust, self._is_in_a_match, self._latest = Trust(game.players), True, None
 
     def choose_batch(self, views: View) -> Ints:
+        budget, latest = self._budget, self._latest
         if self._is_in_a_match and len(views) == 1:
-            if self._latest and self._latest.states["deal"] != views.states["deal"]:
-                self._learn_from(self._latest)
             self._latest = views
-        return super().choose_batch(views)
+            if latest and latest.states["deal"] != views.states["deal"]:
+                self._learn_from(latest)
+                self._budget = budget.share_of_the_time(1 - _SHARE_OF_A_MOVE_TO_LEARN_IN)
+        try:
+            return super().choose_batch(views)
+        finally:
+            self._budget = budget
 
     def likelihoods(self, view: View, key: Key, count: int) -> Floats:
         """Of the others' moves, in each of the worlds `view.sampled_with(key, count)`."""
-        return self._explain(view, key, count, racing.MEMORY)[0]
+        return self._explain(view, key, count, racing.MEMORY, self._strangers.chances[np.newaxis])
 
     def load_kernels(self, view: View) -> None:
         super().load_kernels(view)
@@ -82,8 +86,7 @@ class ChampionAgent(Search):
 
     @per_thread
     def _player(self) -> RolloutPlayer:
-        net = Suits(self.model.game, self.model.architecture, self.model.weights).packed
-        work = ending_workspace(self.game)
+        net, work = self.model.suits().packed, ending_workspace(self.game)
         return RolloutPlayer(net, work, self._objective, racing.TEMPERATURE, racing.TURNS)
 
     @per_thread
@@ -100,29 +103,29 @@ class ChampionAgent(Search):
     def _rivals(self) -> Rivals:
         return self._strangers._replace(shares=self.trust.shares)
 
-    def _explain(self, view: View, key: Key, count: int, memory: int) -> tuple[Floats, Floats]:
-        """The likelihood of each world, and the chance there of each move in each style."""
-        worlds, rivals = self._as_the_net_sees(view).sampled_with(key, count), self._rivals
-        out = np.empty(count), np.ones((count, *rivals.chances.shape))
-        weigh = kernels_for(self.game)[beliefs.weigh_worlds]
-        seat = int(view.states["viewer"][0])
-        weigh(worlds, seat, memory, self._player.net, rivals, self._scratch, key, *out)
+    def _explain(self, view: View, key: Key, count: int, memory: int, chances: Floats) -> Floats:
+        """The likelihood of each world. The chance there of each move goes to `chances`."""
+        worlds, out = self._as_the_net_sees(view).sampled_with(key, count), np.empty(count)
+        weigh, seat = kernels_for(self.game)[beliefs.weigh_worlds], int(view.states["viewer"][0])
+        weigh(
+            worlds, seat, memory, self._player.net, self._rivals, self._scratch, key, out, chances
+        )
         return out
 
     def _learn_from(self, last_view: View) -> None:
         """By a seat's last turn in a deal, little of the others' hands is still hidden."""
-        seconds, every_move = self._budget.seconds, int(last_view.states["move_count"][0])
-        budget = Budget(
-            min(self._budget.count, _MOST_WORLDS_TO_LEARN_FROM),
-            seconds and seconds * _SHARE_OF_A_MOVE_TO_LEARN_IN,
+        budget = self._budget.share_of_the_time(_SHARE_OF_A_MOVE_TO_LEARN_IN)
+        most = min(budget.count, _MOST_WORLDS_TO_LEARN_FROM)
+        chances, every_move = (
+            np.ones((most, *self._strangers.chances.shape)),
+            len(last_view.moves[0]),
         )
-        chances = []
-        for worlds in budget.slices(self._next_stream(), _MOST_WORLDS_TO_LEARN_FROM):
-            count = min(worlds.last, budget.count) - worlds.first
-            chances.append(self._explain(last_view, key_for(*worlds), count, every_move)[1])
-            if worlds.last >= budget.count:
+        for worlds in budget.slices(self._next_stream(), most):
+            part = chances[worlds.first : worlds.last]
+            self._explain(last_view, key_for(*worlds), len(part), every_move, part)
+            if worlds.last >= most:
                 break
-        self.trust.learn(np.concatenate(chances))
+        self.trust.learn(chances[: worlds.last])
 
     def _search(self, views: View, every_value: bool) -> tuple[Ints, Floats]:
         return super()._search(self._as_the_net_sees(views), every_value)

@@ -125,8 +125,7 @@ def simulate(
             if untried:
                 break
         while config.by_heuristic and not world.deal_over:
-            flow.make_view(glimpse, world, world.player)
-            flow.move(world, game.heuristic(glimpse))
+            flow.move(world, flow.heuristic_move(world, glimpse))
         flow.play_out(world, config.skipped, draw(own_key, _PLAY_OUT))
         back_up(tree, node, world, config.objective)
     return size

@@ -60,7 +60,7 @@ def effective_worlds(race: Struct) -> float:
 
 
 @compiled
-def trust(race: Struct) -> float:
+def weight_of_evidence(race: Struct) -> float:
     worlds = effective_worlds(race)
     return (1 - ANCHOR) * worlds / (worlds + PRIOR_WORLDS)
 
@@ -68,7 +68,7 @@ def trust(race: Struct) -> float:
 @compiled
 def estimate(race: Struct, action: int) -> float:
     prior = float(race.prior[action])
-    return prior + trust(race) * float(race.totals[action] / race.weight - prior)
+    return prior + weight_of_evidence(race) * float(race.totals[action] / race.weight - prior)
 
 
 @compiled
@@ -78,7 +78,7 @@ def standard_error(race: Struct, action: int, other: int) -> float:
     squares = products[action, action] - 2 * products[action, other] + products[other, other]
     gap = (race.totals[action] - race.totals[other]) / race.weight
     variance = max(squares / race.weight - gap * gap, 0.0) + race.spread**2 / worlds
-    return trust(race) * math.sqrt(variance / worlds)
+    return weight_of_evidence(race) * math.sqrt(variance / worlds)
 
 
 @compiled

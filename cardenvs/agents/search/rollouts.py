@@ -11,14 +11,11 @@ from cardenvs.agents.search import styles
 from cardenvs.agents.search.styles import Rivals
 from cardenvs.core.compiler.intrinsics import count, lowest
 from cardenvs.core.compiler.jit import compiled
-from cardenvs.core.streams import draw, fraction
+from cardenvs.core.streams import draw
 from cardenvs.core.types import Key, State
 from cardenvs.engine import flow
-from cardenvs.engine.actions import NO_ACTION
 from cardenvs.engine.placeholders import game, solver
 from cardenvs.games.solving import Workspace, start_afresh
-
-_STYLE = -1  # In a rollout's stream, whose other places are the moves'.
 
 
 class RolloutPlayer(NamedTuple):
@@ -54,19 +51,13 @@ def rollout(s: State, action: int, player: RolloutPlayer, key: Key, rivals: Riva
             flow.score_deal(s)
         if s.deal_over:
             return flow.worth(s, seat, player.objective)
-        legal = game.legal(s)
-        action = NO_ACTION if count(legal) > 1 else lowest(legal)
-        if rivals is not None:  # noqa: SIM102  # Numba prunes only a test that stands alone.
-            if action == NO_ACTION and s.player != seat:
-                action = styles.move_unlike_the_network(
-                    s, rivals, draw(draw(key, _STYLE), s.move_count)
-                )
-        if action == NO_ACTION:
-            turns -= s.player == seat
-            if turns == 0:
-                network_moves.evaluate(s, net)
-                return suit_network.value(net)
-            network_moves.evaluate_actions(s, net, legal)
-            suit_network.masked_softmax(net, legal, player.temperature)
-            luck = fraction(draw(key, s.move_count))
-            action = suit_network.sample_action(net.probabilities, legal, luck)
+        legal, own_key = game.legal(s), draw(key, s.move_count)
+        if count(legal) == 1:
+            action = lowest(legal)
+        elif s.player == seat and (turns := turns - 1) == 0:
+            network_moves.evaluate(s, net)
+            return suit_network.value(net)
+        elif rivals is None or s.player == seat:
+            action = network_moves.move(s, net, legal, player.temperature, own_key)
+        elif rivals is not None:  # Said outright, so that Numba leaves it out for None.
+            action = styles.rivals_move(s, net, player.temperature, rivals, own_key)

@@ -10,10 +10,12 @@ from cardenvs.core.compiler.jit import compiled, subroutine
 from cardenvs.core.streams import draw, fraction
 from cardenvs.core.types import Bitboard, Floats, Key, State, States
 from cardenvs.engine import flow
-from cardenvs.engine.actions import NO_ACTION, random_action
+from cardenvs.engine.actions import random_action
 from cardenvs.engine.placeholders import game
 
-STYLES = NETWORK, HEURISTIC, RANDOM = range(3)
+STYLES = NETWORK, LOOSE, HEURISTIC, RANDOM = range(4)
+LOOSE_TEMPERATURE = 4.0
+"""The network at this is a sound player of another school: it differs where little is at stake."""
 SURPRISES = 0.1
 """Even a player in the network's style is allowed this share of moves that it would not make."""
 
@@ -31,35 +33,32 @@ class Rivals(NamedTuple):
     """(seats, most moves, STYLES). Scratch, for the chance of each move of a deal."""
 
 
-@subroutine
-def heuristic_move(s: State, glimpse: States) -> int:
-    flow.make_view(glimpse[0], s, s.player)
-    return game.heuristic(glimpse[0])
-
-
 @compiled
 def chances_by_style(
     s: State, action: int, net: SuitNetwork, rivals: Rivals
-) -> tuple[float, float, float]:
+) -> tuple[float, float, float, float]:
     """That the seat to move makes this move."""
     legal = game.legal(s)
     at_random = 1 / count(legal)
     if not has(legal, action):
-        return SURPRISES * at_random, 0.0, 0.0
+        return SURPRISES * at_random, 0.0, 0.0, 0.0
     if count(legal) == 1:
-        return 1.0, 1.0, 1.0
-    network_moves.evaluate_actions(s, net, legal)
+        return 1.0, 1.0, 1.0, 1.0
+    network_moves.evaluate_outputs(s, net, legal)
     suit_network.masked_softmax(net, legal, 1.0)
     by_network = (1 - SURPRISES) * net.probabilities[action] + SURPRISES * at_random
-    return by_network, 1.0 * (heuristic_move(s, rivals.glimpse) == action), at_random
+    suit_network.masked_softmax(net, legal, LOOSE_TEMPERATURE)
+    by_heuristic = 1.0 * (flow.heuristic_move(s, rivals.glimpse[0]) == action)
+    return by_network, net.probabilities[action], by_heuristic, at_random
 
 
-@compiled
-def move_unlike_the_network(s: State, rivals: Rivals, key: Key) -> int:
-    """Draw the mover's style, and give its move; NO_ACTION if that is the network's to make."""
-    shares, luck = rivals.shares[s.player], fraction(draw(key, 0))
+@subroutine
+def rivals_move(s: State, net: SuitNetwork, temperature: float, rivals: Rivals, key: Key) -> int:
+    """A move in a style drawn from the mover's shares. `temperature` is the NETWORK style's."""
+    shares, luck, legal = rivals.shares[s.player], fraction(draw(key, 0)), game.legal(s)
     if luck < shares[RANDOM]:
-        return random_action(game.legal(s), rivals.skipped, draw(key, 1))
+        return random_action(legal, rivals.skipped, key)
     if luck < shares[RANDOM] + shares[HEURISTIC]:
-        return heuristic_move(s, rivals.glimpse)
-    return NO_ACTION
+        return flow.heuristic_move(s, rivals.glimpse[0])
+    temperature = temperature if luck >= 1 - shares[NETWORK] else LOOSE_TEMPERATURE
+    return network_moves.move(s, net, legal, temperature, key)

@@ -5,7 +5,7 @@ import numpy as np
 from cardenvs.agents.search.styles import NETWORK, STYLES
 from cardenvs.core.types import Floats
 
-_PARTS = 20
+_PARTS = 10
 _PRIOR_MOVES = 2  # It starts as if each rival had made this many that only the network explains.
 
 _COUNTS = np.indices((_PARTS + 1,) * len(STYLES)).reshape(len(STYLES), -1).T
