@@ -67,7 +67,7 @@ class TracedPolicy:
             raise OptionError(
                 f"{type(policy).__name__} cannot be kept as a model. Its get_distribution and "
                 "predict_values must be made of torch operations, with no branch on the numbers, "
-                f"and agree with its evaluate_outputs ({type(error).__name__}: "
+                f"and agree with its evaluate_actions ({type(error).__name__}: "
                 f"{str(error).partition(chr(10))[0]})"
             ) from error
         finally:
@@ -94,7 +94,7 @@ class TracedPolicy:
         logs = torch.tensor(self.to_model().network().logits(batch.view())).log_softmax(1)
         policy.set_training_mode(False)
         arguments = step.observation, actions, step.action_mask.astype(np.bool_)
-        _, own, _ = policy.evaluate_outputs(
+        _, own, _ = policy.evaluate_actions(
             *(torch.tensor(a, device=policy.device) for a in arguments)
         )
         if (logs[np.arange(len(actions)), actions] - own.cpu()).abs().max() > _TOLERANCE:

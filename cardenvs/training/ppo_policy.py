@@ -62,7 +62,7 @@ class SuitPolicy(MaskableActorCriticPolicy):
             )
         return actions[:, 0], values[:, None], logs.gather(1, actions)[:, 0]
 
-    def evaluate_outputs(
+    def evaluate_actions(
         self, obs: Tensor, actions: Tensor, action_masks: Tensor | None = None
     ) -> tuple[Tensor, Tensor, Tensor]:
         logs, entropies, values = self._evaluate(obs, action_masks)
