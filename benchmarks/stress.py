@@ -1,6 +1,6 @@
 """Checks too long for the tests: `python benchmarks/stress.py [PART...]`.
 
-Compiled code runs with Numba's bounds checks on. All of it takes about six minutes.
+Compiled code runs with Numba's bounds checks on. All of it takes about a quarter of an hour.
 """
 
 import os
@@ -22,11 +22,12 @@ from timing import run_parts
 import cardenvs
 from cardenvs.agents.networks.models import Model, read_tensors, write_tensors
 from cardenvs.agents.networks.shipped import NETS
-from cardenvs.arena import run_arena
+from cardenvs.arena import learning_arrays, run_arena
+from cardenvs.envs.sb3 import make_vec_env
 
 GAMES = {
     "369": ["369:players=3", "369", "369:players=5", "369:penalty_counts=0,1,13"],
-    "66": ["66", "66:rules=santase"],
+    "66": ["66", "66:rules=santase", "66:rules=schnapsen"],
 }
 STEPS, TABLES, SHUFFLES = 10**8, 4096, 4 * 10**6
 BOTS = ["heuristic", "montecarlo:worlds=3", "ismcts:simulations=40", "net", "champion:worlds=4"]
@@ -36,7 +37,8 @@ def check(game, s, step):
     hands, played = s["hands"][:, : game.players], s["played"][:, : game.players]
     places = [*hands.T, *played.T]
     if game.stock_size:
-        places += [(1 << s["stock"][:, i].astype(int)) * (i < s["stock_size"]) for i in range(12)]
+        depths = range(game.stock_size)
+        places += [(1 << s["stock"][:, i].astype(int)) * (i < s["stock_size"]) for i in depths]
         assert (s["card_points"] < 66).all() and (s["scores"] < s["target"][:, None]).all()
         assert not (s["shown"] & ~hands).any() and not (s["ruled_out"] & hands).any()
     # A sum equals a union only if no card is in two places.
@@ -69,6 +71,39 @@ def bots():
         result = run_arena(game, entrants, field="random", blocks=6, max_deals=2)
         assert result.forfeits.empty, result.forfeits.cause[0]
         print(f"{game}: every bot stayed in bounds", flush=True)
+
+
+def features():
+    """The kernels behind options, analysis and training, at the least and most of each size."""
+    import torch
+
+    from cardenvs.study import study_agents
+    from cardenvs.training import train
+
+    torch.set_num_threads(2)
+    for game in "369:players=3", "369:players=5", "66", "66:rules=schnapsen":
+        with tempfile.TemporaryDirectory() as name:
+            run, options = Path(name, "run"), {"max_deals": 2, "blocks": 3}
+            run_arena(game, ["net", "heuristic"], luck=True, out=run, **options)
+            learning_arrays(cardenvs.read_records(run))
+            cardenvs.review(run, judge="champion:worlds=2", deals=4, jobs=1)
+            cardenvs.exploit(
+                game, "net", deals=2 * cardenvs.make_game(game).players, worlds=4, jobs=1
+            )
+            hooks = ["points"] + ["danger"] * game.startswith("369")
+            options = {"history": True, "shaping": hooks, "starts": run, "seed": 0}
+            batch = cardenvs.make_batch(game, 300, **options)
+            vector = make_vec_env(game, 300, opponents={"net:threads=2": 1, "random": 1}, **options)
+            batch.reset(), vector.reset()
+            for _ in range(300):
+                batch.step(batch.random_actions())
+                vector.step(vector.action_masks().argmax(axis=1))
+            tiny = {"steps": 8000, "judges": ["random"], "rungs": [], "evaluation_matches": 1}
+            for method, more in {"ppo": {}, "lookahead": {}, "clone": {"teacher": "net"}}.items():
+                train(game, Path(name, method), method=method, **tiny, **more)
+            if game.startswith("369"):
+                study_agents(game, ["heuristic"], deals=90, judged_deals=2, jobs=1)
+        print(f"{game}: every feature stayed in bounds", flush=True)
 
 
 def shuffles():
@@ -173,4 +208,4 @@ def sizes():
 
 
 if __name__ == "__main__":
-    run_parts(steps, bots, shuffles, kills, sizes)
+    run_parts(steps, bots, features, shuffles, kills, sizes)

@@ -133,13 +133,26 @@ def _read(run: str | os.PathLike[str]) -> tuple[Game, pd.DataFrame]:
     if not all((folder / name).is_file() for name in (MODEL, CURVE)):
         raise OptionError(f"{run} is not the folder of a finished training run")
     try:
-        curve = read_csv(folder / CURVE, ["opponent"])
-        curve = curve.astype(dict.fromkeys([*_AXES, *PANELS], float))[["opponent", *_AXES, *PANELS]]
-    except (ValueError, KeyError) as error:
+        curve = _whole_curve(read_csv(folder / CURVE, ["opponent"]))
+    except ValueError as error:
         raise RunFolderError(
             f"{folder / CURVE} is no longer as training wrote it: {error}"
         ) from None
     return Model.load(folder / MODEL).game, curve.sort_values("steps", kind="stable")
+
+
+def _whole_curve(table: pd.DataFrame) -> pd.DataFrame:
+    """Raises `ValueError` unless every judge has every figure at every point."""
+    figures = [*_AXES, *PANELS]
+    if missing := [name for name in ("opponent", *figures) if name not in table]:
+        raise ValueError(f"its first line must name the columns {','.join(missing)}, with commas")
+    curve = table[["opponent", *figures]].astype(dict.fromkeys(figures, float))
+    curve = curve.dropna(how="all", subset=figures)
+    if curve.empty or curve.isna().any(axis=None):
+        raise ValueError("some of its figures are missing")
+    if curve.groupby("opponent").steps.agg(frozenset).nunique() > 1:
+        raise ValueError("its opponents do not all have a row at each number of steps")
+    return curve
 
 
 def _mean(values: np.ndarray) -> dict[str, float]:

@@ -68,3 +68,23 @@ def test_what_cannot_be_compared_is_refused():
     Path("a/curve.csv").write_text("steps;wins\n1;0,5\n")
     with pytest.raises(RunFolderError, match="no longer as training wrote it"):
         compare_runs({"all": [run]})
+
+
+@pytest.mark.parametrize(
+    ("edit", "refusal"),
+    [
+        (lambda text: text + ",,,,,\n", None),
+        (lambda text: "\ufeff" + text.replace("\n", "\r\n"), None),
+        (lambda text: text.replace(",", ";"), "must name the columns opponent,steps"),
+        (lambda text: text.replace("net,1.0", "net,"), "figures are missing"),
+        (lambda text: text.replace("net,1.0", "Net,1.0"), "do not all have a row"),
+    ],
+)
+def test_a_curve_that_went_through_a_spreadsheet_is_read_right_or_refused(edit, refusal):
+    path = Path(planted("a", 1), "curve.csv")
+    path.write_bytes(edit(path.read_text()).encode())
+    if refusal:
+        with pytest.raises(RunFolderError, match=refusal):
+            compare_runs({"all": ["a"]})
+    else:
+        assert compare_runs({"all": ["a"]}).final.value.tolist() == [1, 1, 1]
