@@ -1,10 +1,22 @@
 """The baselines' loops. A template."""
 
-from cardenvs.core.compiler.jit import kernel
+from cardenvs.core.compiler.jit import compiled, kernel
 from cardenvs.core.streams import draw
-from cardenvs.core.types import Bitboard, Ints, Key, States
+from cardenvs.core.types import Bitboard, Ints, Key, State, States
+from cardenvs.engine import flow
 from cardenvs.engine.actions import random_action
 from cardenvs.engine.placeholders import game
+
+# A baseline as a number, for other kernels. Any other is a random player's skipped actions.
+NO_BASELINE, HEURISTIC = -1, -2
+
+
+@compiled
+def move(s: State, baseline: int, glimpse: State, random: Key) -> int:
+    """For the seat to move. `glimpse` is scratch."""
+    if baseline == HEURISTIC:
+        return flow.heuristic_move(s, glimpse)
+    return random_action(game.legal(s), baseline, random)
 
 
 @kernel

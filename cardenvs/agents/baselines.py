@@ -3,6 +3,8 @@
 import numpy as np
 
 from cardenvs.agents import baseline_moves
+from cardenvs.agents.agent import Agent
+from cardenvs.agents.baseline_moves import HEURISTIC, NO_BASELINE
 from cardenvs.agents.compiled import ReflexAgent, certainly
 from cardenvs.core.compiler.direct_calls import direct
 from cardenvs.core.compiler.intrinsics import members
@@ -46,3 +48,10 @@ class HeuristicAgent(ReflexAgent):
 
     def _probabilities(self, views: View) -> Floats:
         return certainly(self.choose_batch(views), self.game)
+
+
+def as_baseline(agent: Agent | None) -> int:
+    """Its number for `baseline_moves.move`. A subclass has none, since it may override anything."""
+    if type(agent) is RandomAgent:
+        return agent.skipped
+    return HEURISTIC if type(agent) is HeuristicAgent else NO_BASELINE

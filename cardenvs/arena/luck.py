@@ -6,12 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cardenvs.agents.baselines import HeuristicAgent, RandomAgent
+from cardenvs.agents.baseline_moves import HEURISTIC, NO_BASELINE
+from cardenvs.agents.baselines import as_baseline
 from cardenvs.agents.networks.models import Model
 from cardenvs.agents.networks.shipped import shipped_model
 from cardenvs.agents.players.kinds import BuiltInPlayer, ModelPlayer, Player
 from cardenvs.arena import luck_playouts
-from cardenvs.arena.luck_playouts import FIGURES, HEURISTIC, NETWORK, SCRATCH, Critic
+from cardenvs.arena.luck_playouts import FIGURES, SCRATCH, Critic
 from cardenvs.core.errors import ModelError
 from cardenvs.core.streams import key_for
 from cardenvs.core.types import Floats, Ints
@@ -85,10 +86,10 @@ class LuckMeter:
         model, matches = self.model or shipped_model(self.game), Matches(self.game, 1)
         matches.reset(0)
         shown = model.as_trained(matches.view(matches.rows)).states[0]
-        styles, temperatures = zip(*map(self._policy_of, seated), strict=True)
-        quick = NETWORK not in styles
+        baselines, temperatures = zip(*map(self._policy_of, seated), strict=True)
+        quick = NO_BASELINE not in baselines
         return Critic(
-            np.array(styles),
+            np.array(baselines),
             np.array(temperatures, float),
             model.suits().packed,
             model.game.max_deals == 1,
@@ -98,13 +99,13 @@ class LuckMeter:
         )
 
     def _policy_of(self, player: Player) -> tuple[int, float]:
-        """Its style and temperature."""
+        """Its baseline and temperature."""
         agent = player.agent(0) if isinstance(player, BuiltInPlayer | ModelPlayer) else None
-        if isinstance(agent, RandomAgent):
-            return agent.skipped, 0
-        if isinstance(agent, HeuristicAgent) or not self.model:
+        if (baseline := as_baseline(agent)) != NO_BASELINE:
+            return baseline, 0
+        if not self.model:
             return HEURISTIC, 0
-        return NETWORK, getattr(agent, "temperature", 0) if player.model is self.model else 0
+        return NO_BASELINE, getattr(agent, "temperature", 0) if player.model is self.model else 0
 
 
 def corrected(raw: Floats, luck: Floats) -> Floats:

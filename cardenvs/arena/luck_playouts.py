@@ -13,6 +13,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cardenvs.agents import baseline_moves
+from cardenvs.agents.baseline_moves import NO_BASELINE
 from cardenvs.agents.networks import network_moves
 from cardenvs.agents.networks.suit_network import SuitNetwork
 from cardenvs.core.compiler.intrinsics import copy_struct, count, lowest
@@ -20,12 +22,10 @@ from cardenvs.core.compiler.jit import compiled, kernel, subroutine
 from cardenvs.core.streams import draw
 from cardenvs.core.types import Bits, Floats, Ints, Key, State, States
 from cardenvs.engine import flow
-from cardenvs.engine.actions import NO_ACTION, random_action
+from cardenvs.engine.actions import NO_ACTION
 from cardenvs.engine.placeholders import game
 from cardenvs.engine.rewards import WIN
 
-# How the policy plays a seat. Any other style is a random player's bitboard of skipped actions.
-NETWORK, HEURISTIC = -1, -2
 POINTS, WINS = FIGURES = range(2)
 PAST, TRIAL, VIEW = SCRATCH = range(3)
 _FRESH_DEALS, _REWIND = -1, -2  # Streams beside those of the moves.
@@ -34,8 +34,8 @@ _FRESH_DEALS, _REWIND = -1, -2  # Streams beside those of the moves.
 class Critic(NamedTuple):
     """The reference policy. A seat that it plays at random must really play just so."""
 
-    styles: Ints
-    """(players,)."""
+    baselines: Ints
+    """(players,). The network plays the seats that have none."""
     temperatures: Floats
     """(players,), for the network."""
     net: SuitNetwork
@@ -50,18 +50,16 @@ class Critic(NamedTuple):
 
 @compiled
 def plays_at_random(critic: Critic, seat: int) -> bool:
-    return bool(critic.styles[seat] >= 0 or critic.temperatures[seat] > 0)
+    return bool(critic.baselines[seat] >= 0 or critic.temperatures[seat] > 0)
 
 
 @subroutine
 def policy_move(s: State, critic: Critic, view: State, random: Key) -> int:
-    legal, style = game.legal(s), critic.styles[s.player]
+    legal, baseline = game.legal(s), critic.baselines[s.player]
     if count(legal) == 1:
         return lowest(legal)
-    if style >= 0:
-        return random_action(legal, style, random)
-    if style == HEURISTIC:
-        return flow.heuristic_move(s, view)
+    if baseline != NO_BASELINE:
+        return baseline_moves.move(s, baseline, view, random)
     flow.make_view(view, s, s.player)
     view.max_deals = critic.max_deals
     if critic.lone_deal:

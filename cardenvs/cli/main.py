@@ -1,9 +1,11 @@
 """The `cardenvs` command."""
 
+import importlib.metadata
 import io
 import signal
 import sys
 import traceback
+from typing import Annotated
 
 import typer
 
@@ -30,8 +32,18 @@ for command in arena, review, advise, exploit, train, compare, study, play, repl
     app.command(no_args_is_help=True)(command)
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        print("cardenvs", importlib.metadata.version("cardenvs"))
+        raise typer.Exit
+
+
 @app.callback()
-def _about() -> None:
+def _about(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
     """Bots and environments for the card games 3-6-9 and 66."""
 
 

@@ -118,10 +118,16 @@ class Layout:
         }
 
     def markdown(self) -> str:
+        """A table of the fields. Those that repeat are given for their first seat."""
         rows = ["| Field | Starts at | Size | Code | Meaning |", "|---|---|---|---|---|"]
-        for field, places in self:
-            starts = ", ".join(map(str, np.atleast_1d(places[..., 0])))
-            rows.append(
-                f"| `{field.name}` | {starts} | {field.width} | {field.code} | {field.meaning} |"
-            )
-        return "\n".join(rows)
+        rows += [
+            f"| `{field.name}` | {at.flat[0]} | {field.width} | {field.code} | {field.meaning} |"
+            for field, at in self
+        ]
+        notes = [
+            f"The fields from `{section.fields[0].name}` to `{section.fields[-1].name}` repeat for "
+            f"each seat, every {section.size} bytes."
+            for section, repeats in self.parts
+            if repeats > 1
+        ]
+        return "\n\n".join(["\n".join(rows), *notes])

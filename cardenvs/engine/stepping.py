@@ -85,33 +85,32 @@ class BatchTables(NamedTuple):
 def step_batch(
     progress: Ints, thread: int, tables: BatchTables, actions: Ints, out: Step, histories: Bits
 ) -> None:
-    """Move, pay, deal and observe in one pass. With no actions, only observe.
+    """Move, pay, deal and observe. With no actions, only observe.
 
     `histories` is (n, history size), or empty if they are not wanted.
     """
     states, shared = tables.states, len(progress) > 1
     is_shaped = len(tables.hooks) > 0 and len(actions) > 0
+    moves_plainly = len(actions) > 0 and not is_shaped
     start, stop = claim(progress, thread, len(states), 0)
     while start < stop:
         clear(out.unshaped_rewards[start:stop])
         clear(out.done[start:stop])
         clear(out.deal_done[start:stop])
         clear(out.final_scores[start:stop])
-        for row in range(np.uint64(start), np.uint64(stop)):  # Unsigned rows index faster.
+        rows = range(np.uint64(start), np.uint64(stop))  # Unsigned rows index faster.
+        if is_shaped:  # Each option has a loop of its own, so that the main one stays short.
+            for row in rows:
+                _shaped_step(states[row], actions[row], tables, out.rewards[row])
+        for row in rows:
             s = states[row]
             if shared:  # Then memory sets the pace. One thread alone only loses by this.
                 prefetch(out.observation[min(row + _ROWS_AHEAD, np.uint64(stop - 1))])
-            if is_shaped:
-                built_in_hooks.shaped_move(
-                    s, int(np.uint8(actions[row])), tables.hooks[0], out.rewards[row]
-                )
-            elif len(actions):
+            if moves_plainly:
                 flow.move(s, int(np.uint8(actions[row])))
             if s.deal_over:
                 out.deal_done[row] = True
                 flow.pay(s, tables.reward, out.unshaped_rewards[row])
-                for seat in range(s.players * is_shaped):
-                    out.rewards[row, seat] += out.unshaped_rewards[row, seat]
                 if s.match_over:
                     out.done[row] = True
                     for seat in range(s.players):
@@ -119,9 +118,17 @@ def step_batch(
                 flow.go_on(s, tables.dealing)
             out.player[row] = s.player
             tables.legal[row] = _present(s, out.observation[row], out.action_mask[row])
-            if len(histories):
-                game.write_history(s, s.player, histories[row])
+        if len(histories):
+            for row in rows:
+                game.write_history(states[row], states[row].player, histories[row])
         start, stop = claim(progress, thread, len(states), stop - start)
+
+
+@compiled
+def _shaped_step(s: State, action: int, tables: BatchTables, rewards: Rewards) -> None:
+    built_in_hooks.shaped_move(s, int(np.uint8(action)), tables.hooks[0], rewards)
+    for seat in range(s.players * s.deal_over):
+        rewards[seat] += np.float32(flow.reward(s, seat, tables.reward))
 
 
 @compiled

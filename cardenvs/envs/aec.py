@@ -4,7 +4,9 @@ It checks order and legality itself: PettingZoo's wrappers for that cost ten tim
 """
 
 import copy
+import itertools
 import operator
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -259,7 +261,7 @@ class CardEnv(AECEnv):  # type: ignore[misc]
         return self._seats[one_of("agent", agent, self._seats)]
 
     def _turns(self, most: int) -> Iterator[str]:
-        for _ in range(most):
+        for _ in itertools.repeat(None, min(most, sys.maxsize)):  # So long a range is slow.
             if not self.agents:
                 return
             yield self.agent_selection

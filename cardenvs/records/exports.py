@@ -50,7 +50,7 @@ def learning_arrays(records: Iterable[MatchRecord], reward: str = "score") -> Co
     """
     games, states, labels = zip(*_labelled(records, reward), strict=True)
     columns = {name: np.concatenate([part[name] for part in labels]) for name in labels[0]}
-    return _encoded(games[0], join(states), columns)
+    return _encoded(games[0], join(states) if states[1:] else states[0], columns)
 
 
 def learning_parts(records: Iterable[MatchRecord], reward: str = "score") -> Iterator[Columns]:
@@ -67,12 +67,15 @@ def _labelled(
             raise RecordError(
                 f"Match {match} is of {decisions.game}, but those before it are of {game}"
             )
-        game, own = decisions.game, np.flatnonzero(~decisions.columns["stand_in"])
+        game, states, stand_in = decisions.game, decisions.states, decisions.columns["stand_in"]
         labels = {name: decisions.columns[name] for name in ("seat", "action", "match", "deal")}
         codes, names = pd.factorize(decisions.columns["agent"])  # Quicker than `astype` on all.
         labels |= {"agent": names.astype(str)[codes]} | _outcomes(decisions, kind)
-        rows += len(own)
-        yield game, gather(decisions.states, own), {name: x[own] for name, x in labels.items()}
+        if stand_in.any():
+            own = np.flatnonzero(~stand_in)
+            states, labels = gather(states, own), {name: x[own] for name, x in labels.items()}
+        rows += len(states)
+        yield game, states, labels
     if not rows:
         raise RecordError("There are no moves in these records")
 

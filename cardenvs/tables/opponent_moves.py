@@ -2,17 +2,16 @@
 
 from typing import NamedTuple
 
+from cardenvs.agents import baseline_moves
+from cardenvs.agents.baseline_moves import NO_BASELINE
 from cardenvs.core.compiler.intrinsics import choose
 from cardenvs.core.compiler.jit import compiled, kernel
 from cardenvs.core.streams import draw, fraction, uniform_below
 from cardenvs.core.types import Bits, Floats, Ints, Key, State, States, Structs
 from cardenvs.engine import built_in_hooks, flow
-from cardenvs.engine.actions import NO_ACTION, random_action
-from cardenvs.engine.placeholders import game
+from cardenvs.engine.actions import NO_ACTION
 from cardenvs.games.state import NOBODY, left_of
 
-# How an opponent moves. Any other style is a random player's bitboard of skipped actions.
-IN_PYTHON, HEURISTIC = -1, -2
 # The rows of `waiting`, and of `paid`.
 TABLE, OPPONENT, ACTION = range(3)
 UNSHAPED, ADDED, DEALS_ENDED = range(3)
@@ -24,8 +23,8 @@ class Company(NamedTuple):
     seats: Ints
     """(tables,). The learner's."""
     lineups: Ints
-    """(tables, players). Each seat's opponent, by its place in `styles`."""
-    styles: Ints
+    """(tables, players). Each seat's opponent, by its place in `baselines`."""
+    baselines: Ints
     key: Key
     """For the moves of random opponents."""
     may_move: bool
@@ -93,12 +92,10 @@ def play_on(
             if s.match_over or s.player == seat:
                 break
             opponent = company.lineups[row, s.player]
-            style, action = company.styles[opponent], NO_ACTION
-            if style == HEURISTIC:
-                action = flow.heuristic_move(s, view)
-            elif style != IN_PYTHON:
+            baseline, action = company.baselines[opponent], NO_ACTION
+            if baseline != NO_BASELINE:
                 random = draw(draw(draw(draw(company.key, row), s.match), s.deal), s.move_count)
-                action = random_action(game.legal(s), style, random)
+                action = baseline_moves.move(s, baseline, view, random)
             if action == NO_ACTION or not company.may_move:
                 waiting[TABLE, stopped] = row
                 waiting[OPPONENT, stopped] = opponent

@@ -6,7 +6,8 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from cardenvs.agents.agent import Agent
-from cardenvs.agents.baselines import HeuristicAgent, RandomAgent
+from cardenvs.agents.baseline_moves import NO_BASELINE
+from cardenvs.agents.baselines import as_baseline
 from cardenvs.agents.occupants import Occupant
 from cardenvs.agents.players.kinds import Player
 from cardenvs.agents.players.seating import seat
@@ -17,7 +18,6 @@ from cardenvs.core.streams import key_for
 from cardenvs.core.types import Ints, Key
 from cardenvs.games.protocol import Game
 from cardenvs.games.state import NOBODY
-from cardenvs.tables.opponent_moves import HEURISTIC, IN_PYTHON
 
 Pool: TypeAlias = AgentSpec | Mapping[Any, float]
 """One agent, or agents with weights."""
@@ -54,8 +54,8 @@ class Roster:
         still_playing, places = np.unique(self.lineups[seated], return_inverse=True)
         self.lineups[seated] = len(offered) + places
         self.occupants = offered + [self.occupants[index] for index in still_playing]
-        self.styles = np.array([_style(occupant.agent) for occupant in self.occupants])
-        self.needs_python = IN_PYTHON in self.styles
+        self.baselines = np.array([as_baseline(occupant.agent) for occupant in self.occupants])
+        self.needs_python = NO_BASELINE in self.baselines
         self.listens = any(occupant.listens for occupant in self.occupants)
         self._offered = len(offered)
         self._joined += len(offered)
@@ -115,10 +115,3 @@ def _weighted(pool: Pool) -> list[tuple[AgentSpec, float]]:
 
 def _identity(spec: AgentSpec) -> str | int:
     return spec if isinstance(spec, str) else id(spec)
-
-
-def _style(agent: Agent) -> int:
-    """Subclasses may override anything, so only the baselines themselves play in the kernel."""
-    if type(agent) is RandomAgent:
-        return agent.skipped
-    return HEURISTIC if type(agent) is HeuristicAgent else IN_PYTHON

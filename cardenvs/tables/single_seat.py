@@ -212,7 +212,8 @@ class SingleSeatTables:
             matches.carry_on(restarting, restart=True)
             self._open(restarting)
         rewards = paid[UNSHAPED] + paid[ADDED]
-        rewards[illegal] -= self.illegal_penalty
+        if np.count_nonzero(illegal):
+            rewards[illegal] -= self.illegal_penalty
         return Turn(rewards, paid[UNSHAPED], paid[DEALS_ENDED], illegal, endings)
 
     def _open(self, rows: Ints, may_redraw: bool = True) -> None:
@@ -238,7 +239,7 @@ class SingleSeatTables:
         return opponent_moves.Company(
             self.seats,
             roster.lineups,
-            roster.styles,
+            roster.baselines,
             self._moves_key,
             not (matches.hooks.in_python or matches.events),
             matches.reward,

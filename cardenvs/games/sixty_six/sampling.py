@@ -1,6 +1,8 @@
 """Views of 66, and worlds drawn uniformly from the hands that the opponent can hold."""
 
-from cardenvs.core.bitboards import bit, has
+import numpy as np
+
+from cardenvs.core.bitboards import bit
 from cardenvs.core.compiler.intrinsics import choose, count, members
 from cardenvs.core.compiler.jit import compiled
 from cardenvs.core.streams import draw, pick_several, stack
@@ -18,14 +20,22 @@ from cardenvs.games.sixty_six.rules import (
 from cardenvs.games.state import NO_CARD
 
 SAMPLER_SIZE = 0
+# By a seat's `drawn` and a place in the stock: 0 where it drew, else NO_CARD, which is all ones.
+_ERASERS = np.array(
+    [
+        [0 if drawn >> depth & 1 else NO_CARD for depth in reversed(range(STOCK_SIZE))]
+        for drawn in range(1 << STOCK_SIZE)
+    ],
+    np.int8,
+)
 
 
 @compiled
 def hide(s: State, seat: int) -> None:
     s.hands[opponent(seat)] = s.dealt[opponent(seat)] = 0
-    drawn = int(s.drawn[seat])
-    for depth in range(STOCK_SIZE - 1):  # NO_CARD has every bit set, so this needs no jump.
-        s.stock[STOCK_SIZE - 1 - depth] |= NO_CARD + has(drawn, depth)
+    erasers = _ERASERS[np.uint16(s.drawn[seat])]
+    for place in range(FACE_UP + 1, STOCK_SIZE):
+        s.stock[place] |= erasers[place]
 
 
 @compiled
