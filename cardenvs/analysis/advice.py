@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 
 from cardenvs.agents.agent import check_view
-from cardenvs.agents.players.specs import AgentSpec, make_agent, strongest
-from cardenvs.agents.search.champion import ChampionAgent
+from cardenvs.agents.players.specs import AgentSpec, strongest
 from cardenvs.analysis.judge import LOOKS, Judge, with_intervals
 from cardenvs.core.errors import OptionError, OutOfOrderError
 from cardenvs.core.streams import key_for
+from cardenvs.core.types import Floats, States
 from cardenvs.engine.views import View
 
 JUDGE_WORLDS, BELIEF_WORLDS = 300, 10_000
@@ -25,6 +25,8 @@ class Advice:
     """A row for each legal `action`, best first: its `value`, with `low` and `high`."""
     cards: pd.DataFrame
     """By unseen card, the chance that each other seat holds it, and that it is in any stock."""
+    reads_moves: bool
+    """Whether the judge infers cards from how the others played, or only from the rules."""
 
 
 def advise(view: View, judge: AgentSpec | None = None, seed: int = 0) -> Advice:
@@ -48,22 +50,22 @@ def advise(view: View, judge: AgentSpec | None = None, seed: int = 0) -> Advice:
         cause = "the deal is over" if s.deal_over else f"player_{s.player} is to move"
         raise OutOfOrderError(f"player_{view.seat} has nothing to choose: {cause}")
     chosen = Judge(judge or strongest(view.game, JUDGE_WORLDS), view.game, seed)
-    looks = np.array([chosen.values_in(view) for _ in range(LOOKS)])[:, view.action_mask != 0]
-    figures = dict(zip(("value", "low", "high"), with_intervals(looks), strict=True))
+    looks = np.array([chosen.values_in(view, to_report=True) for _ in range(LOOKS)])
+    estimates = with_intervals(looks[:, view.action_mask != 0])
+    figures = dict(zip(("value", "low", "high"), estimates, strict=True))
     values = pd.DataFrame({"action": [*map(str, view.legal)], **figures})
+    key = key_for(seed, "beliefs")
+    weights = chosen.likelihoods(view, key, BELIEF_WORLDS)
     return Advice(
         chosen.name,
         values.sort_values("value", ascending=False, kind="stable", ignore_index=True),
-        _likely_cards(view, seed),
+        _likely_cards(view, view.sampled_with(key, BELIEF_WORLDS), weights),
+        weights is not None,
     )
 
 
-def _likely_cards(view: View, seed: int) -> pd.DataFrame:
-    """Weighted as `champion` weights its worlds; where no net knows the rules, evenly."""
-    game, key = view.game, key_for(seed, "beliefs")
-    worlds, weights = view.sampled_with(key, BELIEF_WORLDS), None
-    if isinstance(strong := make_agent(strongest(game), game), ChampionAgent):
-        weights = strong.likelihoods(view, key, BELIEF_WORLDS)
+def _likely_cards(view: View, worlds: States, weights: Floats | None) -> pd.DataFrame:
+    game = view.game
     names, others = view.unseen, [seat for seat in range(game.players) if seat != view.seat]
     held = (
         worlds["hands"][:, None, others] >> np.array(game.deck.numbers(names), np.int64)[:, None]

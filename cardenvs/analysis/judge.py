@@ -8,9 +8,11 @@ from cardenvs.agents.faults import describe, traceback_of
 from cardenvs.agents.players.kinds import BuiltInPlayer
 from cardenvs.agents.players.seating import seated
 from cardenvs.agents.players.specs import AgentSpec, parse_player
+from cardenvs.agents.search.champion import ChampionAgent
 from cardenvs.core.errors import BotError, OptionError
+from cardenvs.core.streams import seed_for
 from cardenvs.core.structs import gather
-from cardenvs.core.types import Floats, Ints, States
+from cardenvs.core.types import Floats, Ints, Key, States
 from cardenvs.engine.views import View, views_of
 from cardenvs.games.protocol import Game
 from cardenvs.games.state import NOBODY
@@ -37,22 +39,33 @@ class Judge:
         self.player, self._seed = parse_player(spec, game), seed
         self.name, self._game = self.player.name, game
         self._agent: Any = self.player.agent(seed)
+        self._measurer: Any = self._agent
+        if isinstance(self.player, BuiltInPlayer) and self.player.kind == "champion":
+            # Its prior helps it to pick a move, but would pull a figure towards the net's guess.
+            self._measurer = self.player.agent(seed_for(seed, "measures"), prior=False)
         self.has_values = hasattr(self._agent, "values")
         if needs_values and not self.has_values:
             raise OptionError(f"{self.name} has no values: choose a search, such as champion")
         self.unit = game.unit
         """Of its values. Those of the `match` objective are on the same scale."""
 
-    def values(self, states: States) -> Floats:
+    def values(self, states: States, *, to_report: bool = False) -> Floats:
         """(states, actions), with NaN for illegal actions."""
         views = views_of(self._game, states, np.arange(len(states)), NOBODY)
         if isinstance(self.player, BuiltInPlayer):
-            return self.values_in(views)
-        values = np.array([self.values_in(view) for view in views], float)
+            return self.values_in(views, to_report=to_report)
+        values = np.array([self.values_in(view, to_report=to_report) for view in views], float)
         return values.reshape(len(states), len(self._game.action_names))
 
-    def values_in(self, view: View) -> Floats:
-        return np.where(view.action_mask, self._agent.values(view), np.nan)
+    def values_in(self, view: View, *, to_report: bool = False) -> Floats:
+        """Those to report are noisier than those to choose by, but right on average."""
+        agent = self._measurer if to_report else self._agent
+        return np.where(view.action_mask, agent.values(view), np.nan)
+
+    def likelihoods(self, view: View, key: Key, count: int) -> Floats | None:
+        """Of the worlds `view.sampled_with(key, count)`, unless it takes them all as equal."""
+        agent = self._agent
+        return agent.likelihoods(view, key, count) if isinstance(agent, ChampionAgent) else None
 
     def verdicts(self, states: States, played: Ints) -> Verdicts:
         """The best of many noisy values is too high, so each loss comes from a second look."""
@@ -68,7 +81,7 @@ class Judge:
 
     def gains(self, states: States, played: Ints, better: Ints) -> Floats:
         """A fresh estimate of what each better move gains."""
-        values, rows = self.values(states), np.arange(len(states))
+        values, rows = self.values(states, to_report=True), np.arange(len(states))
         gains: Floats = values[rows, better] - values[rows, played]
         return gains
 

@@ -89,6 +89,7 @@ class Replay:
             self._animate(content, 1000 * real_number("seconds_a_move", seconds_a_move, 0.02, 60))
         else:
             raise OptionError(f"The name {path} must end in .html, .gif or .png")
+        path.parent.mkdir(parents=True, exist_ok=True)
         write_atomically(path, content.getvalue())
 
     def _repr_html_(self) -> str:

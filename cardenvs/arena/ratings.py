@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy.special import expit
 
-from cardenvs.arena.statistics import Estimate, Moments, Scale, critical_value, standard_error
+from cardenvs.arena.statistics import Estimate, Moments, Scale, standard_error
 from cardenvs.core.types import Floats
 
 ELO_PER_LOGIT = 400 / math.log(10)
@@ -42,7 +42,7 @@ def bradley_terry(wins: Moments, scale: Scale) -> list[Estimate]:
         covariance = wins.covariance + imaginary * _laplacian(weights)
         spread = games_each**2 * covariance + _laplacian(others / 2)
         errors: Floats = np.sqrt(np.diag(inverse @ spread @ inverse))
-        return critical_value(wins.blocks) * errors
+        return scale.critical_value(wins.blocks) * errors
 
     # In a lopsided pair, a few more upsets move the ratings far less than a few fewer do.
     inward, outward = reach(variances / _EVEN_GAME_VARIANCE), reach(others)

@@ -120,11 +120,11 @@ def sum_up(
     primary, totals = tally.moments[metric], tally.totals
     order = sorted(range(len(primary.sums)), key=lambda entrant: -primary.means[entrant])
     scales = {name: scale_of(plan.game, plan.seatings, name) for name in METRICS}
-    raw_wins = tally.moments.get(RAW + "wins", tally.moments["wins"])
-    ratings = bradley_terry(raw_wins, scales["wins"]) if rated else None
     if delta:
         looking = looking_for(delta, scales[metric], len(order)).looking
         scales = {name: scale._replace(looking=looking) for name, scale in scales.items()}
+    raw_wins = tally.moments.get(RAW + "wins", tally.moments["wins"])
+    ratings = bradley_terry(raw_wins, scales["wins"]) if rated else None
 
     standings = []
     for entrant in order:

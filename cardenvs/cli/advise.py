@@ -15,7 +15,8 @@ if TYPE_CHECKING:
 @common.with_game_options
 def advise(
     game: common.GameName,
-    hand: Annotated[str, typer.Option(help="Your cards as they were dealt, such as 'AH 10h KS'.")],
+    hand: Annotated[str, typer.Option(help="Your cards as dealt, such as 'AH 10h KS'.")] = "",
+    holding: Annotated[str, typer.Option(help="Or your cards now, with no --draws.")] = "",
     face_up: Annotated[str | None, typer.Option(help="66: the card that was turned up.")] = None,
     moves: Annotated[str, typer.Option(help="Everybody's moves in this deal, in order.")] = "",
     draws: Annotated[str, typer.Option(help="66: the cards that you have drawn, in order.")] = "",
@@ -23,7 +24,9 @@ def advise(
     dealer: Annotated[int | None, typer.Option(help="Default: you led first.")] = None,
     scores: Annotated[str | None, typer.Option(help="The totals by seat, such as 6,5.")] = None,
     deals_played: Annotated[int, typer.Option(help="In the match, before this one.")] = 0,
-    judge: Annotated[str | None, typer.Option(help="Whose values. Default: champion.")] = None,
+    judge: Annotated[
+        str | None, typer.Option(help="Whose values. Default: champion or ismcts.")
+    ] = None,
     bot: Annotated[
         str | None, typer.Option(help="Only ask this bot for its move, and let any fault through.")
     ] = None,
@@ -38,6 +41,7 @@ def advise(
     view = cardenvs.position(
         game,
         hand=hand,
+        holding=holding,
         face_up=face_up,
         moves=moves,
         draws=draws,

@@ -16,7 +16,7 @@ from cardenvs.core.files import users_path
 from cardenvs.games import GAMES
 
 INTERRUPTED = 130
-COMPILING = "Compiling the game. This takes some seconds, and only the first time."
+COMPILING = "Compiling the code that is used here for the first time. This takes some seconds."
 
 GameName = Annotated[
     str,

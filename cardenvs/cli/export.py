@@ -7,6 +7,7 @@ import typer
 
 from cardenvs.core.errors import OptionError
 from cardenvs.core.files import users_path
+from cardenvs.core.text import printable
 
 
 def export(
@@ -24,11 +25,12 @@ def export(
 
     if (path := users_path(out)).exists():
         raise OptionError(f"{out} already exists: choose a new name")
-    if path.suffix.lower() == ".npz":
+    tables = [frames for end, frames in CSV_EXPORTS.items() if path.name.lower().endswith(end)]
+    if not tables and path.suffix.lower() != ".npz":
+        raise OptionError(f"The name {out} must end in {', '.join(CSV_EXPORTS)} or .npz")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if tables:
+        write_csv(path, tables[0](read_records(file)))
+    else:
         write_npz(path, learning_parts(read_records(file), reward))
-        return
-    for ending, frames in CSV_EXPORTS.items():
-        if path.name.lower().endswith(ending):
-            write_csv(path, frames(read_records(file)))
-            return
-    raise OptionError(f"The name {out} must end in {', '.join(CSV_EXPORTS)} or .npz")
+    print(printable(f"Wrote {out}"))

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from cardenvs.study import Study
 
 _ROWS_SHOWN = 5
+_WIDEST_LOOK = 2  # In stakes. A wider interval rules out no result.
 _FEW = 4  # With more columns than this, headings take two lines.
 
 
@@ -72,6 +73,8 @@ def print_look(result: ArenaResult) -> None:
         pairs = still_open if len(still_open) else pairs
         row = pairs.loc[(pairs.high - pairs.low).idxmax()]
         gap = _gap(result, row.difference, row.low, row.high)
+        if row.high - row.low > _WIDEST_LOOK * result.game.stake:
+            gap = "too few to tell"
         line = f"{result.blocks:9,} blocks: {gap} for {row.agent} - {row.other}"
         print(printable(line), file=sys.stderr)
 
@@ -151,9 +154,9 @@ def print_advice(advice: "Advice", game: "Game") -> None:
         rows = (
             [card, *(f"{chance:.0%}" for chance in row)] for card, *row in advice.cards.itertuples()
         )
-        console.print(
-            "\nWhere the unseen cards probably are:", _table(["Card", *advice.cards], rows)
-        )
+        premise = "the others play like net" if advice.reads_moves else "only the rules are known"
+        console.print(f"\nWhere the unseen cards are, if {premise}:")
+        console.print(_table(["Card", *advice.cards], rows))
 
 
 def print_review(review: "Review", folder: Path) -> None:
@@ -188,8 +191,8 @@ def _mistake(move: Any, valued: bool) -> str:
     standing = f"trumps {move.trumps}, card points {move.card_points}"
     return (
         f"It played {move.action}{trick} where the judge plays {move.better}{gain}.\n"
-        f"  Hand {move.hand}; {standing if move.trumps else f'tricks {move.all_tricks}'}.\n"
-        f"  Match {move.match}, deal {move.deal}, move {move.move}: {move.stage}."
+        f"  Hand {move.hand}; {standing if move.trumps else f'tricks {move.all_tricks}'} by seat.\n"
+        f"  Match {move.match}, deal {move.deal}, move {move.move}, seat {move.seat}: {move.stage}."
     )
 
 

@@ -13,7 +13,9 @@ def review(
     run: Annotated[Path, typer.Argument(help="The folder of an arena run, or a file of records.")],
     judge: Annotated[
         str | None,
-        typer.Option(help="Default: champion. A bot without values shows where it differs."),
+        typer.Option(
+            help="Default: champion, or ismcts where no net knows the rules. A bot without values shows where it differs."
+        ),
     ] = None,
     agent: Annotated[
         list[str] | None, typer.Option(help="Review only this one. Repeatable.")

@@ -10,9 +10,16 @@ from cardenvs.core.cards import typed_list
 from cardenvs.core.compiler.intrinsics import members
 from cardenvs.core.errors import IllegalActionError, OptionError
 from cardenvs.core.structs import clone
-from cardenvs.core.types import Bitboard, States
+from cardenvs.core.types import Bitboard
 from cardenvs.engine import reading, stepping
-from cardenvs.engine.inputs import as_seat, refuse
+from cardenvs.engine.inputs import as_seat
+from cardenvs.engine.lent_cards import (
+    ROW,
+    SOME_OTHER_CARD,
+    check_is_a_move,
+    check_move,
+    received_cards,
+)
 from cardenvs.engine.matches import Matches
 from cardenvs.engine.reset_options import read_moves
 from cardenvs.engine.templates import kernels_for
@@ -20,14 +27,12 @@ from cardenvs.engine.views import View, views_of
 from cardenvs.games import game_for
 from cardenvs.games.protocol import Game
 
-_ROW = np.zeros(1, np.int64)
-_SOME_OTHER_CARD = 1 << 62  # Of no suit. It keeps a hand that is not known from being empty.
-
 
 def position(
     game: str | Game,
     *,
-    hand: str | Sequence[str],
+    hand: str | Sequence[str] = (),
+    holding: str | Sequence[str] = (),
     seat: int = 0,
     dealer: int | None = None,
     face_up: str | None = None,
@@ -42,6 +47,7 @@ def position(
     Args:
         game: A game, or its name.
         hand: The seat's cards as they were dealt, such as `"AH TH KS QS 9C JD"`.
+        holding: The cards that it holds after the moves, in place of `hand` and `draws`.
         seat: Whose view it is.
         dealer: By default the seat to its right, so that it led first.
         face_up: In 66, the card that was turned up.
@@ -59,13 +65,20 @@ def position(
     seat = as_seat(game, seat)
     hint = "" if dealer is not None else ". If another seat led first, name the dealer"
     dealer = (seat - 1) % game.players if dealer is None else dealer
-    matches, deal = Matches(game, 1), _any_deal(game, seat, hand, face_up)
-    matches.reset(
-        0, {"dealer": dealer, "deals": [deal], "scores": scores, "deals_played": deals_played}
-    )
-    draws = typed_list("draws", draws, len(game.deck))
-    knowledge = _Knowledge(matches.view(_ROW, seat, single=True), game.deck.numbers(draws))
-    for number, action in enumerate(read_moves(game, moves)):
+    start = {"dealer": dealer, "scores": scores, "deals_played": deals_played}
+    actions, held = read_moves(game, moves), _cards(game, "holding", holding)
+    dealt, drawn = _cards(game, "hand", hand), _cards(game, "draws", draws)
+    if bool(held) == bool(dealt) or (held and drawn):
+        raise OptionError("Give either hand, as dealt, with any draws; or holding, as it is now")
+    if held:
+        turned = game.deck.numbers([face_up] * bool(face_up))
+        any_hand = [card for card in game.card_numbers if card not in turned][: game.hand_size]
+        received = received_cards(_opening(game, seat, any_hand, face_up, start), actions, held)
+        dealt, drawn = received[: game.hand_size], received[game.hand_size :]
+    else:
+        hint += ". For the cards that are left after the moves, give holding in place of hand"
+    knowledge = _Knowledge(_opening(game, seat, dealt, face_up, start), drawn)
+    for number, action in enumerate(actions):
         try:
             knowledge.see(number, action)
         except IllegalActionError as error:
@@ -92,12 +105,23 @@ def knowledge_of(view: View) -> dict[str, Any]:
     return {"seat": view.seat, "dealer": view.dealer} | {k: v for k, v in known.items() if v}
 
 
-def _any_deal(game: Game, seat: int, hand: object, face_up: str | None) -> dict[str, Any]:
+def _cards(game: Game, name: str, typed: object) -> list[int]:
+    return game.deck.numbers(typed_list(name, typed, len(game.deck)))
+
+
+def _opening(
+    game: Game, seat: int, hand: list[int], face_up: str | None, start: dict[str, Any]
+) -> View:
+    matches = Matches(game, 1)
+    matches.reset(0, start | {"deals": [_any_deal(game, seat, hand, face_up)]})
+    return matches.view(ROW, seat, single=True)
+
+
+def _any_deal(game: Game, seat: int, own: list[int], face_up: str | None) -> dict[str, Any]:
     if bool(face_up) != bool(game.stock_size):
         raise OptionError(
             f"{game.title} {'needs the' if game.stock_size else 'has no'} face_up card"
         )
-    own = game.deck.numbers(typed_list("hand", hand, len(game.deck)))
     if len(own) != game.hand_size:
         raise OptionError(f"hand is the {game.hand_size} cards as they were dealt, not {len(own)}")
     known = [game.deck.names[card] for card in own + game.deck.numbers([face_up] * bool(face_up))]
@@ -123,40 +147,30 @@ class _Knowledge:
     def see(self, number: int, action: int) -> None:
         game, before, states = self._game, self.view, clone(self.view.states)
         s, mover, where = states[0], int(states["player"][0]), f"Move {number}: "
-        if s.deal_over:
-            raise IllegalActionError(f"{where}the deal is already over")
-        if not 0 <= action < len(game.action_names):
-            refuse(game, s, action, where)
+        check_is_a_move(game, s, action, where)
         if mover != self._seat:
             needed = self._kernels[reading.cards_shown_by](states, action)
             lent = self._shown(mover) | needed & self._possible(mover)
-            s.hands[mover] = lent | _SOME_OTHER_CARD * (
-                game.cards_held(s, mover) > lent.bit_count()
-            )
+            s.hands[mover] = lent | SOME_OTHER_CARD * (game.cards_held(s, mover) > lent.bit_count())
             for card in members(needed & ~lent & game.cards):
                 raise IllegalActionError(
                     f"{where}player_{mover} cannot play {game.action_names[action]}: "
                     f"{self._why_not_held(mover, card)}"
                 )
-        self._check(states, action, where)
+        check_move(game, states, action, where)
         if game.stock_size:
             game.put_on_stock(s, self.draws[0] if self.draws else game.card_numbers[0])
-        self._kernels[stepping.move](states, _ROW, np.array([action]))
-        self.view = views_of(game, states, _ROW, self._seat, single=True)
+        self._kernels[stepping.move](states, ROW, np.array([action]))
+        self.view = views_of(game, states, ROW, self._seat, single=True)
         self._check_draw(before, where)
         if not self._has_a_deal():
             self.view, states = before, clone(before.states)
             states["hands"][0, mover] |= self._shown(mover) | self._possible(mover)
-            self._check(states, action, f"{where}whichever of the unseen cards it holds, ")
+            check_move(game, states, action, f"{where}whichever of the unseen cards it holds, ")
             raise IllegalActionError(
                 f"{where}after {game.action_names[action]}, the unseen cards cannot be dealt so "
                 "that every move so far kept the rules"
             )
-
-    def _check(self, states: States, action: int, where: str) -> None:
-        first_illegal = self._kernels[stepping.first_illegal]
-        if first_illegal(states, _ROW, np.array([action])) != stepping.ALL_LEGAL:
-            refuse(self._game, states[0], action, where)
 
     def _check_draw(self, before: View, where: str) -> None:
         game, after = self._game, self.view

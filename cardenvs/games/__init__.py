@@ -17,6 +17,8 @@ class Entry(NamedTuple):
     implementation: str
     pettingzoo_id: str
     gymnasium_id: str
+    presets: tuple[str, ...] = ()
+    """Those that players know as games of their own."""
 
 
 GAMES = {
@@ -26,7 +28,10 @@ GAMES = {
         "cardenvs/ThreeSixNine-v0",
     ),
     "66": Entry(
-        "cardenvs.games.sixty_six.game:SixtySix", "cardenvs/sixty_six-v0", "cardenvs/SixtySix-v0"
+        "cardenvs.games.sixty_six.game:SixtySix",
+        "cardenvs/sixty_six-v0",
+        "cardenvs/SixtySix-v0",
+        ("santase", "schnapsen"),
     ),
 }
 
@@ -54,6 +59,11 @@ def make_game(game: str | Game, /, **options: Any) -> Game:
         raise OptionError(f"Expected a game: pass the .game of this {type(game).__name__}")
     else:
         name, given = parse_spec(str(game))
+        for other, entry in GAMES.items():
+            if name.lower() in entry.presets:
+                raise OptionError(
+                    f"{name} is a preset of {other}: use {other}:rules={name.lower()}"
+                )
         name = one_of("game", name.replace("-", ""), GAMES)
         kind = pkgutil.resolve_name(GAMES[name].implementation)
         for option in given.keys() & options.keys():

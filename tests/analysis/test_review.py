@@ -21,6 +21,7 @@ from cardenvs.cli.main import app
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 PLANTED_TRICK = {"66": 1, "369": 9}
+PLANTED_COST = 0.3  # A deal, in both games, as a long arena run against the net finds.
 FAULTY = """
 def deep(view):
     return 1 / (len(view.plays) < 7 or view.deals_played == 0)
@@ -112,6 +113,28 @@ def test_advice_finds_a_winning_marriage_and_reads_a_void():
     assert re.search(r"close +[-+]\d\.\d\d +± ", printed) and "score 6" in printed
 
 
+PUZZLE = {"face_up": "JH", "holding": "KS AH TD KH AS", "moves": "JS QS JC TC QD KD QC AC"}
+
+
+def test_a_certain_loss_has_its_full_value_at_any_budget():
+    view = position("66:rules=schnapsen,max_deals=1", **PUZZLE)
+    worlds = view.sample(np.random.default_rng(0), 100)
+    assert (cardenvs.solve(worlds)[:, view.game.action("KS")] == -1).all()
+    few, many = (
+        cardenvs.advise(view, f"champion:worlds={count}").values.set_index("action").loc["KS"]
+        for count in (10, 300)
+    )
+    assert few.value == pytest.approx(many.value, abs=0.1) and many.value < -0.8
+
+
+def test_advice_places_the_cards_as_its_judge_does():
+    view = position("66:rules=schnapsen", **PUZZLE)
+    even, read = (cardenvs.advise(view, f"{name}:worlds=2") for name in ("pimc", "champion"))
+    assert (even.reads_moves, read.reads_moves) == (False, True)
+    assert even.cards.player_1.tolist() == pytest.approx([5 / 6] * 6, abs=0.02)
+    assert np.ptp(read.cards.player_1) > 0.1
+
+
 def blunderer(game):
     """The net, but in one trick of each deal it ducks where it should take, and the other way."""
     net = cardenvs.make_agent("net", game)
@@ -131,14 +154,16 @@ def blunderer(game):
 @every_game
 def test_a_review_finds_a_planted_blunder_and_links_it(game):
     agents = {"=sound": "net", "planted": blunderer(game)}
-    run_arena(game, agents, blocks=40 if game == "66" else 20, max_deals=1, out="run")
-    review = cardenvs.review("run", jobs=1, out="review", listed=3)
+    run_arena(game, agents, blocks=60 if game == "66" else 20, max_deals=1, out="run")
+    review = cardenvs.review("run", jobs=1, out="review", listed=10)
     summary, worst = review.summary.set_index("agent"), review.worst.query("agent == 'planted'")
-    assert summary.loss["planted"] > summary.loss["=sound"]
+    moves = review.decisions[review.decisions.move // review.game.players == PLANTED_TRICK[game]]
+    there = moves.groupby("agent").loss.sum() / summary.deals
+    assert there["planted"] - there["=sound"] == pytest.approx(PLANTED_COST, abs=0.2)
     parts = review.breakdown.query("agent == 'planted'")
     assert parts.loss.sum() == pytest.approx(summary.loss["planted"])
     assert parts.groupby("stage").loss.sum().idxmax() in ("stock open", "ending")
-    assert len(worst) == 3 and (worst.low > 0).all()
+    assert len(worst) == 10 and (worst.low > 0).all()
     assert (worst.move // review.game.players == PLANTED_TRICK[game]).sum() >= 2
     links = re.findall(
         r'href="(replays/\d+\.html)#deal=0&amp;move=\d+', Path("review/review.html").read_text()
@@ -234,8 +259,8 @@ def test_the_exports_are_what_the_environment_gave(game, reward):
             env.step(move)
             row += 1
     assert row == len(moves_table(matches)) and next(choices, None) is None
-    CliRunner().invoke(app, ["export", "run", "A.NPZ", "--reward", reward])
-    with np.load("A.NPZ") as stored:
+    CliRunner().invoke(app, ["export", "run", "new/A.NPZ", "--reward", reward])
+    with np.load("new/A.NPZ") as stored:
         assert all(np.array_equal(stored[name], arrays[name]) for name in arrays)
 
 

@@ -153,6 +153,16 @@ def test_the_command_shows_the_interval_narrowing():
     assert run_arena("66", ["random", "net"], decide=0.05).differences.verdict[0] == "better"
 
 
+def test_a_rating_is_widened_for_stopping_early_as_the_wins_are():
+    def widths(**length):
+        row = run_arena("66", ["heuristic", "net"], max_deals=1, **length).standings.iloc[0]
+        return np.array([row.rating_high - row.rating_low, row.wins_high - row.wins_low])
+
+    blocks = run_arena("66", ["heuristic", "net"], max_deals=1, decide=0.05).blocks
+    rating, wins = widths(decide=0.05) / widths(blocks=blocks)
+    assert rating == pytest.approx(wins) and wins > 1.2
+
+
 def test_a_kept_run_is_extended(tmp_path):
     def run(**length):
         return run_arena("66", ["heuristic", "net"], max_deals=1, out=tmp_path, **length)

@@ -159,6 +159,45 @@ def test_a_batch_reads_as_its_tables_do(game):
     batch.step([legal[0] for legal in views.legal])
 
 
+@every_configuration
+def test_the_cards_held_now_give_the_same_table_as_the_hand_dealt(game):
+    rng = np.random.default_rng(0)
+    for seed in range(1 if game.startswith("369") else 30):
+        env = started(cardenvs.make_game(game), seed, max_deals=1)
+        bot = cardenvs.make_agent("random" if seed % 3 == 0 else "heuristic", env.game, seed)
+        while not over(env):
+            view = env.view(int(rng.integers(env.game.players)))
+            if view.hand and rng.random() < 0.2:
+                known = knowledge_of(view) | {"hand": (), "draws": (), "holding": view.hand}
+                rebuilt = position(env.game, **known)
+                assert rebuilt.facts() == view.facts()
+                assert (rebuilt.observation == view.observation).all()
+            env.step(bot.act(env.view()))
+
+
+def test_half_of_a_marriage_that_is_held_now_came_after_the_other_was_led():
+    known = {"face_up": "JH", "holding": "QC 9H TH AH 9D JD"}
+    view = position("66:rules=santase", **known, moves="AS 9S KC 9C")
+    assert knowledge_of(view)["draws"].endswith("QC")
+
+
+@pytest.mark.parametrize(
+    ("holding", "moves", "message"),
+    [
+        ("AH TH KH QH TS", "AS 9S", "must be 6 different cards"),
+        ("AH TH KH QH TS TS", "AS 9S", "must be 6 different cards"),
+        ("AH TH KH QH TS 9S", "AS 9S", "cannot have 9S"),
+        ("AH TH KH QH TS JH", "AS 9S", "cannot have JH"),
+        ("AH TH KS QS TS", "AS 9S marry-KH", "must have QH"),
+        ("AH TH KH QH TS AD", "AS exchange", "Move 1: player_1 cannot play exchange"),
+        ("AH TH KH QC", "close 9S AS AC 9D", "Move 4: player_0 cannot play 9D .* follow suit"),
+    ],
+)
+def test_impossible_cards_held_now_are_refused(holding, moves, message):
+    with pytest.raises(CardEnvsError, match=message):
+        position("66", face_up="JH", holding=holding, moves=moves)
+
+
 def test_the_manuals_position():
     view = position("66", **EXAMPLE, moves="a♠, 9s", draws="king of clubs", scores=[6, 5])
     assert view.legal == ["KC", "QH", "KH", "TH", "AH", "TS", "marry-QH", "marry-KH", "close"]
@@ -191,6 +230,8 @@ SPADES = "2S 3S 4S 5S 6S 7S 8S 9S TS JS QS KS"
         ("66", {"moves": "marry KH"}, "Move 0: .* won a trick first"),
         ("66", {"moves": "close AS 9C TS KS"}, "Move 4: .* it has no KS, since"),
         ("66", {"moves": "AS 9H marry-KS", "draws": "QS"}, "QS is in the hand of player_0"),
+        ("66", {"moves": "9C"}, "give holding in place of hand"),
+        ("66", {"holding": "AH TH KH QH AS TS"}, "Give either hand"),
         ("66", {"scores": [7, 0]}, "from 0 to 6"),
         ("66", {"hand": "AH"}, "6 cards as they were dealt"),
         ("66", {"face_up": "AH"}, "AH is there twice"),

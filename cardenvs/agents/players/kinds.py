@@ -87,8 +87,8 @@ class BuiltInPlayer(Player):
         agent = unwrapped(self.agent(0))
         return agent.ms_a_choice if isinstance(agent, Search) else 0
 
-    def agent(self, seed: int | None) -> Agent:
-        options = self.options | ({"model": self.model} if self.model else {})
+    def agent(self, seed: int | None, **changes: Any) -> Agent:
+        options = self.options | ({"model": self.model} if self.model else {}) | changes
         agent = build(self.kind, BUILT_IN[self.kind].make, options, self.believed_game, seed)
         return Misinformed(agent, self.believed_game.belief_options) if self.beliefs else agent
 

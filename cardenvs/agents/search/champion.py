@@ -42,7 +42,9 @@ class ChampionAgent(Search):
         worlds: int | None = None,
         ms: float | None = None,
         other_rules: bool = False,
+        prior: bool = True,
     ) -> None:
+        self._has_prior = true_or_false("prior", prior)
         self._other_rules = true_or_false("other_rules", other_rules)
         self.model = model
         self.model.check(game, self._other_rules)
@@ -143,6 +145,7 @@ class ChampionAgent(Search):
     ) -> int:
         run_race, races = kernels_for(self.game)[racing.run_race], np.zeros(1, racing.RACE)
         races["spread"], races["may_drop"] = self.game.spread, not every_value
+        races["ignores_prior"] = not self._has_prior
         states, rivals = view.states_to_move(), self._rivals
         for worlds in budget.slices(stream, WORLDS_PER_SLICE):
             if run_race(states, worlds, self._player, rivals, self._scratch, races, values):

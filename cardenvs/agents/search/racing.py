@@ -39,6 +39,7 @@ RACE = np.dtype(
             ("contenders", np.int64),
             ("leader", np.int64),
             ("may_drop", np.int64),  # Not where every action's value is wanted.
+            ("ignores_prior", np.int64),
             ("worlds", np.int64),  # Those that were played in.
             ("likelihood", np.float64),  # Summed over all that were sampled.
             ("spread", np.float64),
@@ -62,7 +63,7 @@ def effective_worlds(race: Struct) -> float:
 @compiled
 def weight_of_evidence(race: Struct) -> float:
     worlds = effective_worlds(race)
-    return (1 - ANCHOR) * worlds / (worlds + PRIOR_WORLDS)
+    return 1.0 if race.ignores_prior else (1 - ANCHOR) * worlds / (worlds + PRIOR_WORLDS)
 
 
 @compiled
@@ -127,7 +128,7 @@ def run_race(
 ) -> bool:
     """Add worlds to the race of `views[0]`, and write `values`: (actions,). True once decided.
 
-    `races` holds one RACE, which starts as zeros but for `spread` and `may_drop`.
+    `races` holds one RACE, which starts as zeros but for `spread` and its two switches.
     """
     view, world, trial, race = views[0], scratch.world[0], scratch.trial[0], races[0]
     if worlds.first == 0:
