@@ -17,7 +17,7 @@ LADDERS = {
     for game, simulations in {"369": 200, "66": 1000}.items()
 }
 TABLES = [f"369:players={players}" for players in (3, 4, 5)]
-PRESETS = ["66:rules=standard", "66:rules=santase"]
+PRESETS = [f"66:rules={rules}" for rules in ("standard", "santase", "schnapsen")]
 DEALS = {"369": 900, "66": 5000}
 TIMED_DEALS = {3: 1080, 4: 1920, 5: 5000}  # More where the margin is smaller.
 
@@ -77,10 +77,15 @@ def exploit_net():
     holes("66", ["net"])
 
 
+def exploit_presets():
+    for game in PRESETS[1:]:
+        holes(game, ["net"])
+
+
 def exploit_others():
     holes("66", ["random", "heuristic"], deals=200)
     holes("369", ["random", "heuristic", "net"], deals=80)
 
 
 if __name__ == "__main__":
-    run_parts(rungs, field, more, exploit_net, exploit_others)
+    run_parts(rungs, field, more, exploit_net, exploit_presets, exploit_others)

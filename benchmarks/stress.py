@@ -102,7 +102,7 @@ def features():
             for method, more in {"ppo": {}, "lookahead": {}, "clone": {"teacher": "net"}}.items():
                 train(game, Path(name, method), method=method, **tiny, **more)
             if game.startswith("369"):
-                study_agents(game, ["heuristic"], deals=90, judged_deals=2, jobs=1)
+                study_agents(game, ["heuristic"], deals=300, judged_deals=2, jobs=1)
         print(f"{game}: every feature stayed in bounds", flush=True)
 
 

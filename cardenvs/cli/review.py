@@ -14,7 +14,7 @@ def review(
     judge: Annotated[
         str | None,
         typer.Option(
-            help="Default: champion, or ismcts where no net knows the rules. A bot without values shows where it differs."
+            help="Default: champion or ismcts. A bot without values shows where it differs."
         ),
     ] = None,
     agent: Annotated[
