@@ -11,16 +11,21 @@ from cardenvs.core.types import Ints, Structs
 Array = TypeVar("Array", bound=NDArray[Any])
 
 
+def empty(count: int, dtype: np.dtype[Any]) -> Structs:
+    """`np.empty`, like `view`, spends microseconds on a look at every field."""
+    return np.frombuffer(np.empty(count * dtype.itemsize, np.uint8), dtype)
+
+
 def as_bytes(structs: Structs) -> NDArray[np.uint8]:
     return structs.view(np.uint8).reshape(len(structs), structs.itemsize)
 
 
 def clone(structs: Structs) -> Structs:
-    return structs.view(np.uint8).copy().view(structs.dtype)
+    return np.frombuffer(structs.view(np.uint8).copy(), structs.dtype)
 
 
 def gather(structs: Structs, rows: Ints) -> Structs:
-    return as_bytes(structs).take(rows, axis=0).reshape(-1).view(structs.dtype)
+    return np.frombuffer(as_bytes(structs).take(rows, axis=0), structs.dtype)
 
 
 def read_only(array: Array) -> Array:

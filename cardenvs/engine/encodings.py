@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from cardenvs.core.structs import empty
 from cardenvs.core.types import Bits, Ints, States
 from cardenvs.engine import reading
 from cardenvs.engine.templates import kernels_for
@@ -24,7 +25,7 @@ def action_masks(game: Game, states: States, seats: Ints) -> Bits:
 
 def histories(game: Game, states: States, seats: Ints) -> Bits:
     out = np.empty((len(states), game.history_size), np.int8)
-    kernels_for(game)[reading.write_histories](states, seats, np.empty(1, states.dtype), out)
+    kernels_for(game)[reading.write_histories](states, seats, empty(1, states.dtype), out)
     return out
 
 

@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from cardenvs.core.structs import empty
 from cardenvs.core.types import Ints, State, States
 from cardenvs.engine import transitions
 from cardenvs.engine.pasts import rewound
@@ -63,7 +64,7 @@ class EventLog:
 
     def _tell_moves(self, states: States, rows: Ints, tables: list[int], actions: Ints) -> None:
         game, notes = self._game, np.empty((len(rows), DRAWN + self._game.players), np.int64)
-        scratch = np.empty(1, states.dtype)
+        scratch = empty(1, states.dtype)
         kernels_for(game)[transitions.move_noting](states, rows, actions, scratch, notes)
         for table, action, note in zip(tables, actions.tolist(), notes.tolist(), strict=True):
             for seat, story in self._stories[table].items():

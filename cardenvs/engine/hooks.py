@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from cardenvs.core.compiler.direct_calls import direct
-from cardenvs.core.structs import read_only
+from cardenvs.core.structs import empty, read_only
 from cardenvs.core.types import Bits, Ints, Rewards, States
 from cardenvs.engine import stepping, transitions
 from cardenvs.engine.built_in_hooks import WEIGHTS
@@ -68,7 +68,7 @@ class Hooks:
 
     def from_python_at_one_table(self, states: States, action: int, chosen: Bits) -> list[float]:
         """By seat. It checks the move. At this size lists are quicker than arrays."""
-        game, stages = self._game, np.empty((len(STAGES), 1), states.dtype)
+        game, stages = self._game, empty(len(STAGES), states.dtype)[:, np.newaxis]
         mover = direct[self._kernels[transitions.preview_one]](states, action, chosen, stages)
         if mover == NOBODY:
             refuse(game, states[0], action)

@@ -15,7 +15,7 @@ from cardenvs.core.checks import one_of, whole_number
 from cardenvs.core.compiler.direct_calls import direct
 from cardenvs.core.errors import OptionError, OutOfOrderError
 from cardenvs.core.streams import key_from
-from cardenvs.core.structs import clone, gather, read_only, writable
+from cardenvs.core.structs import clone, empty, gather, read_only, writable
 from cardenvs.core.text import counted
 from cardenvs.core.thread_safety import Lock
 from cardenvs.core.types import Bits, Flags, Ints, Key, Rewards, Scores, States
@@ -33,7 +33,7 @@ from cardenvs.render.text import scene_text
 
 
 def views_of(game: Game, states: States, rows: Ints, seat: int, single: bool = False) -> View:
-    views, rows = np.empty(len(rows), states.dtype), np.ascontiguousarray(rows, np.int64)
+    views, rows = empty(len(rows), states.dtype), np.ascontiguousarray(rows, np.int64)
     all_to_move = direct[kernels_for(game)[reading.make_views]](
         np.ascontiguousarray(states), rows, seat, views
     )
@@ -258,7 +258,7 @@ class View(_Tables):
         return Worlds._holding(self.game, self.sampled_with(key_from(rng), count))
 
     def sampled_with(self, key: Key, count: int) -> States:
-        worlds = np.empty(len(self) * count, self._states.dtype)
+        worlds = empty(len(self) * count, self._states.dtype)
         sampler = np.empty(self.game.code.SAMPLER_SIZE)
         direct[kernels_for(self.game)[reading.sample]](self._states, count, key, sampler, worlds)
         return worlds
