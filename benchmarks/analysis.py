@@ -63,12 +63,10 @@ def solver():
     worlds = endings(5, 2000)
     (rate,) = rates({5: lambda: len(solve_endings(worlds).doomed)}).values()
     print(f"Five-trick endings: {per_second(rate)} a second")
-    for tricks_left in range(7, 14):
+    for tricks_left in range(7, 11):
         worlds = endings(tricks_left, 15)
         times = [seconds(solve_endings, worlds[row : row + 1]) for row in range(len(worlds))]
         print(f"{tricks_left} tricks: median {np.median(times):.3f} s, most {max(times):.3f} s")
-        if np.median(times) > 0.25:
-            break
 
 
 def study():
