@@ -273,5 +273,5 @@ print(open("/proc/self/status").read().partition("VmHWM:")[2].split()[0])
 """
     for name, blocks in ("warm", 2), ("few", 60), ("many", 600):
         run_arena("369", ["random"], blocks=blocks, out=name)
-    _, few, many = (int(python(code, name)) for name in ("warm", "few", "many"))
+    _, few, many = (int(python(code, name).split()[-1]) for name in ("warm", "few", "many"))
     assert many < few + 50_000  # In kB. The arrays of the larger come to 330,000.

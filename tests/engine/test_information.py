@@ -89,10 +89,10 @@ NOT_IN_AN_OBSERVATION = {
     *("key", "match", "chosen_deals", "viewer", "players", "spare", "moves", "move_count"),
     *("points", "deal_over", "match_over", "deal", "max_deals"),
     *("hand_size", "penalty_counts", "turned", "stock", "penalty_factor"),
-    *PRESETS["standard"],
+    *(*PRESETS["standard"], "has_stakes"),
     *("dealt", "drawn"),  # The history has these.
 }
-DERIVED = {"369": {"player", "leader"}, "66": {"stock_open"}}
+DERIVED = {"369": {"player", "leader"}, "66": {"stock_open", "lowest_trump"}}
 
 
 @every_configuration
