@@ -1,6 +1,6 @@
 """The strength of the bots: `python benchmarks/ladder.py [PART...]`.
 
-It takes about half an hour. `field` is against the clock, so it needs an idle machine.
+It takes about an hour. `field` is against the clock, so it needs an idle machine.
 """
 
 import itertools
@@ -19,7 +19,7 @@ LADDERS = {
 TABLES = [f"369:players={players}" for players in (3, 4, 5)]
 PRESETS = [f"66:rules={rules}" for rules in ("standard", "santase", "schnapsen")]
 DEALS = {"369": 900, "66": 5000}
-TIMED_DEALS = {3: 1080, 4: 1920, 5: 5000}  # More where the margin is smaller.
+TIMED_DEALS = {3: 3240, 4: 1920, 5: 5000}
 
 
 def duel(game, agent, field, **length):
