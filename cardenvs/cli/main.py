@@ -1,6 +1,5 @@
 """The `cardenvs` command."""
 
-import importlib.metadata
 import io
 import signal
 import sys
@@ -34,6 +33,8 @@ for command in arena, review, advise, exploit, train, compare, study, play, repl
 
 def _print_version(asked: bool) -> None:
     if asked:
+        import importlib.metadata  # It would slow the start of every command.
+
         print("cardenvs", importlib.metadata.version("cardenvs"))
         raise typer.Exit
 

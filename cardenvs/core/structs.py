@@ -45,4 +45,4 @@ def writable(attributes: dict[str, Any]) -> dict[str, Any]:
 
 
 def join(parts: Sequence[Structs]) -> Structs:
-    return np.concatenate([part.view(np.uint8) for part in parts]).view(parts[0].dtype)
+    return np.frombuffer(np.concatenate([part.view(np.uint8) for part in parts]), parts[0].dtype)

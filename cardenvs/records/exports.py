@@ -50,7 +50,7 @@ def learning_arrays(records: Iterable[MatchRecord], reward: str = "score") -> Co
     """
     games, states, labels = zip(*_labelled(records, reward), strict=True)
     columns = {name: np.concatenate([part[name] for part in labels]) for name in labels[0]}
-    return _encoded(games[0], join(states) if states[1:] else states[0], columns)
+    return _encoded(games[0], join(states), columns)
 
 
 def learning_parts(records: Iterable[MatchRecord], reward: str = "score") -> Iterator[Columns]:

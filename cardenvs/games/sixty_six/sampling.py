@@ -21,13 +21,8 @@ from cardenvs.games.state import NO_CARD
 
 SAMPLER_SIZE = 0
 # By a seat's `drawn` and a place in the stock: 0 where it drew, else NO_CARD, which is all ones.
-_ERASERS = np.array(
-    [
-        [0 if drawn >> depth & 1 else NO_CARD for depth in reversed(range(STOCK_SIZE))]
-        for drawn in range(1 << STOCK_SIZE)
-    ],
-    np.int8,
-)
+_DREW = np.arange(1 << STOCK_SIZE)[:, np.newaxis] >> np.arange(STOCK_SIZE)[::-1] & 1
+_ERASERS = np.where(_DREW, 0, NO_CARD).astype(np.int8)
 
 
 @compiled
