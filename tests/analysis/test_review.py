@@ -16,6 +16,7 @@ from typer.testing import CliRunner
 
 import cardenvs
 from cardenvs import OptionError, OutOfOrderError, position
+from cardenvs.analysis.judge import Judge
 from cardenvs.arena import decisions_table, learning_arrays, moves_table, run_arena
 from cardenvs.cli.main import app
 
@@ -125,6 +126,17 @@ def test_a_certain_loss_has_its_full_value_at_any_budget():
         for count in (10, 300)
     )
     assert few.value == pytest.approx(many.value, abs=0.1) and many.value < -0.8
+
+
+def test_the_gain_that_a_review_reports_does_not_shrink_with_the_budget():
+    view = position("66:rules=schnapsen,max_deals=1", **PUZZLE)
+    states = view.sampled_with(0, 100)
+    played, better = (np.full(len(states), view.game.action(name)) for name in ("KS", "TD"))
+    few, many = (
+        Judge(f"champion:worlds={count}", view.game).gains(states, played, better).mean()
+        for count in (10, 300)
+    )
+    assert few == pytest.approx(many, abs=0.15) and many > 1.8
 
 
 def test_advice_places_the_cards_as_its_judge_does():
