@@ -11,6 +11,7 @@ import pettingzoo
 from cardenvs.core.errors import (
     BotError,
     CardEnvsError,
+    DivergenceError,
     HookError,
     IllegalActionError,
     MalformedActionError,
@@ -47,6 +48,7 @@ __all__ = [
     "BotError",
     "CardEnv",
     "CardEnvsError",
+    "DivergenceError",
     "Game",
     "HookError",
     "IllegalActionError",

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 import cardenvs
+from cardenvs.arena import run_arena
 from cardenvs.core.structs import clone
 from cardenvs.games import GAMES
 
@@ -111,3 +112,17 @@ def alive(pid):
         return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
     except (FileNotFoundError, ProcessLookupError):
         return False
+
+
+def write(name, text):
+    Path(name).parent.mkdir(parents=True, exist_ok=True)
+    Path(name).write_text(text)
+
+
+def duel(bot, blocks=12, **options):
+    agents = {"bot": bot, "other": "heuristic"}
+    return run_arena("66", agents, blocks=blocks, max_deals=1, **options)
+
+
+def margin(result, name="bot"):
+    return result.standings.set_index("agent").margin[name]

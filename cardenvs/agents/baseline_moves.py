@@ -1,5 +1,6 @@
 """The baselines' loops. A template."""
 
+from cardenvs.core.compiler.intrinsics import lowest
 from cardenvs.core.compiler.jit import compiled, kernel
 from cardenvs.core.streams import draw
 from cardenvs.core.types import Bitboard, Ints, Key, State, States
@@ -8,7 +9,7 @@ from cardenvs.engine.actions import random_action
 from cardenvs.engine.placeholders import game
 
 # A baseline as a number, for other kernels. Any other is a random player's skipped actions.
-NO_BASELINE, HEURISTIC = -1, -2
+NO_BASELINE, HEURISTIC, FIRST_LEGAL = -1, -2, -3
 
 
 @compiled
@@ -16,6 +17,8 @@ def move(s: State, baseline: int, glimpse: State, random: Key) -> int:
     """For the seat to move. `glimpse` is scratch."""
     if baseline == HEURISTIC:
         return flow.heuristic_move(s, glimpse)
+    if baseline == FIRST_LEGAL:
+        return lowest(game.legal(s))
     return random_action(game.legal(s), baseline, random)
 
 

@@ -7,20 +7,29 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TypeAlias
 
-from cardenvs.core.errors import CardEnvsError
+from cardenvs.core.errors import BotError, CardEnvsError
 
-Answer: TypeAlias = int | BaseException
+Answer: TypeAlias = int | Exception
 """An action, which may yet be illegal, or what went wrong instead."""
 
-FAULTS = (Exception, SystemExit)
+Faults = dict[int, Exception]
+"""By place among the tables that were asked about."""
+
 _LONGEST_CAUSE, _LONGEST_TRACEBACK = 600, 20_000
 _OUR_CODE = f"{Path(__file__).parent.parent}{os.sep}"
 
 
 def despite_faults(call: Callable[[], object]) -> None:
     """For calls into a bot where no move depends on the outcome."""
-    with contextlib.suppress(*FAULTS):
+    with contextlib.suppress(Exception):
         call()
+
+
+def blamed(name: str, fault: Exception) -> BotError:
+    """The error to raise where a fault cannot be a forfeit."""
+    error = BotError(f"{name} {describe(fault)}")
+    error.add_note(traceback_of(fault))
+    return error
 
 
 def describe(fault: BaseException) -> str:

@@ -18,7 +18,7 @@ class Misinformed(Agent):
 
     def __getattr__(self, name: str) -> Any:
         """It has `values` or `probabilities` if the agent has."""
-        if name not in ("values", "probabilities"):
+        if name not in ("values", "plain_values", "probabilities"):
             raise AttributeError(name)
         return functools.partial(self._ask, getattr(self.agent, name))
 
@@ -37,3 +37,8 @@ class Misinformed(Agent):
     def _ask(self, method: Callable[[View], Any], view: View) -> Any:
         check_view(view)
         return method(view.as_if(**self._beliefs))
+
+
+def unwrapped(agent: Agent) -> Agent:
+    """The agent that makes the moves."""
+    return agent.agent if isinstance(agent, Misinformed) else agent

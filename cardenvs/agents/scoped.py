@@ -32,7 +32,7 @@ class ScopedAgent(Agent):
             raise AttributeError(name)
         found = getattr(self.agent, name)
         is_method = getattr(found, "__self__", None) is self.agent
-        return ScopedCall(found, self.scope, None) if is_method else found
+        return ScopedCall(found, self.scope) if is_method else found
 
     def __setattr__(self, name: str, value: Any) -> None:
         setattr(self.agent, name, value)

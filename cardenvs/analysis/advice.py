@@ -7,7 +7,7 @@ import pandas as pd
 
 from cardenvs.agents.agent import check_view
 from cardenvs.agents.players.specs import AgentSpec, strongest
-from cardenvs.analysis.judge import LOOKS, Judge, with_intervals
+from cardenvs.analysis.judge import Judge, with_intervals
 from cardenvs.core.errors import OptionError, OutOfOrderError
 from cardenvs.core.streams import key_for
 from cardenvs.core.types import Floats, States
@@ -50,8 +50,7 @@ def advise(view: View, judge: AgentSpec | None = None, seed: int = 0) -> Advice:
         cause = "the deal is over" if s.deal_over else f"player_{s.player} is to move"
         raise OutOfOrderError(f"player_{view.seat} has nothing to choose: {cause}")
     chosen = Judge(judge or strongest(view.game, JUDGE_WORLDS), view.game, seed)
-    looks = np.array([chosen.values_in(view, to_report=True) for _ in range(LOOKS)])
-    estimates = with_intervals(looks[:, view.action_mask != 0])
+    estimates = with_intervals(chosen.looks(view.states_to_move())[:, 0, view.action_mask != 0])
     figures = dict(zip(("value", "low", "high"), estimates, strict=True))
     values = pd.DataFrame({"action": [*map(str, view.legal)], **figures})
     key = key_for(seed, "beliefs")

@@ -11,12 +11,14 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from cardenvs.agents.networks.models import Model
-from cardenvs.analysis.run_files import CURVE, MODEL
+from cardenvs.agents.players.specs import plays_the_shipped_net
+from cardenvs.analysis.run_files import CURVE, JUDGE, MODEL, shipped_net_of
 from cardenvs.arena.results import unit_of
 from cardenvs.arena.statistics import mean_of, unpaired_difference
 from cardenvs.core.checks import one_of, whole_number
 from cardenvs.core.errors import OptionError, RunFolderError
 from cardenvs.core.files import users_path, write_atomically
+from cardenvs.core.run_folders import changed_settings, stored_settings, stored_versions
 from cardenvs.games.protocol import Game
 from cardenvs.records.csv_files import read_csv, write_csv
 from cardenvs.render.plots import as_text, png_bytes
@@ -25,6 +27,7 @@ PANELS = {"points": "Points a {unit}", "margin": "Margin a {unit}", "wins": "Sha
 MAX_GROUPS = 20
 _AXES = {"steps": ("Million steps", 1e6), "seconds": ("Minutes", 60)}
 _POINTS = 21
+_MAY_DIFFER_IN_A_GROUP = ("format", "seed", "steps", "minutes", "judges", "evaluation_matches")
 Folders = Sequence[str | os.PathLike[str]]
 
 
@@ -39,12 +42,14 @@ class Comparison:
             its `low` and `high`, and the number of `runs`.
         final: The same for the runs' last evaluations, with the `difference` from the first
             group, and that difference's `difference_low` and `difference_high`.
+        notes: Any judges that were left out, and why.
     """
 
     game: Game
     by: str
     curves: pd.DataFrame
     final: pd.DataFrame
+    notes: Sequence[str] = ()
 
     def figure(self) -> Figure:
         """A panel for each judge and metric, with a line and a band for each group."""
@@ -79,7 +84,8 @@ def compare_runs(
         out: A folder for `comparison.png`, `curves.csv` and `final.csv`.
 
     Raises:
-        OptionError: If a folder is no finished run, or the runs share no game or no judge.
+        OptionError: If a folder is no finished run, the runs of a group differ in more than their
+            seeds and budgets, or the runs share no game or no version of a judge.
     """
     one_of("axis", by, _AXES)
     if not isinstance(groups, Mapping):
@@ -87,13 +93,12 @@ def compare_runs(
     whole_number("The number of groups", len(groups), 1, MAX_GROUPS)
     runs = {name: [*map(_read, distinct_runs(name, groups[name]))] for name in groups}
     every = [run for group in runs.values() for run in group]
-    game, first = every[0]
+    game = every[0][0]
     for other, _ in every:
         if other != game:
             raise OptionError(f"Runs of {game} cannot be compared with runs of {other}")
-    judges = [j for j in first.opponent.unique() if all(j in set(c.opponent) for _, c in every)]
-    if not judges:
-        raise OptionError("The runs have no judge in common")
+    folders = [users_path(folder) for group in groups.values() for folder in group]
+    judges, notes = _common_judges(folders, [curve for _, curve in every])
 
     curves, final = [], []
     for judge, metric in itertools.product(judges, PANELS):
@@ -111,7 +116,7 @@ def compare_runs(
             names = "difference", "difference_low", "difference_high"
             final.append(where | _mean(last) | dict(zip(names, gap, strict=True)))
             baseline = last if baseline is None else baseline
-    comparison = Comparison(game, by, pd.DataFrame(curves), pd.DataFrame(final))
+    comparison = Comparison(game, by, pd.DataFrame(curves), pd.DataFrame(final), notes)
     if out is not None:
         (folder := users_path(out)).mkdir(parents=True, exist_ok=True)
         write_csv(folder / "curves.csv", comparison.curves)
@@ -125,7 +130,58 @@ def distinct_runs(name: str, folders: Folders) -> Folders:
         raise OptionError(f"{name} must be a list of one or more training runs' folders")
     if len({users_path(folder).resolve() for folder in folders}) < len(folders):
         raise OptionError(f"{name} names a run twice, which would count it as two")
+    _refuse_other_experiments(name, folders)
     return folders
+
+
+def _refuse_other_experiments(group: str, folders: Folders) -> None:
+    """The runs of a group are taken for repeats of one experiment."""
+    paths = [*map(users_path, folders)]
+    for first, other in itertools.pairwise(paths):
+        then, now = (stored_settings(path) for path in (first, other))
+        # Each seed may start from weights of its own.
+        own_weights = ["init"] if then.get("init") and now.get("init") else []
+        exempt = [*_MAY_DIFFER_IN_A_GROUP, *own_weights]
+        changes = changed_settings(then, now, exempt) if then and now else {}
+        differences = [f"{name} is {a} and {b}" for name, (a, b) in changes.items()]
+        differences += [
+            f"{name} is another version"
+            for name in _of_other_versions(first, other)
+            if name != "init" and not name.startswith(JUDGE)
+        ]
+        if differences:
+            raise OptionError(
+                f"{first} and {other} are not seeds of one experiment: {'; '.join(differences)}. "
+                f"Take one of them out of the group {group}."
+            )
+
+
+def _of_other_versions(first: Path, second: Path) -> list[str]:
+    """The players and hooks that both runs name, and that were not the same in both."""
+    ours, theirs = stored_versions(first), stored_versions(second)
+    if ours and theirs:
+        return [name for name in ours if name in theirs and ours[name].change_to(theirs[name])]
+    older = [stored_settings(path).get("fingerprints", {}) for path in (first, second)]
+    return [name for name in older[0] if older[1].get(name, older[0][name]) != older[0][name]]
+
+
+def _common_judges(folders: list[Path], curves: list[pd.DataFrame]) -> tuple[list[str], list[str]]:
+    """The judges that all the runs were measured against, and notes on any that are left out."""
+    judges = [j for j in curves[0].opponent.unique() if all(j in {*c.opponent} for c in curves)]
+    for first, other in itertools.combinations(folders, 2):
+        for name in _of_other_versions(first, other):
+            if name.startswith(JUDGE) and name.removeprefix(JUDGE) in judges:
+                raise OptionError(
+                    f"{first} and {other} were measured by different versions of {name}"
+                )
+    nets = {*map(shipped_net_of, folders)}
+    left_out = [judge for judge in judges if len(nets) > 1 and plays_the_shipped_net(judge)]
+    if judges == left_out:
+        raise OptionError("The runs have no judge in common")
+    notes = [
+        f"{judge} is left out, since the runs met it in different releases." for judge in left_out
+    ]
+    return [judge for judge in judges if judge not in left_out], notes
 
 
 def _read(run: str | os.PathLike[str]) -> tuple[Game, pd.DataFrame]:

@@ -1,98 +1,108 @@
-"""A bot's opinion of moves. It sees only what each mover could."""
+"""A bot's opinion of moves. Every tool that puts a figure on a move gets it here.
 
-from typing import Any, NamedTuple
+The judge sees only what the mover could. Each of its looks at a position has a seed that comes from
+the position, so a move has the same figure in a review, a replay, a hint and a study.
+"""
+
+import zlib
+from collections.abc import Iterator
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
-from cardenvs.agents.faults import describe, traceback_of
-from cardenvs.agents.players.kinds import BuiltInPlayer
+from cardenvs.agents.player import Player
 from cardenvs.agents.players.seating import seated
 from cardenvs.agents.players.specs import AgentSpec, parse_player
+from cardenvs.agents.probes import SEED, has_memory
 from cardenvs.agents.search.champion import ChampionAgent
-from cardenvs.core.errors import BotError, OptionError
+from cardenvs.agents.seat import Seat
+from cardenvs.core.errors import OptionError
+from cardenvs.core.global_generators import seed_global_generators
 from cardenvs.core.streams import seed_for
 from cardenvs.core.structs import gather
 from cardenvs.core.types import Floats, Ints, Key, States
 from cardenvs.engine.views import View, views_of
 from cardenvs.games.protocol import Game
 from cardenvs.games.state import NOBODY
-from cardenvs.tables.turns import ask_about
 
 LOOKS = 8
 """How many fresh estimates an interval rests on."""
 SMALLEST_LOSS = 0.005  # Less would be shown as 0.00.
+_TO_CHOOSE, _TO_MEASURE = -2, -1  # The looks that come before those of an interval.
 
 
 class Verdicts(NamedTuple):
-    """For each move that was judged."""
+    """A row for each move that was judged."""
 
     better: Ints
     """The judge's own choice."""
     losses: Floats
     """What that would have gained. Noise can make it negative, but it is right on average."""
+    values: Floats
+    """(moves, actions). The estimates that the losses come from, or NaN where none was made."""
 
 
 class Judge:
     def __init__(
         self, spec: AgentSpec, game: Game, seed: int = 0, *, needs_values: bool = True
     ) -> None:
-        self.player, self._seed = parse_player(spec, game), seed
-        self.name, self._game = self.player.name, game
-        self._agent: Any = self.player.agent(seed)
-        self._measurer: Any = self._agent
-        if isinstance(self.player, BuiltInPlayer) and self.player.kind == "champion":
-            # Its prior helps it to pick a move, but would pull a figure towards the net's guess.
-            self._measurer = self.player.agent(seed_for(seed, "measures"), prior=False)
-        self.has_values = hasattr(self._agent, "values")
-        if needs_values and not self.has_values:
-            raise OptionError(f"{self.name} has no values: choose a search, such as champion")
-        self.unit = game.unit
-        """Of its values. Those of the `match` objective are on the same scale."""
+        self.player: Player = parse_player(spec, game)
+        self.name, self.game, self._seed = self.player.name, game, seed
+        with seated([self.player], [SEED]) as (seat,):
+            self.has_values = seat.has_values
+            if needs_values and not self.has_values:
+                raise OptionError(f"{self.name} has no values: choose a search, such as champion")
+            if has_memory(seat, Seat.values if self.has_values else Seat.moves):
+                raise OptionError(
+                    f"{self.name} cannot judge, because it has memory: its answer depends on the "
+                    "turns that it was shown before, and a judge is asked about positions out of "
+                    "order. Let it work everything out from its view."
+                )
 
-    def values(self, states: States, *, to_report: bool = False) -> Floats:
-        """(states, actions), with NaN for illegal actions."""
-        views = views_of(self._game, states, np.arange(len(states)), NOBODY)
-        if isinstance(self.player, BuiltInPlayer):
-            return self.values_in(views, to_report=to_report)
-        values = np.array([self.values_in(view, to_report=to_report) for view in views], float)
-        return values.reshape(len(states), len(self._game.action_names))
+    def verdicts(self, states: States, played: Ints, every_value: bool = False) -> Verdicts:
+        """The best of many noisy values is too high, so each loss comes from a second look."""
+        rows, values = np.arange(len(states)), np.full(self._shape(states), np.nan)
+        with seated([self.player], [self._seed]) as (seat,):
+            if not self.has_values:
+                better = np.array([seat.moves(each)[0] for each in self._seeding(seat, states, 0)])
+                return Verdicts(
+                    better.astype(np.int64), np.where(better == played, 0, np.nan), values
+                )
+            first = self._look(seat, states, _TO_CHOOSE)
+            better = np.nanargmax(first, axis=1)
+            better = np.where(first[rows, better] > first[rows, played], better, played)
+            wanted = np.flatnonzero(every_value | (better != played))
+            values[wanted] = self._look(seat, gather(states, wanted), _TO_MEASURE)
+        losses = np.where(better == played, 0, values[rows, better] - values[rows, played])
+        return Verdicts(better, losses, values)
 
-    def values_in(self, view: View, *, to_report: bool = False) -> Floats:
-        """Those to report are noisier than those to choose by, but right on average."""
-        agent = self._measurer if to_report else self._agent
-        return np.where(view.action_mask, agent.values(view), np.nan)
+    def looks(self, states: States) -> Floats:
+        """Fresh estimates, for figures with intervals: (LOOKS, states, actions)."""
+        with seated([self.player], [self._seed]) as (seat,):
+            return np.array([self._look(seat, states, look) for look in range(LOOKS)])
 
     def likelihoods(self, view: View, key: Key, count: int) -> Floats | None:
-        """Of the worlds `view.sampled_with(key, count)`, unless it takes them all as equal."""
-        agent = self._agent
+        """The weights of `view.sampled_with(key, count)`, or None if it takes them all as equal."""
+        agent = None if self.player.runs_users_python else self.player.agent(self._seed)
         return agent.likelihoods(view, key, count) if isinstance(agent, ChampionAgent) else None
 
-    def verdicts(self, states: States, played: Ints) -> Verdicts:
-        """The best of many noisy values is too high, so each loss comes from a second look."""
-        if not self.has_values:
-            better = self.moves(states)
-            return Verdicts(better, np.where(better == played, 0, np.nan))
-        values, rows = self.values(states), np.arange(len(states))
-        better = np.nanargmax(values, axis=1)
-        better = np.where(values[rows, better] > values[rows, played], better, played)
-        losses, doubted = np.zeros(len(states)), np.flatnonzero(better != played)
-        losses[doubted] = self.gains(gather(states, doubted), played[doubted], better[doubted])
-        return Verdicts(better, losses)
+    def _look(self, seat: Seat, states: States, look: int) -> Floats:
+        values = partial(seat.values, to_report=look != _TO_CHOOSE)
+        found = [values(each) for each in self._seeding(seat, states, look)]
+        return np.reshape(found, self._shape(states))
 
-    def gains(self, states: States, played: Ints, better: Ints) -> Floats:
-        """A fresh estimate of what each better move gains."""
-        values, rows = self.values(states, to_report=True), np.arange(len(states))
-        gains: Floats = values[rows, better] - values[rows, played]
-        return gains
+    def _seeding(self, seat: Seat, states: States, look: int) -> Iterator[States]:
+        """Each position in turn, with the judge seeded by what the mover knows there."""
+        views = views_of(self.game, states, np.arange(len(states)), NOBODY)
+        for row, observation in enumerate(views.observation):
+            seat.reseed(seed := seed_for(self._seed, "judge", look, zlib.crc32(observation)))
+            if self.player.runs_users_python:
+                seed_global_generators(seed)
+            yield states[row : row + 1]
 
-    def moves(self, states: States) -> Ints:
-        with seated([self.player], [self._seed]) as (occupant,):
-            actions, faults = ask_about(occupant, self._game, states)
-        for fault in faults.values():
-            error = BotError(f"The judge {self.name} {describe(fault)}")
-            error.add_note(traceback_of(fault))
-            raise error
-        return actions
+    def _shape(self, states: States) -> tuple[int, int]:
+        return len(states), len(self.game.action_names)
 
 
 def with_intervals(looks: Floats) -> Floats:

@@ -3,25 +3,29 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from cardenvs.agents.players.kinds import Player
-from cardenvs.analysis.judge import LOOKS, SMALLEST_LOSS, Judge, Verdicts, with_intervals
+from cardenvs.analysis.judge import SMALLEST_LOSS, Judge, with_intervals
 from cardenvs.arena.statistics import mean_of
 from cardenvs.arena.workers import Workers
 from cardenvs.core.errors import RecordError
-from cardenvs.core.streams import seed_for
 from cardenvs.core.structs import gather, join
-from cardenvs.core.types import Ints, States
+from cardenvs.core.types import Floats, States
 from cardenvs.games.state import MAX_DEALS
 from cardenvs.records.decisions import Decisions
 
-MIN_DEALS_FOR_AN_INTERVAL = 10
+MOVES_LISTED, MIN_DEALS_FOR_AN_INTERVAL = 10, 10
 _SUSPECTS_A_PLACE = 3
 _A_DEAL = ["agent", "cards", "match", "deal", "seat"]
+
+
+class Worst(NamedTuple):
+    moves: pd.DataFrame
+    values: Floats
+    """(moves, actions). The means of the fresh estimates."""
 
 
 @dataclass(frozen=True)
@@ -30,6 +34,8 @@ class JudgedMoves:
     decisions: pd.DataFrame
     """A row for each choice, with `better` and `loss`."""
     states: States
+    values: Floats
+    """(choices, actions). The estimates that the losses come from."""
     deals: pd.DataFrame
     """A row for each seat of each deal, even where it had no choice."""
 
@@ -58,64 +64,57 @@ class JudgedMoves:
         parts["loss"] = parts.loss if self.judge.has_values else np.nan
         return parts.sort_values(["agent", order], ascending=[True, False], ignore_index=True)
 
-    def worst(self, listed: int) -> pd.DataFrame:
-        """Each agent's largest losses, if fresh estimates confirm them; without values, its first
-        differences."""
-        moves, game = self.decisions, self.judge.player.game
+    def worst(self, listed: int) -> Worst:
+        """Each agent's largest losses that fresh estimates confirm, or its first differences."""
+        moves, game, values = self.decisions, self.judge.game, self.values.copy()
         if not self.judge.has_values:
             found = moves[moves.action != moves.better].assign(low=np.nan, high=np.nan)
         else:
-            by_loss = moves[moves.loss > SMALLEST_LOSS].sort_values(
-                "loss", ascending=False, kind="stable"
-            )
-            found = by_loss.groupby("agent").head(_SUSPECTS_A_PLACE * listed)
-            states = gather(self.states, found.index.to_numpy())
+            found = _largest_first(moves[moves.loss > SMALLEST_LOSS])
+            found = found.groupby("agent").head(_SUSPECTS_A_PLACE * listed)
+            looks = self.judge.looks(gather(self.states, found.index.to_numpy()))
             played, better = (
-                np.array([*map(game.action, found[c])], np.int64) for c in ("action", "better")
+                looks[:, np.arange(len(found)), np.array([*map(game.action, names)], np.int64)]
+                for names in (found.action, found.better)
             )
-            looks = np.array([self.judge.gains(states, played, better) for _ in range(LOOKS)])
-            found = found.assign(
-                **dict(zip(("loss", "low", "high"), with_intervals(looks), strict=True))
-            )
-            found = found[found.low > 0].sort_values("loss", ascending=False, kind="stable")
-        found = found.groupby("agent").head(listed)
-        return found.sort_values("agent", kind="stable", ignore_index=True)
+            loss, low, high = with_intervals(better - played)
+            values[found.index] = looks.mean(axis=0)
+            found = _largest_first(found.assign(loss=loss, low=low, high=high)[low > 0])
+        found = found.groupby("agent").head(listed).sort_values("agent", kind="stable")
+        return Worst(found.reset_index(drop=True), values[found.index])
+
+
+def _largest_first(moves: pd.DataFrame) -> pd.DataFrame:
+    return moves.sort_values("loss", ascending=False, kind="stable")
 
 
 def judge_moves(
     judge: Judge,
     parts: Iterable[Decisions],
-    seed: int,
     workers: Workers = Workers(),  # noqa: B008
     on_part: Callable[[int], object] = lambda deals: None,
+    every_value: bool = False,
 ) -> JudgedMoves:
-    """Each part is judged with a seed of its own, so the number of workers changes nothing."""
-    waiting, frames, states, deals = deque[Decisions](), [], [], []
+    """Judge the agents' own choices. `every_value` measures those that it agrees with too."""
+    waiting, frames, states, values, deals = deque[Decisions](), [], [], [], []
 
     def jobs() -> Iterator[tuple[Any, ...]]:
-        for number, part in enumerate(parts):
+        for part in parts:
             waiting.append(choices := part.choices())
             deals.append(_deals(part))
-            yield (
-                judge.player,
-                seed_for(seed, "judge", number),
-                choices.states,
-                choices.columns["action"],
-            )
+            yield judge, choices.states, choices.columns["action"], every_value
 
-    for better, losses in workers.run(_verdicts, jobs()):
+    for verdicts in workers.run(Judge.verdicts, jobs()):
         choices = waiting.popleft()
         names = np.array(choices.game.action_names, object)
-        frames.append(choices.frame().assign(better=names[better], loss=losses))
+        frames.append(choices.frame().assign(better=names[verdicts.better], loss=verdicts.losses))
         states.append(choices.states)
+        values.append(verdicts.values.astype(np.float32))
         on_part(len(np.unique(choices.end_of)))
     if not sum(map(len, frames)):
         raise RecordError("There are no choices to judge in these records")
-    return JudgedMoves(judge, pd.concat(frames, ignore_index=True), join(states), pd.concat(deals))
-
-
-def _verdicts(player: Player, seed: int, states: States, played: Ints) -> Verdicts:
-    return Judge(player, player.game, seed, needs_values=False).verdicts(states, played)
+    decisions = pd.concat(frames, ignore_index=True)
+    return JudgedMoves(judge, decisions, join(states), np.vstack(values), pd.concat(deals))
 
 
 def _deals(part: Decisions) -> pd.DataFrame:

@@ -1,20 +1,24 @@
 """A recorded match to look at: as a page, a picture or an animation."""
 
 import io
+import numbers
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 
 import markupsafe
+import pandas as pd
 
 from cardenvs.agents.players.specs import AgentSpec
-from cardenvs.analysis.judge import Judge
-from cardenvs.analysis.replay_mistakes import Mistake, checked
-from cardenvs.analysis.replay_page import ReplayPage
-from cardenvs.core.checks import real_number, whole_number
+from cardenvs.analysis.judge import Judge, ranked
+from cardenvs.analysis.judged_moves import MOVES_LISTED, judge_moves
+from cardenvs.analysis.replay_page import Mistake, ReplayPage
+from cardenvs.core.checks import real_number, shown, whole_number
 from cardenvs.core.errors import OptionError
 from cardenvs.core.files import users_path, write_atomically
 from cardenvs.engine.inputs import as_seat
+from cardenvs.engine.views import worlds_of
+from cardenvs.records.decisions import decisions_in
 from cardenvs.records.match_record import MatchRecord, Position, read_record
 from cardenvs.render.pages import html_page
 from cardenvs.render.picture import draw_scene, write_animation
@@ -23,6 +27,10 @@ from cardenvs.render.scene import Scene, distinct_names, scene_of
 __all__ = ["Mistake", "Replay"]
 
 _PAUSE_AFTER_A_DEAL = 4  # In moves.
+
+
+def mistakes_in(moves: pd.DataFrame) -> list[Mistake]:
+    return [Mistake(*row) for row in moves[list(Mistake._fields)].itertuples(index=False)]
 
 
 class Replay:
@@ -66,15 +74,15 @@ class Replay:
         self._mistakes = {}
         for mistake in mistakes:
             place = self._place(mistake.deal, mistake.move, "A mistake's ")
-            self._mistakes[place] = checked(game, self._positions[place], mistake)
+            self._mistakes[place] = self._checked(self._positions[place], mistake)
 
     @cached_property
     def page(self) -> str:
         """Self-contained HTML."""
         page = ReplayPage(self.record, self._positions, self._names)
         if self._judge:
-            page.add_opinion(self._judge)
-        page.mark(self._mistakes, self._judge_name, self.record.game.unit)
+            self._add_opinion(page, self._judge)
+        page.mark(self._mistakes, self._judge_name)
         return page.html(self._start, self._seat)
 
     def save(self, path: str | Path, seconds_a_move: float = 0.6) -> None:
@@ -94,6 +102,38 @@ class Replay:
 
     def _repr_html_(self) -> str:
         return html_page("cardenvs.analysis", "notebook.html", page=markupsafe.escape(self.page))
+
+    def _add_opinion(self, page: ReplayPage, judge: Judge) -> None:
+        """Show what a review of this match by that judge finds."""
+        parts = [*decisions_in([self.record])]
+        if not any(len(part.choices()) for part in parts):
+            page.show_values({}, judge.name)
+            return
+        judged = judge_moves(judge, parts, every_value=True)
+        worst = judged.worst(MOVES_LISTED)
+        places = {
+            (p.deal, int(p.states["move_count"][0])): n for n, p in enumerate(self._positions)
+        }
+        values = {
+            places[deal, move]: ranked(judge.game, row)
+            for moves, rows in ((judged.decisions, judged.values), worst)
+            for deal, move, row in zip(moves.deal, moves.move, rows, strict=True)
+        }
+        page.show_values(values, judge.name)
+        page.mark({places[each[:2]]: each for each in mistakes_in(worst.moves)}, judge.name)
+
+    def _checked(self, position: Position, mistake: Mistake) -> Mistake:
+        """Name its move as the game does. An illegal one might give away a hidden card."""
+        game, where = self.record.game, f"The mistake at deal {mistake.deal}, move {mistake.move}"
+        if position.action is None:
+            raise OptionError(f"{where} is after the deal's last move")
+        name = game.action_names[better := game.action(mistake.better)]
+        if not worlds_of(game, position.states).action_mask[0, better]:
+            raise OptionError(f"{where} prefers {name}, which is not legal there")
+        for figure in mistake.loss, mistake.low, mistake.high:
+            if not isinstance(figure, numbers.Real):
+                raise OptionError(f"{where} must have numbers for its loss, not {shown(figure)}")
+        return mistake._replace(better=name)
 
     def _place(self, deal: int, move: int, whose: str = "") -> int:
         deal = whole_number(f"{whose}deal", deal, 0, len(self.record.deals) - 1)

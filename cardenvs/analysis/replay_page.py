@@ -2,10 +2,8 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
-from cardenvs.analysis.judge import Judge
-from cardenvs.analysis.replay_mistakes import Mistake, opinion_of
 from cardenvs.core.cards import SUIT_NAMES, SUITS
 from cardenvs.core.types import State
 from cardenvs.records.match_record import MatchRecord, Position
@@ -13,6 +11,17 @@ from cardenvs.render.pages import html_page
 from cardenvs.render.scene import SeatScene, scene_of
 
 Frame = dict[str, Any]
+
+
+class Mistake(NamedTuple):
+    deal: int
+    move: int
+    """In its deal. Both count from 0."""
+    better: str
+    loss: float
+    """In the game's unit. NaN, like its bounds, where a bot merely prefers `better`."""
+    low: float
+    high: float
 
 
 class ReplayPage:
@@ -24,14 +33,12 @@ class ReplayPage:
         self._judge: dict[str, str] | None = None
         self._name_marriages()
 
-    def add_opinion(self, judge: Judge) -> None:
-        opinion = opinion_of(judge, self._record.game, self._positions)
-        self._judge = {"name": judge.name, "unit": judge.unit}
-        for place, values in opinion.values.items():
-            self._frames[place]["values"] = values
-        self.mark(opinion.mistakes, judge.name, judge.unit)
+    def show_values(self, values: Mapping[int, list[tuple[str, float]]], judge_name: str) -> None:
+        self._judge = {"name": judge_name, "unit": self._record.game.unit}
+        for place, ranked in values.items():
+            self._frames[place]["values"] = ranked
 
-    def mark(self, mistakes: Mapping[int, Mistake], judge_name: str | None, unit: str) -> None:
+    def mark(self, mistakes: Mapping[int, Mistake], judge_name: str | None) -> None:
         for place, mistake in mistakes.items():
             self._frames[place]["mistake"] = {
                 "better": mistake.better,
@@ -39,7 +46,7 @@ class ReplayPage:
                 "low": _figure(mistake.low),
                 "high": _figure(mistake.high),
                 "judge": judge_name,
-                "unit": unit,
+                "unit": self._record.game.unit,
             }
 
     def html(self, start: int, seat: int | None) -> str:

@@ -2,29 +2,31 @@
 
 import itertools
 import math
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from cardenvs.agents.players.specs import AgentSpec, parse_player, strongest
+from cardenvs.agents.players.seating import versioned
+from cardenvs.agents.players.specs import AgentSpec, strongest
 from cardenvs.analysis.judge import Judge
-from cardenvs.analysis.judged_moves import judge_moves
-from cardenvs.analysis.replay import Mistake, Replay
+from cardenvs.analysis.judged_moves import MOVES_LISTED, judge_moves
+from cardenvs.analysis.replay import Replay, mistakes_in
 from cardenvs.arena.workers import EVERY_CORE, Progress, Workers
 from cardenvs.core.checks import as_list, one_of, whole_number
 from cardenvs.core.errors import OptionError, RecordError
 from cardenvs.core.files import users_path, write_atomically
+from cardenvs.core.versions import Watch
 from cardenvs.games.protocol import Game
 from cardenvs.records.csv_files import write_csv
 from cardenvs.records.decisions import Decisions, decisions_in
 from cardenvs.records.match_record import MatchRecord, read_records, records_file
 from cardenvs.render.pages import html_page
 
-JUDGE_WORLDS, MOVES_LISTED = 16, 10
+JUDGE_WORLDS = 16
 REPORT = "review.html"
 _POSITIONS_A_JOB = 2048
 
@@ -63,7 +65,7 @@ def review(
         run: An arena run's folder, or a file of records.
         judge: Any agent. By default it is the strongest that knows the rules.
         agents: The names to review. By default all are.
-        deals: How many deals to stop after, rounded up to whole matches.
+        deals: How many of each agent's deals to stop after, rounded up to whole matches.
         listed: How many moves to list for each agent.
         seed: Fixes the judge's worlds.
         jobs: How many processes to work in; -1 for every core.
@@ -80,24 +82,27 @@ def review(
     )
     if folder and folder.exists() and any(folder.iterdir()):
         raise OptionError(f"{out} already exists: choose a new name")
-    matches, total, game, names = _survey(
-        run, math.inf if deals is None else whole_number("deals", deals, 1)
-    )
-    wanted = [one_of("agent", name, names) for name in as_list("agents", agents or names)]
-    player = parse_player(judge or strongest(game, JUDGE_WORLDS), game).frozen()
-    chosen, done = Judge(player, game, whole_number("seed", seed, 0), needs_values=False), 0
+    most = math.inf if deals is None else whole_number("deals", deals, 1)
+    game, last_matches, total = _survey(run, as_list("agents", agents or []), most)
+    judge, done = judge or strongest(game, JUDGE_WORLDS), 0
+    chosen = Judge(judge, game, whole_number("seed", seed, 0), needs_values=False)
+    watch = Watch({f"The judge {chosen.name}": versioned(chosen.player)})
 
     def parts() -> Iterator[Decisions]:
-        for part in decisions_in(itertools.islice(read_records(run), matches), _POSITIONS_A_JOB):
-            yield part.where(np.isin(part.columns["agent"], wanted))
+        records = itertools.islice(read_records(run), max(last_matches.values()) + 1)
+        for part in decisions_in(records, _POSITIONS_A_JOB):
+            last = pd.Series(part.columns["agent"]).map(last_matches).to_numpy()
+            if len(wanted := part.where(part.columns["match"] <= last)):
+                yield wanted
 
     def report(more: int) -> None:
         nonlocal done
         if progress:
             progress(done := done + more, total)
 
-    judged = judge_moves(chosen, parts(), seed, Workers(jobs), report)
-    worst = judged.worst(listed)
+    judged = judge_moves(chosen, parts(), Workers(jobs), report)
+    worst = judged.worst(listed).moves
+    watch.verify()
     result = Review(
         game, chosen.name, judged.given_away(), judged.breakdown(), worst, judged.decisions
     )
@@ -106,22 +111,26 @@ def review(
     return result
 
 
-def _survey(run: str | Path, most_deals: float) -> tuple[int, int, Game, list[str]]:
-    """How many matches and deals there are to judge, their game, and the agents' names."""
-    matches, deals, game, names = 0, 0, None, dict[str, None]()
-    for record in read_records(run):
+def _survey(
+    run: str | Path, agents: Sequence[str], most_deals: float
+) -> tuple[Game, dict[str, int], int]:
+    """The records' game, the last match to judge of each agent, and how many deals that makes."""
+    game, total, last_matches, deals = None, 0, dict[str, int](), Counter[str]()
+    for match, record in enumerate(read_records(run)):
         if (game := game or record.game) != record.game:
             raise RecordError(
-                f"Match {matches} is of {record.game}, but those before it are of {game}"
+                f"Match {match} is of {record.game}, but those before it are of {game}"
             )
-        matches = matches + 1
-        deals = deals + len(record.deals)
-        names = names | dict.fromkeys(record.players)
-        if deals >= most_deals:
+        due = [name for name in dict.fromkeys(record.players) if deals[name] < most_deals]
+        last_matches |= dict.fromkeys(due, match)
+        deals.update(dict.fromkeys(due, len(record.deals)))
+        total += len(record.deals) if {*due} & {*(agents or due)} else 0
+        if agents and all(deals[name] >= most_deals for name in agents):
             break
     if game is None:
         raise RecordError(f"{records_file(run)} holds no matches")
-    return matches, deals, game, [*names]
+    wanted = [one_of("agent", name, last_matches) for name in agents] or last_matches
+    return game, {name: last_matches[name] for name in wanted}, total
 
 
 def _write(folder: Path, result: Review, run: str | Path) -> None:
@@ -159,6 +168,6 @@ def replay_of(
     record: MatchRecord, moves: pd.DataFrame, judge: str | None, **options: Any
 ) -> Replay:
     """With these rows of judged moves marked. It opens at the first."""
-    mistakes = [Mistake(*row) for row in moves[list(Mistake._fields)].itertuples(index=False)]
+    mistakes = mistakes_in(moves)
     start: dict[str, Any] = {"deal": mistakes[0].deal, "move": mistakes[0].move}
     return Replay(record, mistakes=mistakes, judge_name=judge, **start | options)

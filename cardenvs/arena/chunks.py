@@ -23,7 +23,10 @@ QUICK_CHUNK, SLOW_CHUNK, SLOW_CHUNKS_AT_LEAST = 4096, 256, 4
 
 
 class Run:
-    """Plays blocks a chunk at a time, after those that the journal already holds."""
+    """Plays one plan's blocks a chunk at a time, after those that the journal already holds.
+
+    It stops early once `is_spoilt` says that the total so far will not be used.
+    """
 
     def __init__(
         self,
@@ -31,15 +34,16 @@ class Run:
         entrants: int,
         journal: Journal,
         minutes: float | None,
+        began: float,
         workers: Workers,
         progress: Progress | None,
+        is_spoilt: Callable[[Tally], bool],
     ) -> None:
         self._plan, self._entrants, self._journal, self._workers = plan, entrants, journal, workers
-        self._progress = progress or (lambda *_: None)
-        self._earlier = list(journal.earlier())
-        self._seconds = minutes and 60 * minutes
-        self._start = time.time() - (self._earlier[-1][1] if self._earlier else 0)
-        self._stopped = journal.out_of_time
+        self._progress, self._is_spoilt = progress or (lambda *_: None), is_spoilt
+        self._earlier = [tally for tally, _ in journal.earlier if tally.set_aside == plan.set_aside]
+        self._seconds, self._start = minutes and 60 * minutes, began
+        self._stopped = journal.out_of_time and bool(self._earlier)
         self._total: Tally | None = None
         self._at_fault: set[str] = set()
 
@@ -47,16 +51,16 @@ class Run:
         """The total, once this many blocks are played or the time is up."""
         first = self._blocks
         while self._earlier and (self._stopped or self._blocks < last):
-            self._add(self._earlier.pop(0)[0])
+            self._add(self._earlier.pop(0))
         self._report(self._blocks * len(self._plan.seatings), last)
-        if not self._stopped and self._blocks < last:
+        if not (self._stopped or self._spoilt) and self._blocks < last:
             self._play(self._chunks(first, last), last)
         assert self._total
         return self._total
 
     def play_in_stages(self, first: int, wanted: Callable[[Tally], int]) -> Tally:
         """Until `wanted` asks for no more blocks, the time is up, or the bots prove broken."""
-        self._stopped |= self._journal.finished
+        self._stopped |= self._journal.finished and bool(self._earlier)
         last = first
         while (tally := self.play_up_to(last)).blocks >= last and not self._stopped:
             last = min(wanted(tally), MAX_BLOCKS)
@@ -66,11 +70,15 @@ class Run:
 
     def play_at_least(self, blocks: int) -> Tally:
         """A run that was kept with more counts them all."""
-        return self.play_up_to(max(blocks, sum(tally.blocks for tally, _ in self._earlier)))
+        return self.play_up_to(max(blocks, sum(tally.blocks for tally in self._earlier)))
 
     @property
     def _blocks(self) -> int:
         return self._total.blocks if self._total else 0
+
+    @property
+    def _spoilt(self) -> bool:
+        return self._total is not None and self._is_spoilt(self._total)
 
     def _chunks(self, first: int, last: int) -> Iterator[range]:
         """Those still to play. They depend on the settings alone, since the agents' seeds do."""
@@ -92,6 +100,8 @@ class Run:
         def jobs() -> Iterator[tuple[Any, ...]]:
             for chunk in chunks:
                 deadline = end if chunk.start else None  # There is always a result.
+                if self._spoilt:
+                    return
                 if deadline and time.time() > deadline:
                     self._stopped = True
                     return
@@ -102,7 +112,7 @@ class Run:
         with contextlib.closing(self._workers.run(play_job, jobs())) as outcomes:
             for outcome, index in zip(outcomes, itertools.cycle(seatings)):
                 cut_off = cut_off or outcome is None
-                if cut_off or outcome is None:
+                if cut_off or outcome is None or self._spoilt:
                     continue  # The jobs under way see the deadline too, and close their bots.
                 if index == 0:
                     chunk = started.pop(0)

@@ -7,7 +7,7 @@ from typing import Any, NoReturn, TypeAlias
 
 import numpy as np
 
-from cardenvs.agents.players.kinds import CopiedPlayer, Player
+from cardenvs.agents.player import Origin, Player
 from cardenvs.core.specs import write_spec
 from cardenvs.core.text import printable
 from cardenvs.engine.positions import knowledge_of
@@ -42,7 +42,7 @@ def _command(player: Player, forfeit: Forfeit) -> str:
     game, rows = player.game, np.zeros(1, np.int64)
     known = knowledge_of(views_of(game, forfeit.position, rows, forfeit.seat, single=True))
     spec = write_spec(game.name, {k: v for k, v in game.options.items() if v is not None})
-    if isinstance(player, CopiedPlayer):
+    if player.origin in (Origin.OBJECT, Origin.OUR_OBJECT):
         arguments = ", ".join(f"{name}={value!r}" for name, value in known.items())
         return f"cardenvs.make_agent(bot, {spec!r}).act(cardenvs.position({spec!r}, {arguments}))"
     known |= {"scores": ",".join(map(str, known["scores"]))} if "scores" in known else {}
@@ -71,7 +71,7 @@ def fault_text(report: Report) -> str:
     return "\n".join(map(printable, lines))
 
 
-def raise_fault(report: Report, fault: BaseException) -> NoReturn:
+def raise_fault(report: Report, fault: Exception) -> NoReturn:
     """The bot's own exception, with its frames, so that a debugger can look into them."""
     fault.add_note(fault_text(report | {"traceback": ""}))
     raise fault

@@ -5,7 +5,8 @@ import json
 import os
 import shutil
 import zlib
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import BinaryIO
 
@@ -26,15 +27,17 @@ class Journal:
     finished = False
     """Whether the result has been written, and all that it counts is there."""
 
-    def earlier(self) -> Iterator[tuple[Tally, float]]:
-        """The tallies that are already there, each with the run's seconds up to it."""
-        yield from ()
+    earlier: Sequence[tuple[Tally, float]] = ()
+    """The tallies that were already there, each with the run's seconds up to it."""
 
     def add_records(self, lines: bytes) -> None: ...
 
     def commit(self, tally: Tally, seconds: float) -> None: ...
 
     def run_out_of_time(self) -> None: ...
+
+    def take_back(self) -> None:
+        """Stop counting all that has been added since the journal was opened."""
 
 
 class FolderJournal(Journal):
@@ -47,15 +50,18 @@ class FolderJournal(Journal):
         self._lines, self._records, self._folder = lines, records, folder
         self._committed = self._checksum = self._journal_size = 0
         self._writing = False
+        self.earlier = list(self._read())
+        self._size_when_opened = self._journal_size
 
-    def earlier(self) -> Iterator[tuple[Tally, float]]:
+    def _read(self) -> Iterator[tuple[Tally, float]]:
         self._lines.seek(0)
         self._records.seek(0)
-        kept = blocks = 0
+        kept, blocks = 0, Counter[tuple[str, ...]]()
         for number, line in enumerate(self._lines, 1):
             if line == _OUT_OF_TIME:
                 self.out_of_time, kept = True, kept + len(line)
-            if self.out_of_time or not line.endswith(b"\n"):
+                continue
+            if not line.endswith(b"\n"):
                 break
             try:
                 entry = json.loads(line)
@@ -71,10 +77,11 @@ class FolderJournal(Journal):
                 raise RunFolderError(
                     f"{self._folder / RECORDS} was edited, so the run cannot go on"
                 )
-            kept, blocks, self._committed = kept + len(line), blocks + tally.blocks, end
+            kept, self._committed = kept + len(line), end
+            blocks[tally.set_aside] += tally.blocks
             yield tally, seconds
         self._journal_size, reported = kept, self._blocks_reported()
-        self.finished = blocks == reported
+        self.finished = [*blocks.values()][-1:] == [reported]
         if reported and not self._lines.tell():
             raise RunFolderError(
                 f"{self._folder / JOURNAL} is gone, so this finished run cannot be taken up again. "
@@ -101,6 +108,9 @@ class FolderJournal(Journal):
         if not self._writing:
             self._lines.truncate(self._journal_size)
         self._lines.write(_OUT_OF_TIME)
+
+    def take_back(self) -> None:
+        self._lines.truncate(self._size_when_opened)  # Its records are set aside by the next run.
 
     def drop_unfinished_chunk(self) -> None:
         if self._writing:

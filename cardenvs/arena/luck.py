@@ -8,9 +8,11 @@ import numpy as np
 
 from cardenvs.agents.baseline_moves import HEURISTIC, NO_BASELINE
 from cardenvs.agents.baselines import as_baseline
+from cardenvs.agents.misinformed import unwrapped
 from cardenvs.agents.networks.models import Model
 from cardenvs.agents.networks.shipped import shipped_model
-from cardenvs.agents.players.kinds import BuiltInPlayer, ModelPlayer, Player
+from cardenvs.agents.player import Origin, Player
+from cardenvs.agents.search.base import Search
 from cardenvs.arena import luck_playouts
 from cardenvs.arena.luck_playouts import FIGURES, SCRATCH, Critic
 from cardenvs.core.errors import ModelError
@@ -53,7 +55,7 @@ class LuckMeter:
 
     def saves_time(self, players: Sequence[Player]) -> bool:
         """From the settings alone. Without draws, duplicate play leaves little to correct."""
-        thinking = _CHOICES_A_DEAL * self.game.players * np.mean([p.ms_a_choice for p in players])
+        thinking = _CHOICES_A_DEAL * self.game.players * np.mean([*map(_ms_a_choice, players)])
         least = _PAYS_WITH_A_NETWORK if self.model else _PAYS_WITH_THE_HEURISTIC
         return bool(self.game.stock_size and thinking >= least)
 
@@ -100,12 +102,18 @@ class LuckMeter:
 
     def _policy_of(self, player: Player) -> tuple[int, float]:
         """Its baseline and temperature."""
-        agent = player.agent(0) if isinstance(player, BuiltInPlayer | ModelPlayer) else None
+        agent = player.agent(0) if player.origin is Origin.OURS else None
         if (baseline := as_baseline(agent)) != NO_BASELINE:
             return baseline, 0
         if not self.model:
             return HEURISTIC, 0
         return NO_BASELINE, getattr(agent, "temperature", 0) if player.model is self.model else 0
+
+
+def _ms_a_choice(player: Player) -> float:
+    """Roughly, from its settings, and 0 where they do not tell."""
+    agent = unwrapped(player.agent(0)) if player.kind else None
+    return agent.ms_a_choice if isinstance(agent, Search) else 0
 
 
 def corrected(raw: Floats, luck: Floats) -> Floats:

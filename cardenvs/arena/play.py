@@ -6,16 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from cardenvs.agents.players.kinds import Player
+from cardenvs.agents.player import Player
 from cardenvs.agents.players.seating import seated
 from cardenvs.arena.forfeits import raise_fault, report_of, where
 from cardenvs.arena.luck import LuckMeter
 from cardenvs.arena.luck_playouts import POINTS, WINS
 from cardenvs.arena.schedule import Seating
+from cardenvs.arena.starts import StartOrder
 from cardenvs.core.streams import seed_for
 from cardenvs.core.types import Floats
-from cardenvs.engine.dealing import Dealing
-from cardenvs.engine.matches import Matches
 from cardenvs.games.protocol import Game
 from cardenvs.tables.whole_matches import (
     FORFEITS_REPORTED,
@@ -41,8 +40,14 @@ class Plan:
     """Records are made of this many blocks, and of every forfeit; with None, of nothing."""
 
     stop_at_fault: bool = False
-    pool: Dealing | None = None
+    starts: StartOrder | None = None
     luck: LuckMeter | None = None
+    set_aside: tuple[str, ...] = ()
+    """The broken entrants that were taken out of an earlier plan to make this one."""
+
+    def units_in(self, blocks: int) -> int:
+        """How many of so many blocks are independent: one that repeats a start is not."""
+        return min(blocks, self.starts.deals) if self.starts else blocks
 
 
 @dataclass(frozen=True)
@@ -68,13 +73,13 @@ def play_job(plan: Plan, blocks: range, index: int, deadline: float | None) -> O
         name = plan.names[seating[forfeit.seat]]
         return report_of(forfeit, name, players[forfeit.seat], blocks[forfeit.row])
 
-    with seated(players, seeds, plan.seconds_a_move) as occupants:
+    with seated(players, seeds, plan.seconds_a_move) as seats:
         try:
             played = play_matches(
-                Matches(game, len(blocks), pool=plan.pool),
-                occupants,
+                seats,
                 plan.seed,
-                np.arange(blocks.start, blocks.stop),
+                numbers := np.arange(blocks.start, blocks.stop),
+                starts=plan.starts.of_blocks(numbers) if plan.starts else None,
                 keep_cards=keep_cards,
                 deadline=deadline,
                 on_fault=(lambda f, fault: raise_fault(report(f), fault))

@@ -1,5 +1,6 @@
 """The arena's verdict, as tidy tables."""
 
+import dataclasses
 import itertools
 import json
 import math
@@ -18,6 +19,7 @@ from cardenvs.arena.tally import RAW, Tally
 from cardenvs.games.protocol import Game
 
 _BOOKKEEPING = ("deals", "moves", "seconds", "forfeits")
+_WHERE_GIVEN = ("broken", "luck", "decide", "notes")
 NO_VERDICT = "none"
 BROKEN_SHARE = 0.5
 """Where an agent forfeits this share of its games or more, the figures measure a bug."""
@@ -93,6 +95,8 @@ class ArenaResult:
     luck: bool = False
     """Whether luck is taken out of the figures. Columns that start `raw_` then leave it in."""
     decide: float | None = None
+    notes: Sequence[str] = ()
+    """What limits the figures, in sentences."""
 
     @property
     def unit(self) -> str:
@@ -110,20 +114,26 @@ class ArenaResult:
         }
         tables = {name: table.to_dict("records") for name, table in self.tables.items()}
         game = {"game": self.game.name, "options": self.game.options}
-        special = {n: getattr(self, n) for n in ("broken", "luck", "decide") if getattr(self, n)}
+        special = {n: getattr(self, n) for n in _WHERE_GIVEN if getattr(self, n)}
         return json.dumps(game | about | special | tables, indent=2, allow_nan=False)
 
 
 def sum_up(
     plan: Plan, tally: Tally, field: str, metric: str, rated: bool, delta: float | None = None
 ) -> ArenaResult:
-    primary, totals = tally.moments[metric], tally.totals
+    units, notes = plan.units_in(tally.blocks), []
+    if units < tally.blocks:
+        notes.append(
+            f"The pool has only {units:,} different starts, and the intervals rest on those."
+        )
+    moments = {name: each.counted_as(units) for name, each in tally.moments.items()}
+    primary, totals = moments[metric], tally.totals
     order = sorted(range(len(primary.sums)), key=lambda entrant: -primary.means[entrant])
     scales = {name: scale_of(plan.game, plan.seatings, name) for name in METRICS}
     if delta:
         looking = looking_for(delta, scales[metric], len(order)).looking
         scales = {name: scale._replace(looking=looking) for name, scale in scales.items()}
-    raw_wins = tally.moments.get(RAW + "wins", tally.moments["wins"])
+    raw_wins = moments.get(RAW + "wins", moments["wins"])
     ratings = bradley_terry(raw_wins, scales["wins"]) if rated else None
 
     standings = []
@@ -131,7 +141,7 @@ def sum_up(
         row: dict[str, object] = {"agent": plan.names[entrant]}
         for name in [*METRICS, *(RAW + name for name in METRICS if plan.luck)]:
             scale = scales[name.removeprefix(RAW)]
-            row |= _columns(name, statistics.mean(tally.moments[name], entrant, scale))
+            row |= _columns(name, statistics.mean(moments[name], entrant, scale))
         if ratings:
             row |= _columns("rating", ratings[entrant])
         deals, moves, seconds, forfeits = (totals[name][entrant] for name in _BOOKKEEPING)
@@ -159,7 +169,7 @@ def sum_up(
             said,
         )
         if plan.luck:
-            pair += statistics.difference(tally.moments[RAW + metric], a, b, scales[metric])[0]
+            pair += statistics.difference(moments[RAW + metric], a, b, scales[metric])[0]
         differences.append(pair)
     columns = [
         "agent",
@@ -196,7 +206,32 @@ def sum_up(
         list(dict.fromkeys(plan.names[entrant] for entrant in broken)),  # A field may share a name.
         plan.luck is not None,
         delta,
+        notes,
     )
+
+
+def with_broken_of(earlier: ArenaResult, result: ArenaResult) -> ArenaResult:
+    """A result of the sound agents alone, with those that were set aside before it listed last."""
+    names = earlier.broken
+    rows = earlier.standings[earlier.standings.agent.isin(names)]
+    pairs = earlier.differences[earlier.differences.verdict == NO_VERDICT]
+    forfeits = earlier.forfeits[earlier.forfeits.agent.isin(names)]
+    note = (
+        f"{' and '.join(names)} forfeited half of the games or more in {earlier.blocks:,} blocks. "
+        "The other agents' figures come from games among themselves alone."
+    )
+    return dataclasses.replace(
+        result,
+        standings=_stacked(result.standings, rows),
+        differences=_stacked(result.differences, pairs),
+        forfeits=_stacked(forfeits, result.forfeits),
+        broken=[*names, *result.broken],
+        notes=[note, *result.notes],
+    )
+
+
+def _stacked(first: pd.DataFrame, second: pd.DataFrame) -> pd.DataFrame:
+    return pd.concat([each for each in (first, second) if len(each)], ignore_index=True)
 
 
 def _table(rows: Sequence[Sequence[object]], columns: list[str]) -> pd.DataFrame:

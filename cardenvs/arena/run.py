@@ -2,12 +2,15 @@
 
 import contextlib
 import math
+import time
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from cardenvs.agents.players.seating import try_out
+from cardenvs.agents.hosted.python_process import HOSTS
+from cardenvs.agents.players.seating import try_out, versioned
 from cardenvs.agents.players.specs import AgentSpec, named_players, parse_player, spec_name
 from cardenvs.arena import schedule, statistics
 from cardenvs.arena.chunks import MIN_BLOCKS, Run
@@ -15,7 +18,15 @@ from cardenvs.arena.journal import Journal, journal_in
 from cardenvs.arena.luck import LuckMeter
 from cardenvs.arena.play import METRICS, Plan
 from cardenvs.arena.report import write_report
-from cardenvs.arena.results import ArenaResult, scale_of, sum_up, usual_metric
+from cardenvs.arena.results import (
+    ArenaResult,
+    broken_entrants,
+    scale_of,
+    sum_up,
+    usual_metric,
+    with_broken_of,
+)
+from cardenvs.arena.starts import StartOrder
 from cardenvs.arena.stopping import (
     FIRST_LOOK,
     MAX_BLOCKS,
@@ -26,9 +37,10 @@ from cardenvs.arena.stopping import (
 from cardenvs.arena.tally import Tally
 from cardenvs.arena.workers import Progress, Workers
 from cardenvs.core.checks import one_of, real_number, true_or_false, whole_number
-from cardenvs.core.errors import OptionError
+from cardenvs.core.errors import BotError, OptionError
 from cardenvs.core.files import users_path
 from cardenvs.core.run_folders import run_folder, stored_settings
+from cardenvs.core.versions import Watch
 from cardenvs.games import game_for
 from cardenvs.games.protocol import Game
 from cardenvs.records.starts import Starts, pool_of, pool_summary
@@ -37,6 +49,7 @@ DEFAULT_MATCHES = 1000
 MIN_DEFAULT_BLOCKS = 10
 _LENGTHS = ("blocks", "precision", "decide")
 MAX_AGENTS = 64
+_BLOCKS_TO_TELL_A_BROKEN_BOT = 10
 
 
 def run_arena(
@@ -97,9 +110,8 @@ def run_arena(
     """
     game = game_for(run_arena, game, game_options)
     entrants = named_players(agents, game, MAX_AGENTS)
-    seatings, company = _schedule(
-        game, len(entrants), field, true_or_false("round_robin", round_robin)
-    )
+    schedule_for = partial(_schedule, game, field, true_or_false("round_robin", round_robin))
+    seatings, company = schedule_for(len(entrants))
     metric = one_of("metric", metric or usual_metric(game), METRICS)
     lengths = sum(length is not None for length in (blocks, precision, decide))
     if lengths > 1:
@@ -132,57 +144,139 @@ def run_arena(
     plan = Plan(
         game,
         [*entrants, *(player.name for player in extra)],
-        [player.frozen() for player in (*entrants.values(), *extra)],
+        [*entrants.values(), *extra],
         seatings,
         seed,
         ms_a_move and ms_a_move / 1000,
         None if out is None else MAX_BLOCKS if recorded_blocks is None else recorded_blocks,
         stop_at_fault,
-        pool,
+        StartOrder.of(pool, seed),
     )
-    for player in plan.players:
-        try_out(player, plan.seconds_a_move, warm_up=minutes is not None)
-
     folder = None if out is None else users_path(out)
     stored = stored_settings(folder) if folder else {}
-    if luck is None and stored and critic is None:  # A kept run goes on as it began.
-        luck = bool(stored.get("luck"))
-    plan = replace(plan, luck=_luck_meter(plan, luck, critic))
-    settings |= {"luck": bool(plan.luck) or None, "critic": critic and str(critic)}
-    rated = game.players == 2 and field is None and len(entrants) > 1
-
-    def result_of(tally: Tally) -> ArenaResult:
-        return sum_up(plan, tally, company, metric, rated, decide)
-
-    def blocks_wanted(tally: Tally) -> int:
-        if on_look:
-            on_look(result_of(tally))
-        moments, scale = tally.moments[metric], scale_of(game, seatings, metric)
-        if decide:
-            return blocks_to_decide(decide, moments, looking_for(decide, scale, len(entrants)))
-        return statistics.blocks_for(settings["precision"], moments, scale)
-
     with contextlib.ExitStack() as stack:
-        journal = Journal()
+        stack.callback(HOSTS.close_if_unused)
+        for player in plan.players:
+            try_out(player, plan.seconds_a_move, warm_up=minutes is not None)
+        if luck is None and stored and critic is None:  # A kept run goes on as it began.
+            luck = bool(stored.get("luck"))
+        plan = replace(plan, luck=_luck_meter(plan, luck, critic))
+        settings |= {"luck": bool(plan.luck) or None, "critic": critic and str(critic)}
+        if blocks and stored.get("decide"):
+            # It stopped when it looked decided, which no later play can undo: its rule stays.
+            settings |= {"decide": stored["decide"], "blocks": None}
+        labels = [*entrants, *(f"the field, {player.name}" for player in extra)]
+        inputs = {
+            label: versioned(player, plan.seconds_a_move)
+            for label, player in zip(labels, plan.players, strict=True)
+        }
+        # Under a debugger, the first moves that a bot makes should be those of the run.
+        watch, journal = Watch(inputs if folder or not stop_at_fault else {}), Journal()
         if folder:
-            labels = [*entrants, *(f"the field, {player.name}" for player in extra)]
-            versions = {label: p.fingerprint for label, p in zip(labels, plan.players, strict=True)}
-            longer = bool(stored) and not minutes and (blocks or 0) > (stored.get("blocks") or 0)
-            stack.enter_context(run_folder(folder, settings, versions, _LENGTHS if longer else ()))
+            longer = (
+                stored and not minutes and (settings["blocks"] or 0) > (stored.get("blocks") or 0)
+            )
+            stack.enter_context(run_folder(folder, settings, inputs, _LENGTHS if longer else ()))
             journal = stack.enter_context(journal_in(folder))
-        run = Run(plan, len(entrants), journal, settings["minutes"], workers, progress)
-        if precision or decide:
-            tally = run.play_in_stages(FIRST_LOOK if decide else PILOT_BLOCKS, blocks_wanted)
-        else:
-            tally = run.play_at_least(blocks or MAX_BLOCKS)
-        result = result_of(tally)
+        began = time.time() - (journal.earlier[-1][1] if journal.earlier else 0)
+        contest = _Contest(
+            settings,
+            blocks,
+            field is not None,
+            schedule_for,
+            journal,
+            began,
+            workers,
+            progress,
+            on_look,
+        )
+        result = contest.result_of(plan)
+        try:
+            result = replace(result, notes=[*result.notes, *watch.verify()])
+        except BotError:
+            journal.take_back()
+            raise
         if folder:
             write_report(folder, result)
     return result
 
 
+@dataclass(frozen=True)
+class _Contest:
+    """How long to play a plan, and what to make of it."""
+
+    settings: Mapping[str, Any]
+    blocks: int | None
+    has_field: bool
+    schedule_for: Callable[[int], tuple[list[schedule.Seating], str]]
+    journal: Journal
+    began: float
+    workers: Workers
+    progress: Progress | None
+    on_look: Callable[[ArenaResult], object] | None
+
+    def result_of(self, plan: Plan) -> ArenaResult:
+        """A broken bot would hand out points, so the others then begin again without it."""
+        tally = self._play(plan)
+        result = self._sum_up(plan, tally)
+        if not (sound := self._to_go_on(plan, tally)):
+            return result
+        without_broken = replace(
+            plan,
+            names=[plan.names[entrant] for entrant in sound],
+            players=[plan.players[entrant] for entrant in sound],
+            seatings=self.schedule_for(len(sound))[0],
+            set_aside=(*plan.set_aside, *result.broken),
+        )
+        return with_broken_of(result, self.result_of(without_broken))
+
+    def _to_go_on(self, plan: Plan, tally: Tally) -> list[int]:
+        """The sound entrants, if they have met broken ones and can be compared without them."""
+        broken = [] if self.has_field else broken_entrants(plan, tally)
+        sound = [entrant for entrant in range(len(plan.names)) if entrant not in broken]
+        return sound if broken and len(sound) > 1 else []
+
+    def _play(self, plan: Plan) -> Tally:
+        def is_spoilt(tally: Tally) -> bool:
+            return tally.blocks >= _BLOCKS_TO_TELL_A_BROKEN_BOT and bool(
+                self._to_go_on(plan, tally)
+            )
+
+        entrants, minutes = len(plan.names) - self.has_field, self.settings["minutes"]
+        run = Run(
+            plan,
+            entrants,
+            self.journal,
+            minutes,
+            self.began,
+            self.workers,
+            self.progress,
+            is_spoilt,
+        )
+        if self.blocks or not (self.settings["precision"] or self.settings["decide"]):
+            return run.play_at_least(self.blocks or plan.units_in(MAX_BLOCKS))
+        first = plan.units_in(FIRST_LOOK if self.settings["decide"] else PILOT_BLOCKS)
+        return run.play_in_stages(first, partial(self._blocks_wanted, plan))
+
+    def _blocks_wanted(self, plan: Plan, tally: Tally) -> int:
+        if self.on_look:
+            self.on_look(self._sum_up(plan, tally))
+        metric, delta = self.settings["metric"], self.settings["decide"]
+        moments, scale = tally.moments[metric], scale_of(plan.game, plan.seatings, metric)
+        if delta:
+            wanted = blocks_to_decide(delta, moments, looking_for(delta, scale, len(moments.sums)))
+        else:
+            wanted = statistics.blocks_for(self.settings["precision"], moments, scale)
+        return plan.units_in(wanted)
+
+    def _sum_up(self, plan: Plan, tally: Tally) -> ArenaResult:
+        rated = plan.game.players == 2 and not self.has_field and len(plan.names) > 1
+        field, metric, delta = (self.settings[name] for name in ("field", "metric", "decide"))
+        return sum_up(plan, tally, field, metric, rated, delta)
+
+
 def _luck_meter(plan: Plan, luck: bool | None, critic: str | Path | None) -> LuckMeter | None:
-    has_starts, meter = bool(plan.pool and len(plan.pool.ends)), LuckMeter.of(plan.players, critic)
+    has_starts, meter = plan.starts is not None, LuckMeter.of(plan.players, critic)
     if luck is None:
         luck = critic is not None or (not has_starts and meter.saves_time(plan.players))
     if true_or_false("luck", luck) and has_starts:
@@ -191,7 +285,7 @@ def _luck_meter(plan: Plan, luck: bool | None, critic: str | Path | None) -> Luc
 
 
 def _schedule(
-    game: Game, entrants: int, field: AgentSpec | None, round_robin: bool
+    game: Game, field: AgentSpec | None, round_robin: bool, entrants: int
 ) -> tuple[list[schedule.Seating], str]:
     if field is not None:
         if round_robin:

@@ -92,6 +92,11 @@ class Moments:
         sums, products = self.sums + other.sums, self.products + other.products
         return Moments(self.blocks + other.blocks, sums, products)
 
+    def counted_as(self, units: int) -> "Moments":
+        """The same means and spread, as if they came from only so many independent blocks."""
+        share = units / self.blocks
+        return Moments(units, share * self.sums, share * self.products)
+
     @property
     def means(self) -> Floats:
         return self.sums / self.blocks
@@ -129,7 +134,9 @@ def mean(moments: Moments, entrant: int, scale: Scale) -> Estimate:
     error = standard_error(moments.variance(entrant), moments.blocks, scale.swing, scale.rout)
     reach = scale.critical_value(moments.blocks) * error
     lowest, highest = (0.0, 1.0) if scale.is_share else (-math.inf, math.inf)
-    return Estimate(middle, *np.clip([middle - reach, middle + reach], lowest, highest).tolist())
+    # Luck correction can carry a share past its limits.
+    middle = min(max(middle, lowest), highest)
+    return Estimate(middle, max(middle - reach, lowest), min(middle + reach, highest))
 
 
 def difference(moments: Moments, first: int, second: int, scale: Scale) -> tuple[Estimate, float]:
@@ -142,6 +149,7 @@ def difference(moments: Moments, first: int, second: int, scale: Scale) -> tuple
     p_value = float(2 * stdtr(moments.blocks - 1, -abs(gap) / error))
     if scale.looking:
         p_value = scale.looking.p_value(gap / error, moments.blocks)
+    gap = min(max(gap, -limit), limit)
     return Estimate(gap, max(gap - reach, -limit), min(gap + reach, limit)), p_value
 
 

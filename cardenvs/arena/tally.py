@@ -21,6 +21,8 @@ class Tally:
     totals: dict[str, Floats]
     """By name, over the entrants and any field."""
     forfeits: list[dict[str, Any]]
+    set_aside: tuple[str, ...] = ()
+    """The entrants that had been found broken, and so took no part."""
 
     @property
     def blocks(self) -> int:
@@ -31,6 +33,7 @@ class Tally:
             {metric: each + other.moments[metric] for metric, each in self.moments.items()},
             {name: each + other.totals[name] for name, each in self.totals.items()},
             self.forfeits + other.forfeits,
+            self.set_aside,
         )
 
     def to_json(self) -> dict[str, Any]:
@@ -39,6 +42,7 @@ class Tally:
             "moments": {k: [m.sums.tolist(), m.products.tolist()] for k, m in self.moments.items()},
             "totals": {name: each.tolist() for name, each in self.totals.items()},
             "forfeits": self.forfeits,
+            "set_aside": self.set_aside,
         }
 
     @staticmethod
@@ -48,6 +52,7 @@ class Tally:
             {name: Moments(blocks, *map(np.array, moments[name])) for name in {*METRICS, *moments}},
             {name: np.array(each) for name, each in stored["totals"].items()},
             stored["forfeits"],
+            tuple(stored.get("set_aside", ())),
         )
 
 
@@ -83,4 +88,5 @@ class Gatherer:
 
     def tally(self, earlier_forfeits: list[dict[str, Any]]) -> Tally:
         moments = {metric: Moments.of(means) for metric, means in self.block_means().items()}
-        return Tally(moments, self._totals, first_of_each_agent(self._forfeits, earlier_forfeits))
+        forfeits = first_of_each_agent(self._forfeits, earlier_forfeits)
+        return Tally(moments, self._totals, forfeits, self._plan.set_aside)

@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-import sys
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from dataclasses import dataclass
@@ -45,7 +44,7 @@ class Workers:
         if self.ray:
             yield from _on_ray(calls, self.count)
         elif self.count == 1 or (self.count == EVERY_CORE and joblib.cpu_count() == 1):
-            yield from (_run(*call) for call in calls)
+            yield from (work(*job) for job in jobs)
         else:
             yield from _in_processes(calls, self.count)
 
@@ -66,6 +65,7 @@ def _in_processes(calls: Iterator[Job], count: int) -> Iterator[Any]:
 def _start_worker(parent: int, was_safe: str) -> None:
     _restore_safe_path(was_safe)  # Bots that are Python programs import from beside themselves.
     end_with_parent(parent)
+    os.dup2(2, 1)  # A worker's standard output is the caller's, and bots' prints are no result.
 
 
 def _restore_safe_path(was_safe: str) -> None:
@@ -94,8 +94,5 @@ def _on_ray(calls: Iterator[Job], count: int) -> Iterator[Any]:
 
 
 def _run(directory: Path, work: Callable[..., Result], job: Job) -> Result:
-    with (
-        contextlib.chdir(directory if directory.is_dir() else "."),  # A worker starts elsewhere.
-        contextlib.redirect_stdout(sys.stderr),  # Bots' prints are no result.
-    ):
+    with contextlib.chdir(directory if directory.is_dir() else "."):  # A worker starts elsewhere.
         return work(*job)

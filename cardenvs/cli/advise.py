@@ -64,11 +64,14 @@ def _move_of(bot: str, view: "View", seed: int) -> str:
     from cardenvs.agents.faults import traceback_of
     from cardenvs.agents.players.seating import seated
     from cardenvs.agents.players.specs import parse_player
-    from cardenvs.tables.turns import ask_about
+    from cardenvs.engine.pasts import earlier_turns
 
     view.states_to_move()
-    with seated([parse_player(bot, view.game)], [seed]) as (occupant,):
-        actions, faults = ask_about(occupant, view.game, view.sampled_with(0, 1))
+    with seated([parse_player(bot, view.game)], [seed]) as (seat,):
+        world = view.sampled_with(0, 1)
+        if not (seat.takes_batches or seat.listens):  # It may keep what it sees at each turn.
+            seat.ask_about(earlier_turns(view.game, world))
+        actions, faults = seat.ask_about(world)
     for fault in faults.values():
         if own_frames := traceback_of(fault):  # It is still raised, for a debugger.
             sys.excepthook = functools.partial(_print_only, own_frames)

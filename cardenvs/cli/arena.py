@@ -73,7 +73,11 @@ def arena(
     from cardenvs.cli.printing import print_look, print_result
 
     chosen = make_game(game, **game_options)
-    with common.resumable(out), common.progress_bar("matches", not stop_at_fault) as progress:
+    with (
+        common.resumable(out),
+        common.output_kept_clear(),
+        common.progress_bar("matches", not stop_at_fault) as progress,
+    ):
         result = run_arena(
             chosen,
             agents,

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import inspect
+import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
@@ -102,6 +103,20 @@ def progress_bar(unit: str, shown: bool = True) -> Iterator[Callable[[int, int],
     ):
         task = bar.add_task(unit, total=None)
         yield lambda done, total: bar.update(task, completed=done, total=total or None)
+
+
+@contextlib.contextmanager
+def output_kept_clear() -> Iterator[None]:
+    """Send to standard error whatever a bot's compiled code or its subprocesses print."""
+    sys.stdout.flush()
+    kept = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        yield
+    finally:
+        sys.stdout.flush()
+        os.dup2(kept, 1)
+        os.close(kept)
 
 
 def groups_of_runs(texts: Iterable[str]) -> dict[str, list[str]]:

@@ -64,6 +64,8 @@ def print_result(result: ArenaResult) -> None:
         )
         console.print("", _table([*headings, "Holm p", "Verdict"], rows))
     console.print("\nIntervals are 95%. Figures of style are for each deal.")
+    for note in result.notes:
+        console.print(printable(note))
 
 
 def print_look(result: ArenaResult) -> None:
@@ -138,7 +140,8 @@ def print_comparison(comparison: "Comparison", folder: Path) -> None:
         )
         console.print(printable(f"At the end, against {judge}:"))
         console.print(_table(["Group", "Runs", metric.capitalize(), "Less the first"], rows), "")
-    console.print("Intervals are 95%, over the runs of each group.")
+    for line in "Intervals are 95%, over the runs of each group.", *comparison.notes:
+        console.print(printable(line))
     console.print(printable(f"The curves are in {folder / 'comparison.png'}"), soft_wrap=True)
 
 

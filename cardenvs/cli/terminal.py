@@ -79,10 +79,8 @@ def _take_turn(human_match: HumanMatch, judge: Judge, screen: _Screen) -> list[s
             case "quit" | "exit" | "q":
                 raise EOFError
             case "hint" | "h":
-                values = ", ".join(
-                    f"{name} {value:+.2f}"
-                    for name, value in ranked(human_match.game, judge.values_in(human_match.view))
-                )
+                (means,) = judge.looks(human_match.view.states_to_move()).mean(axis=0)
+                values = ", ".join(f"{name} {x:+.2f}" for name, x in ranked(judge.game, means))
                 screen.say(f"Values by {judge.name}: {values}")
             case "tricks":
                 screen.say(*human_match.earlier_tricks())
@@ -109,10 +107,10 @@ def _review(human_match: HumanMatch, judge: Judge) -> list[str]:
     parts = (
         p.where(p.columns["seat"] == human_match.seat) for p in decisions_in([human_match.record])
     )
-    judged, unit = judge_moves(judge, parts, seed=0), human_match.game.unit
+    judged, unit = judge_moves(judge, parts), human_match.game.unit
     loss = max(judged.given_away().loss[0], 0)
     lines = [f"By {judge.name}, you gave away about {loss:.1f} {unit} a deal."]
-    for move in judged.worst(_MISTAKES_SHOWN).itertuples():
+    for move in judged.worst(_MISTAKES_SHOWN).moves.itertuples():
         played = f"{move.action} on {move.trick}" if move.trick else move.action
         better = f"Better was {move.better}, from {move.hand}."
         lines.append(f"Deal {move.deal + 1}: {played} lost {move.loss:.1f}. {better}")

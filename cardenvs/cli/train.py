@@ -72,7 +72,7 @@ def train(
     ] = 200,
     tuning: Annotated[str, typer.Option(help="Such as width=256,ent_coef=0.05.")] = "",
     device: Annotated[
-        str, typer.Option(help="With ppo, auto takes a CUDA GPU if there is one.")
+        str, typer.Option(help="auto is the processor, or with --policy a GPU that works.")
     ] = "auto",
     starts: common.Starts = None,
     **game_options: Any,
@@ -80,6 +80,7 @@ def train(
     """Train an agent. Repeat the command to go on with a run that was stopped."""
     from cardenvs import training
     from cardenvs.core.specs import parse_spec
+    from cardenvs.core.text import printable
 
     chosen = make_game(game, **game_options)
     out = users_path(out) if out else _default_folder(chosen.name, method, seed)
@@ -125,6 +126,8 @@ def train(
         )
     print(f"Trained for {result.steps:,} steps in {result.seconds / 60:.1f} minutes.")
     print(f"The model is {result.model}, and its learning curve {out / 'curve.png'}.")
+    for note in result.notes:
+        print(printable(note))
 
 
 def _pool(specs: list[str]) -> Any:

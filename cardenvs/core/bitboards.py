@@ -1,6 +1,6 @@
 """Sets of cards and actions as the bits of one integer."""
 
-from cardenvs.core.compiler.intrinsics import choose
+from cardenvs.core.compiler.intrinsics import choose, highest
 from cardenvs.core.compiler.jit import compiled
 from cardenvs.core.types import Bitboard
 
@@ -23,6 +23,12 @@ def below(member: int) -> Bitboard:
 @compiled
 def above(member: int) -> Bitboard:
     return -2 << int(member)
+
+
+@compiled
+def highest_up_to(bits: Bitboard, member: int) -> int:
+    """With a game's `distinct` actions, this is the one that stands for a legal action."""
+    return highest(bits & ~above(member))
 
 
 @compiled

@@ -45,5 +45,9 @@ class BotError(CardEnvsError, RuntimeError):
     """A user's bot could not be loaded, or broke the protocol."""
 
 
+class DivergenceError(CardEnvsError, ArithmeticError):
+    """Training blew up: its weights or its losses are no longer usable numbers."""
+
+
 class RecordError(CardEnvsError, ValueError):
     """A game record that cannot be read, or does not replay."""

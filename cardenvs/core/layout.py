@@ -1,5 +1,6 @@
 """Flat arrays of zeros and ones with named fields: the form of observations and of `state()`."""
 
+import itertools
 from collections import namedtuple
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -70,10 +71,13 @@ class Section:
     def __init__(self, *fields: Field) -> None:
         self.fields = fields
         self.size = sum(field.width for field in fields)
+        widths = [field.width for field in fields]
+        self.spans = tuple(zip(itertools.accumulate([0, *widths]), widths, strict=False))
+        """Each field's start within the section, and its width."""
         names = [field.name for field in fields]
         # Numba tells named tuples apart by their class name.
         self.values: Any = namedtuple(f"{'_'.join(names)}_{self.size}", names)  # type: ignore[misc]
-        self.values.widths = tuple(f.width for f in fields)  # type: ignore[attr-defined]
+        self.values.widths = tuple(widths)  # type: ignore[attr-defined]
 
 
 class Layout:

@@ -1,9 +1,10 @@
 """Specs such as `montecarlo:worlds=100,objective=margin`: a name with options."""
 
 import contextlib
+import functools
 import inspect
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeVar
 
 from cardenvs.core.checks import one_of, shown
@@ -62,12 +63,26 @@ def parse_value(text: str) -> Any:
     return _WORDS.get(text.lower(), text)
 
 
+def check_options(
+    name: str, function: Callable[..., Any], options: Iterable[str], arguments: int = 0
+) -> None:
+    """Refuse any option that the function does not take after so many arguments."""
+    parameters = list(inspect.signature(function).parameters.values())[arguments:]
+    if all(parameter.kind is not parameter.VAR_KEYWORD for parameter in parameters):
+        for option in options:
+            one_of(f"{name} option", option, [parameter.name for parameter in parameters])
+
+
 def build(
     name: str, factory: Callable[..., Built], options: Mapping[str, Any], *arguments: Any
 ) -> Built:
     """Call `factory(*arguments, **options)`, naming any option that it does not take."""
-    parameters = list(inspect.signature(factory).parameters.values())[len(arguments) :]
-    if all(parameter.kind is not parameter.VAR_KEYWORD for parameter in parameters):
-        for option in options:
-            one_of(f"{name} option", option, [parameter.name for parameter in parameters])
+    check_options(name, factory, options, len(arguments))
     return factory(*arguments, **options)
+
+
+def with_options(name: str, function: Callable[..., Built], options: Mapping[str, Any]) -> Any:
+    """The function with these options bound. Its first argument is left to its caller."""
+    if options:
+        check_options(name, function, options, 1)
+    return functools.partial(function, **options) if options else function

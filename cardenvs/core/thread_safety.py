@@ -43,8 +43,3 @@ def _new_scratch(owner: object) -> object:
 def share_scratch(owner: object, twin: object) -> None:
     """Let a copy use its original's `per_thread` values."""
     vars(twin)[_SCRATCH] = _new_scratch(owner)
-
-
-def is_scratch(attribute: object) -> bool:
-    """Whether this is where an object keeps its `per_thread` values."""
-    return isinstance(attribute, _Local)

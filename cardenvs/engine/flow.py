@@ -1,9 +1,10 @@
 """The course of a match, on one state. A template."""
 
-from cardenvs.core.compiler.intrinsics import copy_struct
+from cardenvs.core.bitboards import highest_up_to
+from cardenvs.core.compiler.intrinsics import copy_struct, members
 from cardenvs.core.compiler.jit import compiled
 from cardenvs.core.streams import draw, fraction, uniform_below
-from cardenvs.core.types import Bitboard, Bits, Key, Rewards, State
+from cardenvs.core.types import Bitboard, Bits, Floats, Key, Rewards, State
 from cardenvs.engine.actions import random_action
 from cardenvs.engine.dealing import Dealing
 from cardenvs.engine.placeholders import game
@@ -97,6 +98,14 @@ def begin_at_a_start(s: State, dealing: Dealing) -> None:
 def legal_for(s: State, seat: int) -> Bitboard:
     """Nothing unless the seat is to move: the mover's actions would reveal its hand."""
     return game.legal(s) if seat == s.player and not s.deal_over else 0
+
+
+@compiled
+def share_with_touching_cards(s: State, by_action: Floats | Rewards) -> None:
+    """Give each legal action the figure of the distinct one that stands for it."""
+    distinct = game.distinct(s)
+    for action in members(game.legal(s) ^ distinct):
+        by_action[action] = by_action[highest_up_to(distinct, action)]
 
 
 @compiled

@@ -1,11 +1,15 @@
 """The readable facts of some views, each worked out for all of them when it is first asked for."""
 
+import functools
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from cardenvs.core.cards import Card
+from cardenvs.core.cards import Card, Deck
 from cardenvs.core.checks import nearest
+from cardenvs.core.compiler.direct_calls import direct
+from cardenvs.core.compiler.intrinsics import WORD_BITS
 from cardenvs.core.types import States
 from cardenvs.engine import reading
 from cardenvs.engine.templates import kernels_for
@@ -13,41 +17,84 @@ from cardenvs.games.protocol import Game
 
 HEADING = "_heading"
 """A bitboard of the cards that would be the best of the trick so far."""
+_MOST_SEATS = 8
 
 
 def fact_names(game: Game) -> list[str]:
-    return ["legal", "legal_cards", "winners", *game.facts]
+    return ["legal", "legal_cards", "winners", "trick", "plays", *game.facts]
 
 
 class KnownFacts(dict[str, list[Any]]):
     """By name, a value for each table."""
 
+    __slots__ = ("game", "views")
+
     def __init__(self, game: Game, views: States) -> None:
-        self._game, self._views = game, views
+        self.game, self.views = game, views
 
     def __missing__(self, name: str) -> list[Any]:
-        game, views = self._game, self._views
-        match name:
-            case _ if name in ("legal", HEADING):
-                legal, heading = np.empty((2, len(views)), np.int64)
-                kernels_for(game)[reading.write_choices](views, legal, heading)
-                self["legal"] = [*map(game.actions_in, legal.tolist())]
-                self[HEADING] = heading.tolist()
-            case "legal_cards":
-                self[name] = [[a for a in legal if type(a) is Card] for legal in self["legal"]]
-            case "winners":
-                self[name] = [
-                    [card for card in cards if heading & game.card_played_by[card]]
-                    for cards, heading in zip(self["legal_cards"], self[HEADING], strict=True)
-                ]
-            case "seat":
-                self[name] = views["viewer"].tolist()
-            case "scores":
-                self[name] = views["scores"][:, : game.players].tolist()
-            case _ if name in game.facts:
-                self[name] = game.facts[name](game, views)
-            case _:
-                near = nearest(name, names := fact_names(game))
-                hint = f"Did you mean {near!r}?" if near else f"It has: {', '.join(names)}."
-                raise AttributeError(f"A view of {game.title} has no {name!r}. {hint}")
-        return self[name]
+        game = self.game
+        if fact := game.facts.get(name):
+            found = fact(game, self.views)
+        elif work_out := _WORKED_OUT_HERE.get(name):
+            found = work_out(self)
+        else:
+            near = nearest(name, names := fact_names(game))
+            hint = f"Did you mean {near!r}?" if near else f"It has: {', '.join(names)}."
+            raise AttributeError(f"A view of {game.title} has no {name!r}. {hint}")
+        self[name] = found
+        return found
+
+
+def _legal(known: KnownFacts) -> list[Any]:
+    choices = np.empty((2, len(known.views)), np.int64)
+    direct[kernels_for(known.game)[reading.write_choices]](known.views, choices)
+    legal, known[HEADING] = choices.tolist()
+    return [*map(known.game.actions_in, legal)]
+
+
+def _heading(known: KnownFacts) -> list[Any]:
+    known["legal"]
+    return known[HEADING]
+
+
+def _legal_cards(known: KnownFacts) -> list[Any]:
+    return [[action for action in legal if type(action) is Card] for legal in known["legal"]]
+
+
+def _winners(known: KnownFacts) -> list[Any]:
+    played_by = known.game.card_played_by
+    return [
+        [card for card in cards if heading & played_by[card]]
+        for cards, heading in zip(known["legal_cards"], known[HEADING], strict=True)
+    ]
+
+
+def _plays(known: KnownFacts, only_this_trick: bool = False) -> list[Any]:
+    game, pair = known.game, _pairs(known.game.deck).__getitem__
+    plays = np.empty((len(known.views), 1 + len(game.deck)), np.int64)
+    direct[kernels_for(game)[reading.write_plays]](known.views, game.card_of_action, plays)
+    found = []
+    for row, count in enumerate(plays[:, 0].tolist()):
+        first = count - count % game.players if only_this_trick else 0
+        found.append([*map(pair, plays[row, 1 + first : 1 + count].tolist())])
+    return found
+
+
+@functools.cache
+def _pairs(deck: Deck) -> dict[int, tuple[int, Card]]:
+    """Each seat with each card, by the number that `write_plays` gives them."""
+    cards = [*enumerate(deck.cards_in.items)]
+    return {seat * WORD_BITS + n: (seat, card) for seat in range(_MOST_SEATS) for n, card in cards}
+
+
+_WORKED_OUT_HERE: dict[str, Callable[[KnownFacts], list[Any]]] = {
+    "legal": _legal,
+    HEADING: _heading,
+    "legal_cards": _legal_cards,
+    "winners": _winners,
+    "plays": _plays,
+    "trick": lambda known: _plays(known, only_this_trick=True),
+    "seat": lambda known: known.views["viewer"].tolist(),
+    "scores": lambda known: known.views["scores"][:, : known.game.players].tolist(),
+}

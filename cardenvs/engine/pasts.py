@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from cardenvs.core.types import Key, States
+from cardenvs.core.structs import gather
+from cardenvs.core.types import Ints, Key, States
 from cardenvs.engine import stepping
 from cardenvs.engine.templates import kernels_for
 from cardenvs.games.protocol import Game
@@ -15,10 +16,24 @@ def rewound(game: Game, states: States, key: Key = 0) -> States:
     return starts
 
 
+def earlier_turns(game: Game, world: States) -> States:
+    """The positions of one deal in which the seat that is now to move has moved, in order."""
+    counts = np.arange(int(world["move_count"][0]))
+    before = _played(
+        game, gather(rewound(game, world), 0 * counts), world["moves"][0 * counts], counts
+    )
+    return gather(before, np.flatnonzero(before["player"] == world["player"]))
+
+
 def with_pasts(game: Game, worlds: States, key: Key = 0) -> States:
     """The same worlds, played from a deal, so that every seat has a history."""
-    states, move = rewound(game, worlds, key), kernels_for(game)[stepping.move]
-    for number in range(worlds["move_count"].max(initial=0)):
-        rows = np.flatnonzero(worlds["move_count"] > number)
-        move(states, rows, worlds["moves"][rows, number].astype(np.int64))
+    return _played(game, rewound(game, worlds, key), worlds["moves"], worlds["move_count"])
+
+
+def _played(game: Game, states: States, moves: Ints, counts: Ints) -> States:
+    """Make the first so many of each table's moves, in place."""
+    move = kernels_for(game)[stepping.move]
+    for number in range(counts.max(initial=0)):
+        rows = np.flatnonzero(counts > number)
+        move(states, rows, moves[rows, number].astype(np.int64))
     return states

@@ -1,12 +1,13 @@
 """Loops that read arrays of states as a seat sees them. A template."""
 
-from cardenvs.core.compiler.intrinsics import copy_struct, write
+from cardenvs.core.bitboards import has
+from cardenvs.core.compiler.intrinsics import WORD_BITS, copy_struct, write
 from cardenvs.core.compiler.jit import kernel
 from cardenvs.core.streams import draw
 from cardenvs.core.types import Bitboard, Bits, Flags, Floats, Ints, Key, Rewards, States
 from cardenvs.engine import flow
 from cardenvs.engine.placeholders import Mask, game, solver
-from cardenvs.games.state import NOBODY
+from cardenvs.games.state import NO_CARD, NOBODY
 
 
 @kernel
@@ -66,8 +67,10 @@ def appraise(states: States, objective: int, worths: Rewards) -> None:
 
 
 @kernel
-def find_open(views: States, nothing_hidden: Flags) -> None:
+def survey(views: States, distinct: Ints, nothing_hidden: Flags) -> None:
+    """Write each mover's distinct actions as a bitboard, and whether it knows every card."""
     for row in range(len(views)):
+        distinct[row] = game.distinct(views[row])
         nothing_hidden[row] = solver.nothing_hidden(views[row])
 
 
@@ -86,11 +89,26 @@ def write_history(states: States, seat: int, history: Bits) -> None:
 
 
 @kernel
-def write_choices(views: States, legal: Ints, heading: Ints) -> None:
-    """As bitboards: each viewer's actions, and the cards that would head the trick."""
+def write_choices(views: States, choices: Ints) -> None:
+    """Two rows of bitboards: each viewer's actions, and the cards that would head the trick."""
     for row in range(len(views)):
-        legal[row] = flow.legal_for(views[row], views[row].viewer)
-        heading[row] = game.heading(views[row])
+        choices[0, row] = flow.legal_for(views[row], views[row].viewer)
+        choices[1, row] = game.heading(views[row])
+
+
+@kernel
+def write_plays(views: States, card_of_action: Ints, plays: Ints) -> None:
+    """Each row gets how many cards were played, and then each as `seat * WORD_BITS + card`."""
+    for row in range(len(views)):
+        view, played = views[row], 0
+        for move in range(view.move_count):
+            card = card_of_action[view.moves[move]]
+            if card != NO_CARD:
+                played += 1
+                for seat in range(view.players):
+                    if has(view.played[seat], card):
+                        plays[row, played] = seat * WORD_BITS + card
+        plays[row, 0] = played
 
 
 @kernel

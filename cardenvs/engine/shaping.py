@@ -1,7 +1,6 @@
 """What can be given as `shaping`: built-in hooks, potentials, and users' functions."""
 
 import copy
-import functools
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, TypeAlias
 
@@ -10,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from cardenvs.core.checks import one_of, real_number, shown
 from cardenvs.core.errors import HookError, OptionError
-from cardenvs.core.specs import build, parse_spec
+from cardenvs.core.specs import build, parse_spec, with_options
 from cardenvs.core.structs import read_only
 from cardenvs.core.types import Floats, States
 from cardenvs.core.user_code.named_code import PYTHON_SPEC, NamedCode
@@ -88,13 +87,22 @@ _BUILT_IN: dict[str, Callable[..., AnyHook]] = {"points": Points, "danger": Dang
 
 def make_hooks(shaping: Shaping, game: Game) -> tuple[AnyHook, ...]:
     """Hooks from functions, and from specs such as `points:weight=2`."""
-    if shaping is None:
-        return ()
+    return tuple(_make_hook(hook, game) for hook in listed_hooks(shaping))
+
+
+def listed_hooks(shaping: Shaping) -> list[str | AnyHook]:
     if isinstance(shaping, Mapping):
         raise OptionError(f'shaping is a list, such as ["points:weight=2"], not {shown(shaping)}')
     several = isinstance(shaping, Iterable) and not isinstance(shaping, str)
-    given: Any = shaping if several else [shaping]
-    return tuple(_make_hook(hook, game) for hook in given)
+    given: Any = shaping if several else [] if shaping is None else [shaping]
+    return list(given)
+
+
+def code_of_hook(spec: object) -> NamedCode | None:
+    """The code that a spec such as `hooks.py:pay` names, and None for any other hook."""
+    found = PYTHON_SPEC.fullmatch(spec) if isinstance(spec, str) else None
+    is_users = found and found["source"] not in _BUILT_IN
+    return NamedCode(found, "hook", HookError) if found and is_users else None
 
 
 def discounted(hooks: Iterable[AnyHook], gamma: float) -> Iterator[AnyHook]:
@@ -113,8 +121,8 @@ def discounted(hooks: Iterable[AnyHook], gamma: float) -> Iterator[AnyHook]:
 
 def _make_hook(hook: str | AnyHook, game: Game) -> AnyHook:
     if isinstance(hook, str):
-        if (code := PYTHON_SPEC.fullmatch(hook)) and code["source"] not in _BUILT_IN:
-            return _users_hook(NamedCode(code, "hook", HookError))
+        if code := code_of_hook(hook):
+            return load_hook(code)
         name, options = parse_spec(hook)
         return build(
             name, _BUILT_IN[one_of(f"{game.title} shaping hook", name, game.hooks)], options
@@ -129,13 +137,11 @@ def _callable(hook: Any) -> Hook:
     return function
 
 
-def _users_hook(code: NamedCode) -> Hook:
+def load_hook(code: NamedCode) -> Hook:
     with code.loading() as (hook, scope):
-        if isinstance(hook, type):
-            hook = _callable(build(code.name, hook, code.options))
-        elif code.options:
-            hook = functools.partial(hook, **code.options)
+        make = build if isinstance(hook, type) else with_options
+        hook = _callable(make(code.name, hook, code.options))
     if not isinstance(hook, Potential):
-        return ScopedCall(hook, scope, code.version)
-    hook.phi = ScopedCall(hook.phi, scope, code.version)
+        return ScopedCall(hook, scope)
+    hook.phi = ScopedCall(hook.phi, scope)
     return hook

@@ -237,6 +237,17 @@ def rewind(states: States, key: Key, cards: Bits, starts: States) -> None:
 
 
 @kernel
+def rename_cards(states: States, new_names: Bits, cards: Bits) -> None:
+    """At the beginning of each deal, turn every card into another. `cards` is scratch."""
+    for row in range(len(states)):
+        game.retrace(states[row], 0, cards)
+        for place in range(len(cards)):
+            cards[place] = new_names[cards[place]]
+        game.lay_out(states[row], cards)
+        flow.open_deal(states[row])
+
+
+@kernel
 def play_out(states: States, skipped: Bitboard, key: Key) -> None:
     for row in range(len(states)):
         flow.play_out(states[row], skipped, draw(key, row))

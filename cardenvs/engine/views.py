@@ -40,6 +40,14 @@ def views_of(game: Game, states: States, rows: Ints, seat: int, single: bool = F
     return View._of(game, views, single, all_to_move)
 
 
+def single_view(game: Game, states: States) -> View:
+    """Wrap the one state that a kernel has made into the view of the seat to move."""
+    view = object.__new__(View)
+    view.game, view._states, view.single, view.all_to_move = game, states, True, True
+    view._known = KnownFacts(game, states)
+    return view
+
+
 def worlds_of(game: Game, states: States) -> Worlds:
     """The true cards as worlds."""
     return Worlds._holding(game, clone(states))

@@ -13,7 +13,6 @@ from cardenvs.core.errors import OptionError
 from cardenvs.core.types import Flags
 from cardenvs.engine.inputs import as_action
 from cardenvs.engine.views import View
-from cardenvs.envs.copies import seed_of_this_copy
 from cardenvs.envs.seat_adapter import Array, Info, SeatAdapter
 from cardenvs.envs.spaces import ActionsByTable
 from cardenvs.games.protocol import Game
@@ -29,8 +28,12 @@ class SeatEnv(SeatAdapter, gymnasium.Env[Any, Any]):
     metadata = {"render_modes": list(RENDER_MODES), "render_fps": 2}  # noqa: RUF012
 
     def __init__(self, game: str | Game, *, seed: int | None = None, **options: Any) -> None:
-        spaces = self._sit(game, 1, seed=seed_of_this_copy(seed), **options)
-        self.observation_space, self.action_space = spaces
+        if seed is not None:
+            raise OptionError(
+                "Give the seed to reset, as in env.reset(seed=0), or to the vector that holds this "
+                "environment. Copies made with one seed would all be dealt the same cards."
+            )
+        self.observation_space, self.action_space = self._sit(game, 1, **options)
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
         with self.tables.matches.lock:

@@ -49,32 +49,8 @@ def moves(game: Game, views: States) -> list[Any]:
     return [[names[a] for a in row[:count]] for row, count in zip(rows, counts, strict=True)]
 
 
-def plays(game: Game, views: States) -> list[Any]:
-    return _latest_plays(game, views, np.bitwise_count(all_played(views)))
-
-
-def trick(game: Game, views: States) -> list[Any]:
-    on_the_table = np.bitwise_count(all_played(views)) % game.players
-    return _latest_plays(game, views, on_the_table, game.players - 1)
-
-
-def _latest_plays(game: Game, views: States, counts: Ints, latest: int | None = None) -> list[Any]:
-    """So many cards with their seats, which must be among the `latest` moves."""
-    places = np.arange(-(latest or views["moves"].shape[1]), 0) + views["move_count"][:, None]
-    cards = game.card_of_action[views["moves"][np.arange(len(views))[:, None], places]]
-    is_card = (cards >= 0) & (places >= 0)
-    wanted = is_card & (is_card[:, ::-1].cumsum(axis=1)[:, ::-1] <= counts[:, None])
-    cards, tables = cards[wanted], wanted.nonzero()[0]
-    seats = (views["played"][tables] >> cards[:, None] & 1).argmax(axis=1)
-    names = map(game.deck.cards_in.items.__getitem__, cards.tolist())
-    pairs, ends = [*zip(seats.tolist(), names, strict=True)], counts.cumsum().tolist()
-    return [pairs[start:end] for start, end in zip([0, *ends], ends, strict=False)]
-
-
 COMMON_FACTS: dict[str, Fact] = {
     "hand": hand,
-    "trick": trick,
-    "plays": plays,
     "moves": moves,
     "unseen": unseen,
     "tricks": by_seat("tricks"),

@@ -44,6 +44,9 @@ class CompiledGame(Protocol):
     def legal(self, s: State) -> Bitboard:
         """The actions open to the seat to move, in a deal that is not over."""
 
+    def distinct(self, s: State) -> Bitboard:
+        """The legal actions, less any that does just what the next lower legal one does."""
+
     def play(self, s: State, action: int) -> None:
         """Make a legal move. If it ends the deal, set `deal_over` and `points`."""
 
@@ -78,6 +81,9 @@ class CompiledGame(Protocol):
 
     def prepare_sampler(self, view: State, sampler: Floats) -> None:
         """Work out, once for a view, whatever `sample` needs."""
+
+    def count_layouts(self, view: State, sampler: Floats) -> float:
+        """In how many ways the hands can lie. It is infinite while a stock's order matters too."""
 
     def sample(self, world: State, sampler: Floats, key: Key) -> None:
         """Fill in the hidden cards of a copy of that view."""

@@ -45,8 +45,8 @@ def learning_arrays(records: Iterable[MatchRecord], reward: str = "score") -> Co
 
     Returns:
         `observation`, `action_mask`, `history` and `hidden`, each (moves, its size); and `action`,
-            `seat`, `agent`, `match`, `deal`, `reward`, `return`, `deal_done` and `done`, each
-            (moves,).
+            `seat`, `agent`, `match`, `deal`, `reward`, `return`, `deal_done`, `done` and
+            `truncated`, each (moves,).
     """
     games, states, labels = zip(*_labelled(records, reward), strict=True)
     columns = {name: np.concatenate([part[name] for part in labels]) for name in labels[0]}
@@ -100,17 +100,22 @@ def _outcomes(decisions: Decisions, kind: int) -> Columns:
     seats, deals = columns["seat"], decisions.end_of
     last_moves, moves = np.full(paid.shape, -1), np.arange(len(seats))
     np.maximum.at(last_moves.reshape(-1), deals * game.players + seats, moves)
-    is_last = last_moves[deals, seats] == moves
+    is_last, is_own = last_moves[deals, seats] == moves, ~columns["stand_in"]
+    paid[deals[is_last & ~is_own], seats[is_last & ~is_own]] = 0  # A stand-in earned that.
     # By deal and seat, what is paid from there to the end of these matches, and after its own.
     to_come = np.zeros((len(ends) + 1, game.players))
     to_come[:-1] = (paid * (last_moves >= 0))[::-1].cumsum(axis=0, dtype=np.float64)[::-1]
     past_its_match = deals[np.searchsorted(columns["match"], columns["match"], "right") - 1] + 1
     returns = to_come[deals, seats] - to_come[past_its_match, seats]
+    episodes, done = columns["match"] * game.players + seats, is_last & ends["match_over"][deals]
+    own = np.flatnonzero(is_own)[::-1]
+    ends_episode = np.isin(moves, own[np.unique(episodes[own], return_index=True)[1]])
     return {
         "reward": paid[deals, seats] * is_last,
         "return": returns.astype(np.float32),
         "deal_done": is_last & ends["deal_over"][deals],
-        "done": is_last & ends["match_over"][deals],
+        "done": done,
+        "truncated": ends_episode & ~done,
     }
 
 

@@ -68,8 +68,8 @@ def study_agents(
         RunFolderError: If the folder is in use, or holds another study.
     """
     game = checked_game(game_for(study_agents, game, game_options))
-    design = Design(game, parse_player(field, game).frozen(), deals, seed, Workers(jobs))
-    entrants = {n: p.frozen() for n, p in named_players(agents, game, MAX_SUBJECTS).items()}
+    design = Design(game, parse_player(field, game), deals, seed, Workers(jobs))
+    entrants = named_players(agents, game, MAX_SUBJECTS)
     costly = CostlyMoves(game, judge, whole_number("judged_deals", judged_deals, 0), seed)
     if whole_number("saved_deals", saved_deals, 0) and out is None:
         raise OptionError("saved_deals writes a file, so it needs out")

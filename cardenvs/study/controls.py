@@ -2,9 +2,10 @@
 
 from cardenvs.agents.baselines import RandomAgent
 from cardenvs.agents.compiled import CompiledAgent
-from cardenvs.agents.listeners import unwrapped
+from cardenvs.agents.misinformed import unwrapped
 from cardenvs.agents.networks.models import ModelAgent
-from cardenvs.agents.players.kinds import BuiltInPlayer, LivePlayer, ModelPlayer, Player
+from cardenvs.agents.player import Origin, Player
+from cardenvs.agents.players.kinds import model_player
 from cardenvs.agents.players.seating import try_out
 from cardenvs.agents.players.specs import AgentSpec, parse_player
 from cardenvs.core.errors import OptionError
@@ -13,7 +14,7 @@ from cardenvs.games.protocol import Game
 
 
 def own_control(player: Player) -> Player | None:
-    if not isinstance(player, BuiltInPlayer):
+    if not player.kind:
         return None
     kind, options = parse_spec(player.name)
     blind = write_spec(kind, options | {"penalty_counts": None})
@@ -23,22 +24,21 @@ def own_control(player: Player) -> Player | None:
 def as_control(spec: AgentSpec, game: Game) -> Player:
     """Refuses what is known to mind the penalties. A user's own bot is taken on trust."""
     player = parse_player(spec, game)
-    if isinstance(player, LivePlayer) and isinstance(bot := player.bot, ModelAgent):
-        player = ModelPlayer(player.name, game, bot.model, {"temperature": bot.temperature})
-    if isinstance(player, ModelPlayer):
-        player = ModelPlayer(
-            player.name, game, player.model, player.options | {"other_rules": True}
+    if isinstance(spec, ModelAgent):
+        player = model_player(player.name, game, spec.model, {"temperature": spec.temperature})
+    if player.model and not player.kind:
+        player = model_player(
+            player.name, game, player.model, {**player.options, "other_rules": True}
         )
-    if isinstance(player, BuiltInPlayer | ModelPlayer | LivePlayer):
+    if player.origin in (Origin.OURS, Origin.OUR_OBJECT):
         agent = unwrapped(player.agent(0))
         if isinstance(agent, CompiledAgent) and not isinstance(agent, RandomAgent):
             # A network knows the counts that it was trained under, whatever it is told.
-            told = player.believed_game if isinstance(player, BuiltInPlayer) else agent.game
-            known = agent.model.game if hasattr(agent, "model") else told
+            known = agent.model.game if hasattr(agent, "model") else agent.game
             if {*known.options["penalty_counts"]} & {*game.options["penalty_counts"]}:
                 raise OptionError(
                     f"{player.name} is no control, since it knows of the penalties: give a "
                     "built-in agent penalty_counts=none, or train a twin with --penalty-counts none"
                 )
-    try_out(player := player.frozen())
+    try_out(player)
     return player

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cardenvs.agents.players.kinds import Player
+from cardenvs.agents.player import Player
 from cardenvs.agents.players.specs import AgentSpec, strongest
 from cardenvs.analysis.judge import Judge
-from cardenvs.analysis.judged_moves import judge_moves
+from cardenvs.analysis.judged_moves import MOVES_LISTED, judge_moves
 from cardenvs.analysis.replay import Mistake, Replay
-from cardenvs.analysis.reviews import JUDGE_WORLDS, MOVES_LISTED, replay_of
+from cardenvs.analysis.reviews import JUDGE_WORLDS, replay_of
 from cardenvs.core.checks import whole_number
 from cardenvs.core.errors import RecordError
 from cardenvs.core.files import users_path
@@ -28,7 +28,7 @@ class CostlyMoves:
     """Gathers each agent's first matches, and judges its choices in them."""
 
     def __init__(self, game: Game, judge: AgentSpec | None, deals: int, seed: int) -> None:
-        self._deals, self._seed = deals, seed
+        self._deals = deals
         self._judge = Judge(judge or strongest(game, JUDGE_WORLDS), game, seed) if deals else None
         self._studied: list[str] = []
         self.records: list[MatchRecord] = []
@@ -53,8 +53,8 @@ class CostlyMoves:
             part.where(part.columns["agent"] == studied[part.columns["match"]])
             for part in decisions_in(self.records)
         )
-        judged = judge_moves(self._judge, parts, self._seed)
-        moves = judged.worst(MOVES_LISTED).rename(columns={"action": "played"})[_COLUMNS]
+        judged = judge_moves(self._judge, parts)
+        moves = judged.worst(MOVES_LISTED).moves.rename(columns={"action": "played"})[_COLUMNS]
         moves.insert(0, "number", moves.index + 1)
         losses = judged.given_away().rename(columns={"deals": "cases", "loss": "value"})
         return {"losses": losses.drop(columns="differences"), COSTLY_MOVES: moves}

@@ -8,14 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cardenvs.agents.players.kinds import Player
+from cardenvs.agents.player import Player
 from cardenvs.agents.players.seating import seated, try_out
 from cardenvs.arena.workers import Progress, Workers
 from cardenvs.core.checks import whole_number
 from cardenvs.core.errors import BotError, OptionError
 from cardenvs.core.streams import seed_for
 from cardenvs.core.types import Structs
-from cardenvs.engine.matches import Matches
 from cardenvs.games.three_six_nine.game import ThreeSixNine
 from cardenvs.records.match_record import MatchRecord
 from cardenvs.study.shifts import TRUTH, Misled, Shift
@@ -125,15 +124,12 @@ def _play(design: Design, subject: Subject, shift: Shift, chunk: range) -> _Part
     seed = seed_for(design.seed, "other cards", subject.cards) if subject.cards else design.seed
     recorded = np.arange(min(subject.recorded_matches - chunk.start, len(chunk)) * (shift == TRUTH))
     seeds = [seed_for(seed, "study", chunk.start, seat) for seat in range(game.players)]
-    with seated([subject.player, *[design.field] * rivals], seeds) as occupants:
-        if shift.truth_from and occupants[STUDIED_SEAT].remembers_moves:
+    with seated([subject.player, *[design.field] * rivals], seeds) as seats:
+        if shift.truth_from and seats[STUDIED_SEAT].remembers_events:
             return _Part(no_tallies(), 0, [], "what a listener has heard cannot be taken back")
         if shift != TRUTH:
-            occupants[STUDIED_SEAT] = Misled(
-                occupants[STUDIED_SEAT], shift, STUDIED_SEAT, game.players
-            )
-        matches, numbers = Matches(game, len(chunk)), np.array(chunk)
-        played = play_matches(matches, occupants, seed, numbers, keep_cards=len(recorded) > 0)
+            seats[STUDIED_SEAT] = Misled(seats[STUDIED_SEAT], shift, STUDIED_SEAT, game.players)
+        played = play_matches(seats, seed, np.array(chunk), keep_cards=len(recorded) > 0)
     for forfeit in played.forfeits:  # A stand-in's moves would pass for the agent's.
         if shift != TRUTH and forfeit.seat == STUDIED_SEAT:
             return _Part(no_tallies(), 0, [], forfeit.cause)

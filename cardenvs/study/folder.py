@@ -7,10 +7,12 @@ from typing import Any
 
 import pandas as pd
 
-from cardenvs.agents.players.kinds import Player
+from cardenvs.agents.player import Player
+from cardenvs.agents.players.seating import versioned
+from cardenvs.core.digests import file_digest
 from cardenvs.core.files import users_path
 from cardenvs.core.run_folders import run_folder, stored_settings
-from cardenvs.core.user_code.watched_files import file_digest
+from cardenvs.core.versions import Versioned, Watch
 from cardenvs.games.three_six_nine.game import ThreeSixNine
 from cardenvs.records.csv_files import read_csv
 from cardenvs.records.match_record import RECORDS, read_records
@@ -33,8 +35,17 @@ def kept_study(
     work: Callable[[], Findings],
 ) -> Study:
     """Do the work and write it to `out`, unless that holds this study of these inputs already."""
+    versions = {
+        name: Versioned(file_digest(each)) if isinstance(each, Path) else versioned(each)
+        for name, each in inputs.items()
+    }
+
+    def study() -> Study:
+        watch, (tables, notes, records) = Watch(versions), work()
+        return Study(game, settings, tables, [*notes, *watch.verify()], records)
+
     if out is None:
-        return Study(game, settings, *work())
+        return study()
     from cardenvs.study.report import write_study  # Matplotlib is slow to import.
 
     folder = users_path(out)
@@ -42,15 +53,11 @@ def kept_study(
     if (stored := stored_settings(folder)).get("format") == FORMAT_1:
         about |= {name: stored.get(name) for name in ("deals", "judge")}  # Defaults have changed.
         about["format"] = FORMAT_1
-    fingerprints = {
-        name: file_digest(each) if isinstance(each, Path) else each.fingerprint
-        for name, each in inputs.items()
-    }
-    with run_folder(folder, about, fingerprints):
+    with run_folder(folder, about, versions):
         if (folder / REPORT).exists():  # It is written last.
             return Study(game, about, *_stored(folder))
-        write_study(folder, study := Study(game, settings, *work()))
-    return study
+        write_study(folder, result := study())
+    return result
 
 
 def _stored(folder: Path) -> Findings:

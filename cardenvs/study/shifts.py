@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cardenvs.agents.baseline_moves import HEURISTIC, NO_BASELINE
 from cardenvs.agents.faults import Answer
-from cardenvs.agents.occupants import Occupant
+from cardenvs.agents.seat import Seat
 from cardenvs.core.types import Ints
 from cardenvs.engine.events import Story
 from cardenvs.engine.views import View
@@ -33,18 +34,25 @@ def late_truths(game: Game) -> dict[int, list[Shift]]:
     return {left: [shift._replace(truth_from=left) for shift in OWN] for left in cuts}
 
 
-class Misled(Occupant):
+class Misled(Seat):
     """A listener also hears of the extra tricks, straight after each deal is dealt."""
 
-    def __init__(self, occupant: Occupant, shift: Shift, seat: int, players: int) -> None:
-        vars(self).update(vars(occupant))
-        self._shift = shift
-        self._more = np.where(np.arange(players) == seat, shift.own, shift.rivals)
+    def __init__(self, seat: Seat, shift: Shift, number: int, players: int) -> None:
+        vars(self).update(vars(seat))
+        self._seat, self._shift = seat, shift
+        self._more = np.where(np.arange(players) == number, shift.own, shift.rivals)
+        if self.baseline == HEURISTIC:  # A kernel would show it the truth.
+            self.baseline = NO_BASELINE
 
-    def answer(self, views: View, stories: Sequence[Story]) -> Sequence[Answer] | Ints:
+    def choose(self, view: View, story: Story | None = None) -> Answer:
+        return self._seat.choose(self._shifted(view), story and self._retold(story))
+
+    def answer(self, views: View, rows: Ints, stories: Sequence[Story]) -> Sequence[Answer] | Ints:
+        return self._seat.answer(self._shifted(views), rows, [*map(self._retold, stories)])
+
+    def _shifted(self, views: View) -> View:
         is_misled = views.states["tricks_left"] > self._shift.truth_from
-        shifted = views.with_more_tricks(np.outer(is_misled, self._more))
-        return super().answer(shifted, [*map(self._retold, stories)])
+        return views.with_more_tricks(is_misled[:, np.newaxis] * self._more)
 
     def _retold(self, story: Story) -> Story:
         if story.notes is None:

@@ -65,7 +65,7 @@ def study_runs(
         RunFolderError: If the folder is in use, or holds another study.
     """
     game = checked_game(game_for(study_runs, game, game_options))
-    design = Design(game, parse_player(field, game).frozen(), deals, seed, Workers(jobs))
+    design = Design(game, parse_player(field, game), deals, seed, Workers(jobs))
     stages = whole_number("checkpoints", checkpoints, 2)
     whole_number("The number of groups", len(groups), 1, MAX_SUBJECTS)
     runs = {

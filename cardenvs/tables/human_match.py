@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from cardenvs.agents.faults import describe
+from cardenvs.agents.faults import blamed
 from cardenvs.agents.players.seating import seated
 from cardenvs.agents.players.specs import (
     AgentSpec,
@@ -17,7 +17,7 @@ from cardenvs.agents.players.specs import (
     spec_name,
     strongest,
 )
-from cardenvs.core.errors import BotError, IllegalActionError, OptionError, RecordError
+from cardenvs.core.errors import IllegalActionError, OptionError, RecordError
 from cardenvs.core.files import write_atomically
 from cardenvs.core.streams import key_for, seed_for
 from cardenvs.core.structs import clone
@@ -28,7 +28,6 @@ from cardenvs.engine.views import View
 from cardenvs.games.protocol import Game
 from cardenvs.records.match_record import MatchRecord, deal_entries, read_records
 from cardenvs.render.scene import Scene, scene_of
-from cardenvs.tables.turns import ask
 
 PERSON = "you"
 
@@ -63,11 +62,8 @@ class HumanMatch:
         players = [parse_player(spec, game) for spec in specs.values()]
         seeds = [seed_for(seed, "opponent", other) for other in specs]
         self._closing, self._saved = contextlib.ExitStack(), b""
-        self._agents = dict(
-            zip(specs, self._closing.enter_context(seated(players, seeds)), strict=True)
-        )
+        self._others, self._seated = [*specs], partial(seated, players, seeds)
         self._matches = matches = Matches(game, 1)
-        matches.keep_events(other for other, occupant in self._agents.items() if occupant.listens)
         self._deal = partial(
             matches.reset,
             key_for(None) if seed is None else seed,
@@ -149,9 +145,9 @@ class HumanMatch:
         )
 
     def let_the_bot_move(self) -> list[str]:
-        actions, faults = ask(self._agents[self.mover], self._matches, self._matches.rows)
+        actions, faults = self._seats[self.mover].ask(self._matches, self._matches.rows)
         if faults:
-            raise BotError(f"{self.players[self.mover]} {describe(faults[0])}")
+            raise blamed(self.players[self.mover], faults[0])
         return self._move_and_save(int(actions[0]))
 
     @property
@@ -166,11 +162,18 @@ class HumanMatch:
         return self._matches.states[0]
 
     def _play_again(self, actions: list[int]) -> None:
+        """Fresh bots are shown their turns again, so that any memory of theirs is of this match."""
+        self._closing.close()
+        seats = self._closing.enter_context(self._seated())
+        self._seats = dict(zip(self._others, seats, strict=True))
+        self._matches.keep_events(other for other, seat in self._seats.items() if seat.listens)
         self._deal()
         self._dealer, self._dealt = int(self._s.dealer), clone(self._matches.states)
         self._finished_deals: list[dict[str, object]] = []
         self._moves: list[tuple[int, int]] = []
         for action in actions:
+            if self.mover != self.seat and not self._seats[self.mover].takes_batches:
+                self._seats[self.mover].ask(self._matches, self._matches.rows)
             self._move(action)
         self._save()
 

@@ -7,10 +7,7 @@ import numpy as np
 
 from cardenvs.agents.agent import Agent
 from cardenvs.agents.baseline_moves import NO_BASELINE
-from cardenvs.agents.baselines import as_baseline
-from cardenvs.agents.occupants import Occupant
-from cardenvs.agents.players.kinds import Player
-from cardenvs.agents.players.seating import seat
+from cardenvs.agents.player import Player
 from cardenvs.agents.players.specs import AgentSpec, parse_player
 from cardenvs.core.checks import real_number
 from cardenvs.core.errors import OptionError
@@ -18,6 +15,7 @@ from cardenvs.core.streams import key_for
 from cardenvs.core.types import Ints, Key
 from cardenvs.games.protocol import Game
 from cardenvs.games.state import NOBODY
+from cardenvs.tables.many_tables import SeatAtManyTables
 
 Pool: TypeAlias = AgentSpec | Mapping[Any, float]
 """One agent, or agents with weights."""
@@ -31,7 +29,7 @@ class Roster:
     def __init__(self, game: Game, tables: int, opponents: Opponents, key: Key) -> None:
         self._game, self._key = game, key
         self._joined = 0
-        self.occupants: list[Occupant] = []
+        self.seats: list[SeatAtManyTables] = []
         self.lineups: Ints = np.full((tables, game.players), NOBODY)
         self.offer(opponents)
 
@@ -40,7 +38,9 @@ class Roster:
         pools = self._pools_by_place(opponents)
         specs = {_identity(spec): spec for pool in pools for spec, _ in pool}
         offered = [
-            seat(parse_player(spec, self._game), key_for(self._key, self._joined + place))
+            SeatAtManyTables(
+                parse_player(spec, self._game), key_for(self._key, self._joined + place)
+            )
             for place, spec in enumerate(specs.values())
         ]
         chances = np.zeros((len(pools), len(offered)))
@@ -53,17 +53,19 @@ class Roster:
         seated = self.lineups != NOBODY
         still_playing, places = np.unique(self.lineups[seated], return_inverse=True)
         self.lineups[seated] = len(offered) + places
-        self.occupants = offered + [self.occupants[index] for index in still_playing]
-        self.baselines = np.array([as_baseline(occupant.agent) for occupant in self.occupants])
+        for index in set(range(len(self.seats))) - set(still_playing.tolist()):
+            self.seats[index].close()
+        self.seats = offered + [self.seats[index] for index in still_playing]
+        self.baselines = np.array([seat.baseline for seat in self.seats])
         self.needs_python = NO_BASELINE in self.baselines
-        self.listens = any(occupant.listens for occupant in self.occupants)
+        self.listens = any(seat.listens for seat in self.seats)
         self._offered = len(offered)
         self._joined += len(offered)
 
     def reseed(self, key: Key) -> None:
         self._key, self._joined = key, self._offered
-        for place, occupant in enumerate(self.occupants[: self._offered]):
-            occupant.reseed(key_for(key, place))
+        for place, seat in enumerate(self.seats[: self._offered]):
+            seat.reseed(key_for(key, place))
 
     def _pools_by_place(self, opponents: Opponents) -> list[list[tuple[AgentSpec, float]]]:
         rivals = self._game.players - 1

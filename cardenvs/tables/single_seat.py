@@ -32,7 +32,6 @@ from cardenvs.records.starts import Starts, pool_of
 from cardenvs.tables import opponent_moves
 from cardenvs.tables.opponent_moves import ACTION, ADDED, DEALS_ENDED, OPPONENT, TABLE, UNSHAPED
 from cardenvs.tables.opponents import Opponents, Roster
-from cardenvs.tables.turns import ask
 
 ON_ILLEGAL = ("penalize", "raise")
 _NO_ACTIONS = np.empty(0, np.int64)
@@ -134,7 +133,7 @@ class SingleSeatTables:
                 except BaseException:
                     as_bytes(states)[:] = as_bytes(before[0])
                     self.seats, self.roster.lineups = before[1:]
-                    self._over = any(each.remembers_moves for each in self.roster.occupants)
+                    self._over = any(each.remembers_events for each in self.roster.seats)
                     raise
             else:
                 turn = self._play(actions, illegal, restart)
@@ -160,8 +159,8 @@ class SingleSeatTables:
             return self.matches.state(self.seats)
 
     def close(self) -> None:
-        for occupant in self.roster.occupants:
-            occupant.close()
+        for seat in self.roster.seats:
+            seat.close()
 
     def _seed(self, seed: int | None) -> None:
         self._seating_key, self._moves_key = key_for(seed, "seating"), key_for(seed, "opponents")
@@ -265,6 +264,6 @@ class SingleSeatTables:
             rows, opponents, actions = waiting[TABLE], waiting[OPPONENT], waiting[ACTION]
             for opponent in set(opponents[actions == NO_ACTION].tolist()):
                 own = opponents == opponent
-                actions[own], faults = ask(self.roster.occupants[opponent], matches, rows[own])
+                actions[own], faults = self.roster.seats[opponent].ask(matches, rows[own])
                 for fault in faults.values():
                     raise fault

@@ -7,17 +7,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from cardenvs.agents.baseline_moves import FIRST_LEGAL, NO_BASELINE
 from cardenvs.agents.faults import describe, despite_faults, traceback_of
-from cardenvs.agents.hosted.external import ExternalAgent
-from cardenvs.agents.occupants import Occupant
+from cardenvs.agents.seat import Seat, refusal
+from cardenvs.core.compiler.direct_calls import direct
 from cardenvs.core.compiler.jit import timing_compilation
-from cardenvs.core.structs import clone, gather, join
+from cardenvs.core.structs import as_bytes, clone, empty, gather, join
 from cardenvs.core.types import Floats, Ints, State, States
 from cardenvs.engine.matches import Matches
 from cardenvs.engine.pasts import rewound
+from cardenvs.engine.views import single_view
 from cardenvs.games.protocol import Game
 from cardenvs.records.match_record import MatchRecord, deal_entries
-from cardenvs.tables.turns import ask
+from cardenvs.tables import match_moves
+from cardenvs.tables.match_moves import BASELINE, DEAL_OVER, ILLEGAL, MOVES, NO_MOVE
 
 FORFEITS_REPORTED = 1000
 """Of each agent."""
@@ -80,77 +83,156 @@ class Played:
 
 
 def play_matches(
-    matches: Matches,
-    seated: Sequence[Occupant],
+    seats: Sequence[Seat],
     seed: int,
     numbers: Ints,
     *,
+    starts: States | None = None,
     keep_cards: bool = False,
     deadline: float | None = None,
-    on_fault: Callable[[Forfeit, BaseException], object] | None = None,
+    on_fault: Callable[[Forfeit, Exception], object] | None = None,
 ) -> Played:
-    """Play the first match of `seed` at the tables with these numbers, an occupant to a seat.
+    """Play the first match of `seed` at the tables with these numbers, or from their `starts`.
 
+    If every seat takes batches the matches go on together, and otherwise one after another.
     Raises `OutOfTimeError` once `time.time()` passes the deadline.
     """
-    game = matches.game
-    matches.keep_events(seat for seat, occupant in enumerate(seated) if occupant.listens)
+    matches = Matches(seats[0].game, len(numbers))
+    matches.keep_events(number for number, seat in enumerate(seats) if seat.listens)
     matches.reset(seed, numbers=numbers)
-    states, first = matches.states, clone(matches.states)
-    player, deal_over, match_over = states["player"], states["deal_over"], states["match_over"]
-    finished = list[Deals]()
-    dealt = [Deals(matches.rows, rewound(game, first) if keep_cards else first)]
-    forfeits, out = list[Forfeit](), np.zeros((game.players, len(numbers)), np.bool_)
-    seconds, moves = np.zeros(game.players), np.zeros(game.players, np.int64)
-    for occupant in seated:
-        if isinstance(occupant.agent, ExternalAgent):
-            despite_faults(occupant.agent.launch)  # Starting up is not time spent on a move.
-
-    def take_turns(seat: int, rows: Ints) -> None:
-        start = time.perf_counter() - seconds_compiling()
-        actions, faults = ask(seated[seat], matches, rows)
-        seconds[seat] += time.perf_counter() - seconds_compiling() - start
-        moves[seat] += len(rows)
-        for place, fault in faults.items():
-            row = int(rows[place])
-            out[seat, row], position = True, clone(states[row : row + 1])
-            trace = traceback_of(fault) if out[seat].sum() <= FORFEITS_REPORTED else ""
-            forfeits.append(
-                Forfeit(
-                    row,
-                    seat,
-                    position,
-                    int(position["deal"][0] - first["deal"][row]),
-                    describe(fault),
-                    trace,
-                )
-            )
-            if on_fault:
-                on_fault(forfeits[-1], fault)
-        matches.play(rows, actions)
-
-    live = matches.rows
+    if starts is not None:
+        keys = matches.states["key"].copy()
+        as_bytes(matches.states)[:] = as_bytes(starts)
+        matches.states["key"] = keys
+    for seat in seats:
+        despite_faults(seat.launch)  # Starting up is not time spent on a move.
     with timing_compilation() as seconds_compiling:
+        play = _Play(matches, seats, keep_cards, deadline, on_fault, seconds_compiling)
+        if in_order := [seat for seat in seats if not seat.takes_batches]:
+            with in_order[0].scope:  # Entering it again for each move then costs next to nothing.
+                for rows in matches.rows.reshape(-1, 1):
+                    play.together(rows) if matches.events else play.alone(rows)
+        else:
+            play.together(matches.rows)
+    return play.result()
+
+
+class _Play:
+    """Matches under way, and what is kept of them."""
+
+    def __init__(
+        self,
+        matches: Matches,
+        seats: Sequence[Seat],
+        keep_cards: bool,
+        deadline: float | None,
+        on_fault: Callable[[Forfeit, Exception], object] | None,
+        seconds_compiling: Callable[[], float],
+    ) -> None:
+        self._matches, self._seats, self._game = matches, seats, matches.game
+        self._deadline, self._on_fault, self._compiling = deadline, on_fault, seconds_compiling
+        self._first, self._scratch = clone(matches.states), clone(matches.game.blank)
+        self._finished, self._forfeits = list[Deals](), list[Forfeit]()
+        self._dealt = [Deals(matches.rows, rewound(self._game, self._first))] if keep_cards else []
+        self._has_forfeited = np.zeros((len(seats), len(matches.rows)), np.bool_)
+        self._seconds = [0.0] * len(seats)
+        self._lineup = np.array([[seat.baseline, seat.key, 0] for seat in seats]).T.copy()
+        self._play_to_next_view = direct[matches.kernels[match_moves.play_to_next_view]]
+
+    def result(self) -> Played:
+        finished, dealt = _joined(self._finished), _joined(self._dealt) if self._dealt else None
+        timings = np.array(self._seconds), self._lineup[MOVES]
+        return Played(self._first, self._matches.states, finished, dealt, self._forfeits, *timings)
+
+    def together(self, live: Ints) -> None:
+        """Play these tables' matches, asking each seat for all its moves at once."""
+        matches, states = self._matches, self._matches.states
+        span = slice(live[0], live[-1] + 1)
+        movers, deal_over = states["player"][span], states["deal_over"]
         while len(live):
-            for seat in range(game.players):
-                if deadline and time.time() > deadline:
-                    raise OutOfTimeError
-                rows = ((player == seat) & ~deal_over).nonzero()[0]
-                if forfeits and len(given_up := rows[out[seat, rows]]):
-                    rows = rows[~out[seat, rows]]
-                    matches.play(given_up, matches.view(given_up).action_mask.argmax(axis=1))
+            for seat in range(len(self._seats)):
+                self._mind_the_deadline()
+                rows = ((movers == seat) & ~deal_over[span]).nonzero()[0] + span.start
+                if self._forfeits and (out := self._has_forfeited[seat, rows]).any():
+                    matches.play(rows[out], self._baseline_moves(rows[out], FIRST_LEGAL, 0))
+                    rows = rows[~out]
                 if len(rows):
-                    take_turns(seat, rows)
+                    matches.play(rows, self._moves_of(seat, rows))
             if len(ended := live[deal_over[live]]):
-                finished.append(Deals(ended, gather(states, ended)))
-                matches.carry_on(ended)
-                matches.tell_endings()
-                live = live[~match_over[live]]
-                if keep_cards:
-                    going_on = ended[~match_over[ended]]
-                    dealt.append(Deals(going_on, gather(states, going_on)))
-    cards = _joined(dealt) if keep_cards else None
-    return Played(first, states, _joined(finished), cards, forfeits, seconds, moves)
+                self._end_deals(ended)
+                live = live[~states["match_over"][live]]
+
+    def alone(self, rows: Ints) -> None:
+        """Play one table's match with as little Python as can be. No seat may be a listener."""
+        game, states, row, lineup = self._game, self._matches.states, rows.item(), self._lineup
+        play_on, clock, seconds = self._play_to_next_view, time.perf_counter, self._seconds
+        choosers, match_over = [seat.choose for seat in self._seats], states["match_over"]
+        answer: Any = NO_MOVE
+        seat = 0
+        while not match_over[row]:
+            view = empty(1, states.dtype)
+            if (mover := play_on(states, row, answer, lineup, view)) >= 0:
+                seat, start = mover, clock()
+                answer = choosers[seat](single_view(game, view))
+                seconds[seat] += clock() - start
+                if type(answer) is not int or not NO_MOVE < answer < -NO_MOVE:
+                    answer = self._forfeit_alone(row, seat, answer)
+                if self._deadline:
+                    self._mind_the_deadline()
+            elif mover == DEAL_OVER:
+                answer = NO_MOVE
+                self._end_deals(rows)
+            elif mover == ILLEGAL:
+                answer = self._forfeit_alone(row, seat, answer)
+        if self._forfeits:
+            lineup[BASELINE] = [seat.baseline for seat in self._seats]
+
+    def _moves_of(self, number: int, rows: Ints) -> Ints:
+        seat, start = self._seats[number], time.perf_counter() - self._compiling()
+        if seat.baseline == NO_BASELINE:
+            actions, faults = seat.ask(self._matches, rows)
+        else:
+            actions, faults = self._baseline_moves(rows, seat.baseline, seat.key), {}
+        self._seconds[number] += time.perf_counter() - self._compiling() - start
+        self._lineup[MOVES, number] += len(rows)
+        for place, fault in faults.items():
+            self._forfeit(int(rows[place]), number, fault)
+        return actions
+
+    def _baseline_moves(self, rows: Ints, baseline: int, key: int) -> Ints:
+        choose = direct[self._matches.kernels[match_moves.choose_for_baseline]]
+        actions = np.empty(len(rows), np.int64)
+        choose(self._matches.states, rows, baseline, key, self._scratch, actions)
+        return actions
+
+    def _forfeit(self, row: int, seat: int, fault: Exception) -> None:
+        self._has_forfeited[seat, row] = True
+        position = clone(self._matches.states[row : row + 1])
+        trace = traceback_of(fault) if self._has_forfeited[seat].sum() <= FORFEITS_REPORTED else ""
+        deal = int(position["deal"][0] - self._first["deal"][row])
+        self._forfeits.append(Forfeit(row, seat, position, deal, describe(fault), trace))
+        if self._on_fault:
+            self._on_fault(self._forfeits[-1], fault)
+
+    def _forfeit_alone(self, row: int, seat: int, answer: int | Exception) -> int:
+        if not isinstance(answer, Exception):
+            answer = refusal(self._game, self._matches.states[row], answer)
+        self._forfeit(row, seat, answer)
+        self._lineup[BASELINE, seat] = FIRST_LEGAL
+        return NO_MOVE
+
+    def _end_deals(self, ended: Ints) -> None:
+        matches, states = self._matches, self._matches.states
+        self._finished.append(Deals(ended, gather(states, ended)))
+        matches.carry_on(ended)
+        matches.tell_endings()
+        if self._dealt:
+            going_on = ended[~states["match_over"][ended]]
+            self._dealt.append(Deals(going_on, gather(states, going_on)))
+
+    def _mind_the_deadline(self) -> None:
+        if self._deadline and time.time() > self._deadline:
+            raise OutOfTimeError
 
 
 def start_of(game: Game, s: State) -> dict[str, Any] | None:

@@ -8,10 +8,12 @@ from cardenvs.training.convert import convert  # noqa: E402
 from cardenvs.training.launch import train  # noqa: E402
 from cardenvs.training.loading import load_network  # noqa: E402
 from cardenvs.training.run import Progress, TrainingResult  # noqa: E402
+from cardenvs.training.torch_live_ranks import LiveRanks  # noqa: E402
 from cardenvs.training.tunings import CloningTuning, LookaheadTuning, Tuning  # noqa: E402
 
 __all__ = [
     "CloningTuning",
+    "LiveRanks",
     "LookaheadTuning",
     "Progress",
     "TrainingResult",

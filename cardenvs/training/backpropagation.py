@@ -98,8 +98,9 @@ def forward_rows(
 
 @compiled
 def _back_through_output(
-    number: int, error: float, slot: int, hidden: Singles, net: SuitNetwork, back: Backward
+    action: int, error: float, slot: int, hidden: Singles, net: SuitNetwork, back: Backward
 ) -> None:
+    number = net.output_of[action]
     source = net.output_rows[number]
     part = TABLE if source == TABLE else FIRST_LAYER + source - layer_at(len(net.own))
     add_scaled(back.errors[part, slot], net.outputs[number], error)
@@ -163,6 +164,7 @@ def backward_rows(
         for slot in range(size):
             row, total = start + slot, 0.0
             legal, logs = _take_row(inputs, row, net), out.log_probabilities[row]
+            suit_network.apply_front_end(net)
             for action in members(legal):
                 total += by.log_probabilities[row, action]
             for action in members(legal):
@@ -174,8 +176,9 @@ def backward_rows(
         _back_through_blocks(hidden, back)
         for slot in range(size):
             _take_row(inputs, start + slot, net)
-            for word in range(0, len(net.observation), WORD_BITS):
-                for one in members(read(net.observation, word)):
+            suit_network.apply_front_end(net)
+            for word in range(0, len(net.features), WORD_BITS):
+                for one in members(read(net.features, word)):
                     route = net.input_routes[np.uint64(word + one)]
                     error_row = back.errors[np.uint64(route[1]), np.uint64(slot)]
                     add(back.gradient.inputs[np.uint64(route[0])], error_row)

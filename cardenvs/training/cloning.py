@@ -10,14 +10,13 @@ from torch import Tensor
 
 from cardenvs.agents.networks.architectures import Weights
 from cardenvs.agents.networks.models import Model
-from cardenvs.agents.occupants import Occupant
-from cardenvs.agents.players.kinds import Player
-from cardenvs.agents.players.seating import seat
+from cardenvs.agents.player import Player
 from cardenvs.core.global_generators import seed_global_generators
 from cardenvs.core.streams import key_for
 from cardenvs.core.structs import as_bytes, gather
 from cardenvs.engine.encodings import observe
 from cardenvs.engine.matches import Matches
+from cardenvs.tables.many_tables import SeatAtManyTables
 from cardenvs.training.examples import Examples, taught_examples
 from cardenvs.training.learner import LOSSES, Experiment, SuitLearner
 from cardenvs.training.tunings import CloningTuning
@@ -48,12 +47,13 @@ class _Cloning(SuitLearner[CloningTuning]):
         seen = observe(self.game, examples.states, examples.states["player"].astype(np.int64))
         logs, _, values = self.network.evaluate(*seen)
         actions, worths = (torch.from_numpy(each).to(self.device) for each in examples[1:3])
+        taught = logs.gather(1, actions[:, None])[:, 0]
         known = ~worths.isnan()
         errors = values[known] - worths[known] / self.game.spread
         return {
-            "cross_entropy": -logs.gather(1, actions[:, None]).mean(),
+            "cross_entropy": -taught.mean(),
             "value_loss": errors.square().sum() / len(worths),
-            "agreement": (logs.argmax(1) == actions).float().mean(),
+            "agreement": (taught == logs.amax(1)).float().mean(),  # Touching cards tie.
         }
 
     def _learn(self, batch: Examples) -> None:
@@ -66,7 +66,7 @@ class _FromTeacher(_Cloning):
     def __init__(self, experiment: Experiment, tuning: CloningTuning, teacher: Player) -> None:
         super().__init__(experiment, tuning)
         self._player = teacher
-        self._teacher: Occupant | None = None
+        self._teacher: SeatAtManyTables | None = None
         self._matches = Matches(self.game, tuning.num_envs, pool=experiment.starts)
         kinds = self.game.code.STATE, np.int64, np.float32, np.bool_
         self._memory, self._taught = Examples._make(np.zeros(MEMORY, kind) for kind in kinds), 0
@@ -75,7 +75,7 @@ class _FromTeacher(_Cloning):
     def start(self, logger: Logger, steps: int | None) -> None:
         super().start(logger, steps)
         seed_global_generators(self._key)
-        self._teacher = seat(self._player, self._key)
+        self._teacher = SeatAtManyTables(self._player, self._key)
         self._matches.reset(self._key)
         self._matches.keep_events(range(self.game.players) if self._teacher.listens else ())
 
@@ -113,7 +113,8 @@ class _FromTeacher(_Cloning):
 
     def _watch_teacher(self) -> int:
         assert self._teacher
-        whims = self.tuning.whims
+        # A teacher with memory would take its own move for played.
+        whims = 0 if self._teacher.has_memory else self.tuning.whims
         return self._remember(
             taught_examples(self._teacher, self._matches, self.objective, whims, self._rng)
         )

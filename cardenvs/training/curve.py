@@ -7,12 +7,13 @@ from typing import Any, NamedTuple
 import pandas as pd
 from matplotlib.figure import Figure
 
-from cardenvs.agents.players.kinds import Player
-from cardenvs.agents.players.specs import AgentSpec
+from cardenvs.agents.player import Player
+from cardenvs.agents.players.specs import AgentSpec, plays_the_shipped_net
 from cardenvs.analysis.curves import PANELS
 from cardenvs.analysis.run_files import CURVE
 from cardenvs.arena import run_arena
 from cardenvs.arena.results import unit_of
+from cardenvs.core.digests import digest_of
 from cardenvs.core.files import write_atomically
 from cardenvs.core.streams import key_for
 from cardenvs.games.protocol import Game
@@ -30,6 +31,12 @@ class Jury(NamedTuple):
     """Known players, whose results among the same judges are drawn for reference."""
     trained_on: Collection[str]
     matches: int
+
+    @property
+    def shipped_net(self) -> str | None:
+        """A digest of the shipped net, if a judge plays with it."""
+        nets = (each.model for each in self.judges.values() if plays_the_shipped_net(each.name))
+        return next((digest_of(sorted(net.weights.items())) for net in nets if net), None)
 
     def evaluate(self, agent: AgentSpec) -> list[dict[str, Any]]:
         """Unshaped results, alone in a field of each judge."""

@@ -6,7 +6,8 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from cardenvs.agents.occupants import Occupant
+from cardenvs.agents.faults import blamed
+from cardenvs.agents.seat import Seat
 from cardenvs.core.checks import as_list, one_of, shown
 from cardenvs.core.errors import OptionError
 from cardenvs.core.structs import gather, join
@@ -18,7 +19,6 @@ from cardenvs.engine.templates import kernels_for
 from cardenvs.games.protocol import Game
 from cardenvs.records.decisions import decisions_in
 from cardenvs.records.match_record import MatchRecord, read_records
-from cardenvs.tables.turns import ask
 
 Recorded: TypeAlias = str | os.PathLike[str] | MatchRecord
 Records: TypeAlias = Recorded | Iterable[Recorded]
@@ -81,15 +81,15 @@ def _records_of(records: Records, game: Game) -> Iterator[MatchRecord]:
 
 
 def taught_examples(
-    teacher: Occupant, matches: Matches, objective: int, whims: float, rng: np.random.Generator
+    teacher: Seat, matches: Matches, objective: int, whims: float, rng: np.random.Generator
 ) -> Examples:
     """From one deal at each table. A share of the moves made is random, to show it new ground."""
     game, rows, parts, places = matches.game, matches.rows, [], []
     ruinous = [game.action_numbers[name] for name in game.ruinous_actions]
     while len(rows):
-        actions, faults = ask(teacher, matches, rows)
+        actions, faults = teacher.ask(matches, rows)
         for fault in faults.values():
-            raise fault
+            raise blamed(teacher.player.name, fault) from fault
         states = gather(matches.states, rows)
         seats = states["player"].astype(np.int64)
         masks = action_masks(game, states, seats)

@@ -9,28 +9,29 @@ from typing import Any, TypeAlias
 from threadpoolctl import threadpool_limits
 
 from cardenvs.agents.networks.models import Model
-from cardenvs.agents.players.kinds import Player
-from cardenvs.agents.players.seating import try_out
-from cardenvs.agents.players.specs import AgentSpec, parse_player
-from cardenvs.analysis.run_files import CHECKPOINT, MODEL, snapshots_in
+from cardenvs.agents.player import Player
+from cardenvs.agents.players.seating import try_out, versioned
+from cardenvs.agents.players.specs import AgentSpec, parse_player, plays_the_shipped_net
+from cardenvs.analysis.run_files import CHECKPOINT, JUDGE, MODEL, snapshots_in
 from cardenvs.core.checks import one_of, real_number, whole_number
 from cardenvs.core.errors import OptionError, RunFolderError
 from cardenvs.core.files import users_path
 from cardenvs.core.global_generators import borrowed_generators, seed_global_generators
 from cardenvs.core.run_folders import run_folder, stored_settings
-from cardenvs.core.user_code.fingerprints import fingerprint
+from cardenvs.core.versions import Versioned, Watch
 from cardenvs.engine.rewards import objective_kind
-from cardenvs.engine.shaping import Shaping, make_hooks
+from cardenvs.engine.shaping import Shaping, listed_hooks
 from cardenvs.games import game_for
 from cardenvs.games.protocol import Game
 from cardenvs.records.starts import Starts, pool_of, pool_summary
 from cardenvs.tables.opponents import Opponents
 from cardenvs.training.examples import Examples, Records, recorded_examples
+from cardenvs.training.hook_checks import CheckedHook
 from cardenvs.training.learner import SELF, Experiment
 from cardenvs.training.loading import SHIPPED, Source, model_from
 from cardenvs.training.methods import METHODS
 from cardenvs.training.own_policy import policy_class
-from cardenvs.training.recipes import ADDED_SINCE, FIRST_FORMAT, FORMAT, recipe_for
+from cardenvs.training.recipes import recipe_for
 from cardenvs.training.run import Progress, Run, TrainingResult
 from cardenvs.training.settings import (
     budget,
@@ -42,8 +43,9 @@ from cardenvs.training.settings import (
     tuned,
 )
 
-Versions: TypeAlias = dict[str, str]
-"""The fingerprint of each thing that a run must find unchanged to go on. Readers add to it."""
+FIRST_FORMAT, FORMAT = "cardenvs training run 1", "cardenvs training run 2"
+Inputs: TypeAlias = dict[str, Versioned]
+"""All that a run must find unchanged to go on, by name. What reads an argument adds to it."""
 
 
 def train(
@@ -79,7 +81,7 @@ def train(
     Args:
         game: A game, or its name.
         out: The run's folder.
-        minutes: The budget, 10 by default. A larger one than before extends the run.
+        minutes: The budget, 10 by default. A run goes on with any budget that it has not spent.
         steps: A budget in steps instead, which makes the run reproducible.
         seed: Fixes the first weights, the cards and the random choices.
         method: `ppo`, `lookahead` or `clone`.
@@ -101,7 +103,8 @@ def train(
             and one that the run does not train on.
         rungs: The agents whose results are drawn on the curve, by default `heuristic` and `net`.
         evaluation_matches: How many matches each point of the curve takes against each judge.
-        device: A torch device. `auto` is CUDA for PPO if there is one, and else the processor.
+        device: A torch device. `auto` is the processor, or for a `policy` of your own any CUDA
+            device that works.
         callback: A Stable-Baselines3 callback for PPO, or a list of them.
         on_progress: Called with the `Progress` before each round of learning, and at the end.
         **game_options: The game's options, such as `players=5`.
@@ -110,14 +113,16 @@ def train(
         OptionError: If an argument is wrong. No folder is made then.
         ModelError: If `init` does not fit the game or the network.
         RunFolderError: If the folder is in use, or holds something else.
+        DivergenceError: If the weights or the losses stop being usable numbers.
     """
     given = dict(locals())
     game, folder = game_for(train, game, game_options), users_path(out)
     chosen = METHODS[one_of("method", method, METHODS)]
     _refuse_options_of_other_methods(method, given)
     stored = _settings_to_go_on_from(folder)
-    run_format = FIRST_FORMAT if stored.get("format") == FIRST_FORMAT else FORMAT
-    recipe, has_opponents = recipe_for(game, run_format), "opponents" in chosen.options
+    recipe, has_opponents = recipe_for(game), "opponents" in chosen.options
+    if is_first_format := stored.get("format") == FIRST_FORMAT:
+        recipe = recipe._replace(plays_itself=False, has_stranger=False)
     self_play, seed = real_number("self_play", self_play, 0, 1), whole_number("seed", seed, 0)
     if opponents is None:
         alone = not has_opponents or (recipe.plays_itself and not self_play)
@@ -125,36 +130,44 @@ def train(
 
     with borrowed_generators():
         seed_global_generators(seed)
-        hooks, pool = make_hooks(shaping, game), pool_of(starts, game)
+        checked = [CheckedHook(hook, game) for hook in listed_hooks(shaping)]
+        hooks, pool = [each.hook for each in checked], pool_of(starts, game)
+        for each in checked if policy is None else ():
+            each.refuse_if_about_a_suit()
         stages, met = scheduled_opponents(game, opponents, schedule, self_play)
-        versions = {name: player.fingerprint for name, player in numbered("the opponent", met)}
-        versions |= {name: fingerprint(hook) for name, hook in numbered("the hook", hooks)}
+        inputs = {name: versioned(player) for name, player in numbered("the opponent", met)}
+        names = (name for name, _ in numbered("the hook", hooks))
+        inputs |= {name: each.versioned for name, each in zip(names, checked, strict=True)}
         experiment = Experiment(
             game,
             reward := reward or chosen.default_reward,
             seed,
-            checked_device(device),
+            checked_device(device, policy is not None),
             starts=pool,
             shaping=hooks,
             opponents=stages,
             self_play=self_play,
-            policy=_own_policy(policy, policy_kwargs, versions),
+            policy=_own_policy(policy, policy_kwargs, inputs),
             policy_kwargs=policy_kwargs,
-            init=_first_weights(init, game, folder, stored, versions),
-            teacher=_what_to_clone(game, reward, teacher, records, versions)
+            init=_first_weights(init, game, folder, stored, inputs),
+            teacher=_what_to_clone(game, reward, teacher, records, inputs)
             if "teacher" in chosen.options
             else None,
             callback=callback,
         )
         met += [experiment.teacher] if isinstance(experiment.teacher, Player) else []
         jury = jury_for(game, recipe, judges, rungs, met, evaluation_matches)
-        own = [player for player in jury.judges.values() if player.runs_users_python]
-        versions |= {name: player.fingerprint for name, player in numbered("the judge", own)}
+        inputs |= {
+            JUDGE + name: versioned(judge)
+            for name, judge in jury.judges.items()
+            if not plays_the_shipped_net(judge.name)  # A new one measures the curve anew.
+        }
 
-    parameters, length = tuned(recipe.tuning(method), experiment, tuning), budget(minutes, steps)
-    unsaid = ADDED_SINCE.get((run_format, method), set()) - dict(tuning or {}).keys()
+    own_stored = stored if stored.get("method") == method else {}
+    parameters = tuned(recipe.tuning(method), experiment, tuning, own_stored)
+    length = budget(minutes, steps, stored, folder)
     settings = {
-        "format": run_format,
+        "format": FIRST_FORMAT if is_first_format else FORMAT,
         "game": game.name,
         **game.options,
         "method": method,
@@ -168,16 +181,18 @@ def train(
         **{name: described(given[name]) for name in ("init", "schedule", "policy", "teacher")},
         "judges": judges and [*jury.judges],
         "evaluation_matches": jury.matches,
-        **{name: x for name, x in dataclasses.asdict(parameters).items() if name not in unsaid},
+        **dataclasses.asdict(parameters),
     }
-    longer = [name for name in length if (given[name] or 0) > (stored.get(name) or 0) > 0]
+    new_budget = [name for name in length if length[name] != stored.get(name)]
+    watch = Watch(inputs)
     with (
         borrowed_generators(),
         threadpool_limits(1, "blas"),  # NumPy's threads would fight torch's for the cores.
         contextlib.closing(chosen.learner(experiment, parameters)) as learner,
-        run_folder(folder, settings, versions, longer),
+        run_folder(folder, settings, inputs, new_budget),
     ):
-        return Run(folder, settings, learner, jury).finish(on_progress)
+        result = Run(folder, settings, learner, jury).finish(on_progress)
+        return dataclasses.replace(result, notes=watch.verify())
 
 
 def _settings_to_go_on_from(folder: Path) -> Mapping[str, Any]:
@@ -198,7 +213,7 @@ def _refuse_options_of_other_methods(method: str, given: Mapping[str, Any]) -> N
 
 
 def _own_policy(
-    policy: type | str | None, policy_kwargs: Mapping[str, Any] | None, versions: Versions
+    policy: type | str | None, policy_kwargs: Mapping[str, Any] | None, inputs: Inputs
 ) -> type | None:
     if policy is None:
         if policy_kwargs:
@@ -206,13 +221,13 @@ def _own_policy(
                 "policy_kwargs are for a policy of your own: give ours a tuning instead"
             )
         return None
-    kind, versions["the policy"] = policy_class(policy)
-    versions["policy_kwargs"] = fingerprint(sorted((policy_kwargs or {}).items()))
+    kind, inputs["the policy"] = policy_class(policy)
+    inputs["policy_kwargs"] = Versioned((sorted((policy_kwargs or {}).items()),), is_code=True)
     return kind
 
 
 def _first_weights(
-    init: Source | None, game: Game, folder: Path, stored: Mapping[str, Any], versions: Versions
+    init: Source | None, game: Game, folder: Path, stored: Mapping[str, Any], inputs: Inputs
 ) -> Model | None:
     if init is None:
         return None
@@ -220,20 +235,20 @@ def _first_weights(
         first = snapshots_in(folder).get(0) if stored.get("init") == SHIPPED else None
         return model_from(first or init, game)
     model = model_from(init, game)
-    versions["init"] = fingerprint(sorted(model.weights.items()))
+    inputs["init"] = Versioned(sorted(model.weights.items()))
     return model
 
 
 def _what_to_clone(
-    game: Game, reward: str, teacher: AgentSpec | None, records: Records | None, versions: Versions
+    game: Game, reward: str, teacher: AgentSpec | None, records: Records | None, inputs: Inputs
 ) -> Player | Examples:
     if records is not None:
         name = None if teacher is None else str(teacher)
         examples = recorded_examples(records, game, name, objective_kind(reward))
-        versions["the teacher"] = fingerprint(examples[1:])
+        inputs["the teacher"] = Versioned(examples[1:])
         return examples
     if teacher is None:
         raise OptionError("The method clone needs a teacher or records")
-    try_out(player := parse_player(teacher, game).frozen())
-    versions["the teacher"] = player.fingerprint
+    try_out(player := parse_player(teacher, game))
+    inputs["the teacher"] = versioned(player)
     return player

@@ -7,11 +7,12 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 import torch
 from stable_baselines3.common.logger import Logger
-from torch import Tensor
+from torch import Tensor, nn
 
 from cardenvs.agents.networks.architectures import Weights
 from cardenvs.agents.networks.models import Model
-from cardenvs.agents.players.kinds import Player
+from cardenvs.agents.player import Player
+from cardenvs.core.errors import DivergenceError
 from cardenvs.core.streams import key_for
 from cardenvs.engine.dealing import Dealing
 from cardenvs.engine.rewards import objective_kind
@@ -29,6 +30,13 @@ LOSSES = "train/"
 """How the names of losses begin in the logger, as in Stable-Baselines3."""
 _WARM_UP_UPDATES = 16
 OwnTuning = TypeVar("OwnTuning", LookaheadTuning, CloningTuning)
+
+
+def diverged(steps: int) -> DivergenceError:
+    return DivergenceError(
+        f"Training diverged after {steps:,} steps: its weights or its loss blew up. Try a smaller "
+        "learning_rate or smaller rewards, in a new folder."
+    )
 
 
 class Experiment(NamedTuple):
@@ -56,6 +64,8 @@ class Learner(ABC):
     share_left: float = 1.0
     """Of the budget. The run sets it, and schedules read it."""
     network: TorchSuits | None
+    trained: nn.Module
+    """What the optimiser changes."""
 
     @abstractmethod
     def start(self, logger: Logger, steps: int | None) -> None:
@@ -84,6 +94,11 @@ class Learner(ABC):
     def close(self) -> None:  # noqa: B027
         """The run has ended, or has been stopped."""
 
+    @torch.no_grad()
+    def largest_weight(self) -> float:
+        """It is NaN if any weight is."""
+        return nn.utils.parameters_to_vector(self.trained.parameters()).abs().max().item()
+
     def warmth(self, batch_size: int) -> float:
         """The share of the learning rate that applies now: it rises quickly, and then falls."""
         return min(self.share_left, self.num_timesteps / batch_size / _WARM_UP_UPDATES)
@@ -99,8 +114,11 @@ class SuitLearner(Learner, Generic[OwnTuning]):
         self.tuning: OwnTuning = tuning
         self.objective = objective_kind(experiment.reward)
         torch.manual_seed(key_for(experiment.seed, "network"))
-        self.device = torch.device("cpu" if experiment.device == "auto" else experiment.device)
-        self.network = TorchSuits(self.game, tuning.width, tuning.depth).to(self.device)
+        self.device = torch.device(experiment.device)
+        self.network = TorchSuits(self.game, tuning.width, tuning.depth, tuning.live_ranks).to(
+            self.device
+        )
+        self.trained = self.network.layers
         self.optimiser = Muon(self.network, tuning.learning_rate, tuning.weight_decay)
         if tuning.priors:
             self.optimiser.follow_priors(self.network)
@@ -125,7 +143,7 @@ class SuitLearner(Learner, Generic[OwnTuning]):
         return self.network.to_model(self.experiment.reward, self.game.spread)
 
     def tensors(self) -> Weights:
-        return checkpoint(self.network.layers, self.optimiser)
+        return checkpoint(self.trained, self.optimiser)
 
     def restore(self, tensors: Weights) -> None:
-        restore(self.network.layers, self.optimiser, tensors)
+        restore(self.trained, self.optimiser, tensors)

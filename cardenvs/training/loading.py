@@ -9,15 +9,15 @@ from torch import Tensor, nn
 
 from cardenvs.agents.networks.models import Model, read_tensors
 from cardenvs.agents.networks.shipped import shipped_model
+from cardenvs.agents.networks.suit_packing import Shape
 from cardenvs.agents.networks.torch_graph import TorchGraph
 from cardenvs.agents.players.specs import read_model
-from cardenvs.analysis.run_files import CHECKPOINT, snapshots_in
+from cardenvs.analysis.run_files import CHECKPOINT, CHECKPOINT_KIND, snapshots_in
 from cardenvs.core.checks import shown
 from cardenvs.core.errors import ModelError, OptionError
 from cardenvs.core.files import users_path
 from cardenvs.games import game_for
 from cardenvs.games.protocol import Game
-from cardenvs.training.run import CHECKPOINT_KIND
 from cardenvs.training.torch_network import TorchSuits
 
 Source: TypeAlias = str | os.PathLike[str] | Model
@@ -78,7 +78,7 @@ def load_network(source: Source, game: str | Game, **game_options: Any) -> nn.Mo
     with torch.random.fork_rng([]):  # New layers draw weights, which are not kept.
         if about["kind"] == "mlp":
             return _Perceptron(model)
-        network = TorchSuits(model.game, len(model.weights["table.bias"]), about["depth"])
+        network = TorchSuits(model.game, *Shape.of(about, model.weights))
     network.take_weights(model)
     return network
 

@@ -38,7 +38,7 @@ class Muon(Adam):
     @torch.no_grad()
     def follow_priors(self, network: TorchSuits) -> None:
         """For a new network, whose first weights are then drawn from them too."""
-        for name, prior in priors_for(network.game).items():
+        for name, prior in priors_for(network.game, network.shape).items():
             matrix = network.get_parameter(f"layers.{name}.weight")
             self._priors.append((matrix, prior, by_output := name.endswith("_out")))
             matrix.copy_(_through(matrix, prior, by_output))

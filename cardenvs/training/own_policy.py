@@ -14,8 +14,8 @@ from cardenvs.agents.networks.models import Model
 from cardenvs.agents.networks.torch_graph import traced
 from cardenvs.core.checks import one_of, shown
 from cardenvs.core.errors import ModelError, OptionError
-from cardenvs.core.user_code.fingerprints import fingerprint
 from cardenvs.core.user_code.named_code import PYTHON_SPEC, NamedCode
+from cardenvs.core.versions import Versioned, source_of
 from cardenvs.envs.batch import Batch
 from cardenvs.games.protocol import Game
 
@@ -23,21 +23,20 @@ _PREFIX = "policy."
 _SAMPLE_TABLES, _TOLERANCE = 37, 1e-3
 
 
-def policy_class(policy: object) -> tuple[type[MaskableActorCriticPolicy], str]:
-    """From a class, an alias such as `MlpPolicy`, or `file.py:Name`; with its fingerprint."""
-    version = policy
+def policy_class(policy: object) -> tuple[type[MaskableActorCriticPolicy], Versioned]:
+    """Read a class, an alias such as `MlpPolicy`, or `file.py:Name`."""
+    version = Versioned((source_of(policy) if isinstance(policy, type) else None,), is_code=True)
     if isinstance(policy, str) and (spec := PYTHON_SPEC.fullmatch(policy)):
         code = NamedCode(spec, "policy", OptionError)
         with code.loading() as (policy, _):
-            pass
-        version = code.version
+            version = Versioned((code.name, code.options), code.sources, is_code=True)
     elif isinstance(policy, str):
         policy = MaskablePPO.policy_aliases[one_of("policy", policy, ["MlpPolicy"])]
     if not (isinstance(policy, type) and issubclass(policy, MaskableActorCriticPolicy)):
         raise OptionError(
             f"policy must be a MaskableActorCriticPolicy subclass, not {shown(policy)}"
         )
-    return policy, fingerprint(version)
+    return policy, version
 
 
 class _LogitsAndValues(nn.Module):

@@ -9,12 +9,13 @@ import torch
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger
+from torch import Tensor
 
 from cardenvs.agents.networks.architectures import Weights
 from cardenvs.agents.networks.models import Model, ModelAgent
 from cardenvs.core.streams import key_for, seed_for
 from cardenvs.core.types import Ints
-from cardenvs.training.learner import LOSSES, Experiment, Learner
+from cardenvs.training.learner import LOSSES, Experiment, Learner, diverged
 from cardenvs.training.optimisers import Muon, checkpoint, restore
 from cardenvs.training.own_policy import TracedPolicy
 from cardenvs.training.ppo_buffer import ChoiceBuffer
@@ -23,7 +24,18 @@ from cardenvs.training.ppo_policy import SuitPolicy
 from cardenvs.training.tunings import Tuning
 
 POOL_SIZE = 6
+_OF_OUR_POLICY = ("width", "depth", "live_ranks", "muon", "weight_decay")
 _ENDLESS = 1 << 40  # Steps, for callbacks that ask how many a run in minutes will have.
+
+
+class _Rate:
+    """The learning rate, as the schedule that SB3 asks for. A callback may replace it."""
+
+    def __init__(self, rate: float) -> None:
+        self.now = rate
+
+    def __call__(self, progress_remaining: float) -> float:
+        return self.now
 
 
 class PpoLearner(Learner):
@@ -33,7 +45,7 @@ class PpoLearner(Learner):
         self._callback: BaseCallback | None = None
         self._losses: dict[str, float] = {}
         self._stage = 0.0
-        ours = {name: getattr(tuning, name) for name in ("width", "depth", "muon", "weight_decay")}
+        ours = {name: getattr(tuning, name) for name in _OF_OUR_POLICY}
         self.ppo = ppo = MaskablePPO(
             experiment.policy or SuitPolicy,
             self.env,
@@ -51,6 +63,8 @@ class PpoLearner(Learner):
             seed=seed_for(experiment.seed, "network"),
             device=experiment.device,
         )
+        self._rate = ppo.lr_schedule = _Rate(tuning.learning_rate)
+        self._ent_coef = ppo.ent_coef = float(np.float64(tuning.ent_coef))
         self._buffer = ChoiceBuffer(self.game, tuning, ppo.device)
         ppo.rollout_buffer = self._buffer  # type: ignore[assignment]
         self._source: SuitPolicy | TracedPolicy
@@ -66,7 +80,7 @@ class PpoLearner(Learner):
                 self._source.take_weights(experiment.init)
             if tuning.muon:
                 ppo.policy.optimizer = Muon(ppo.policy, tuning.learning_rate, tuning.weight_decay)
-        self._weights = self.network.layers if self.network else ppo.policy
+        self.trained = self.network.layers if self.network else ppo.policy
 
     @property
     def num_timesteps(self) -> int:
@@ -91,11 +105,13 @@ class PpoLearner(Learner):
         self._follow_schedule()
         for name, loss in self._losses.items():  # Where callbacks look for the last ones.
             ppo.logger.record(name, loss)
+        ppo._current_progress_remaining = self.share_left
         if not self._collect_rollouts():
             return False
-        rate = tuning.learning_rate * self.warmth(tuning.batch_size)
-        ppo.lr_schedule, ppo._current_progress_remaining = lambda _: rate, self.share_left
-        ppo.ent_coef = tuning.ent_coef * (1 - tuning.ent_decay * (1 - self.share_left))
+        self._rate.now = tuning.learning_rate * self.warmth(tuning.batch_size)
+        if ppo.ent_coef is self._ent_coef:  # Otherwise a callback has taken it over.
+            share = 1 - tuning.ent_decay * (1 - self.share_left)
+            self._ent_coef = ppo.ent_coef = tuning.ent_coef * share
         if self._buffer.has_a_batch:
             ppo.train()
         logged = ppo.logger.name_to_value
@@ -119,10 +135,10 @@ class PpoLearner(Learner):
         return self._source.to_model()
 
     def tensors(self) -> Weights:
-        return checkpoint(self._weights, self.ppo.policy.optimizer)
+        return checkpoint(self.trained, self.ppo.policy.optimizer)
 
     def restore(self, tensors: Weights) -> None:
-        restore(self._weights, self.ppo.policy.optimizer, tensors)
+        restore(self.trained, self.ppo.policy.optimizer, tensors)
 
     def _follow_schedule(self) -> None:
         schedule = self._experiment.opponents
@@ -140,29 +156,38 @@ class PpoLearner(Learner):
         rollout_buffer.reset()
         callback.on_rollout_start()
         for n_steps in range(ppo.n_steps):  # noqa: B007
-            action_masks, actions = env.action_masks(), self._choose()
-            new_obs, rewards, dones, infos = env.step(actions)
-            rollout_buffer.add_outcomes(env.latest, dones)
+            action_masks, (actions, values, log_probs) = env.action_masks(), self._choose()
+            movers, (new_obs, rewards, dones, infos) = env.latest.movers, env.step(actions)
             ppo.num_timesteps += env.num_envs
-            ppo._last_obs = env.latest.observations
+            ppo._last_obs, as_paid = env.latest.observations, rewards.copy()
             callback.update_locals(locals() | {"self": ppo})
             if not callback.on_step():
                 return False
+            if self._experiment.callback:  # It may have changed them in place.
+                env.latest.rewards[np.arange(env.num_envs), movers] += rewards - as_paid
+            rollout_buffer.add_outcomes(env.latest, dones)
         self._choose()  # For the values that the last choices are measured against.
         rollout_buffer.finish()
         callback.on_rollout_end()
         return True
 
     @torch.no_grad()
-    def _choose(self) -> Ints:
-        seen = self.env.latest
-        masks = seen.masks.view(np.bool_)
-        actions: Ints = masks.argmax(axis=1)
+    def _choose(self) -> tuple[Ints, Tensor | None, Tensor | None]:
+        """Each table's action and, for a callback, its value and log-probability."""
+        seen, policy, device = self.env.latest, self.ppo.policy, self.ppo.device
+        actions: Ints = seen.masks.view(np.bool_).argmax(axis=1)
         tables = np.flatnonzero(seen.masks.sum(axis=1, dtype=np.int8) > 1)
         observations, masks = self._buffer.add_positions(seen, tables)
+        logs = np.empty(0, np.float32)
         if len(tables):
-            inputs = torch.from_numpy(observations).to(self.ppo.device)
-            outputs: Any = self.ppo.policy(inputs, action_masks=masks)
+            outputs: Any = policy(torch.from_numpy(observations).to(device), action_masks=masks)
             actions[tables], values, logs = (each.cpu().numpy().ravel() for each in outputs)
+            if not np.isfinite(values + logs).all():
+                raise diverged(self.num_timesteps)
             self._buffer.add_choices(actions[tables], values, logs)
-        return actions
+        if not self._experiment.callback:
+            return actions, None, None
+        every_log = torch.zeros(len(actions))
+        every_log[tables] = torch.from_numpy(logs)
+        every_value = policy.predict_values(torch.from_numpy(seen.observations).to(device))
+        return actions, every_value, every_log.to(device)

@@ -7,7 +7,8 @@ import numpy as np
 import torch
 from sb3_contrib.common.maskable.buffers import MaskableRolloutBufferSamples
 
-from cardenvs.core.types import Flags, Ints
+from cardenvs.core.structs import read_only
+from cardenvs.core.types import Flags, Floats, Ints, Singles
 from cardenvs.games.protocol import Game
 from cardenvs.training.advantages import FORCED, Timeline, estimate_advantages
 from cardenvs.training.ppo_env import Stepped
@@ -68,6 +69,18 @@ class ChoiceBuffer:
         self._rows = np.flatnonzero(self._usable[: self._size])
         self.values, self.advantages = self._values[self._rows], self._advantages[self._rows]
         self.returns = self.values + self.advantages
+
+    @property
+    def rewards(self) -> Floats:
+        """What each step paid its mover: (steps so far, tables)."""
+        timeline, steps = self._timeline, slice(self._step)
+        paid = np.take_along_axis(timeline.rewards[steps], timeline.movers[steps, :, None], 2)
+        return read_only(paid[:, :, 0])
+
+    @property
+    def log_probs(self) -> Singles:
+        """Like `values`, `advantages` and `returns`, it has an entry for each choice."""
+        return read_only(self._logs[self._rows])
 
     @property
     def has_a_batch(self) -> bool:

@@ -109,7 +109,8 @@ class TrainingEnv(VecEnv):
         self._opponents, self._share = experiment.opponents[0], experiment.self_play
         self._snapshots: Sequence[Agent] = ()
         self.seating, self._has_newcomers = self._seat(self._opponents), False
-        observations = bits_space(game.observation_layout.size, np.int8)
+        # That of our environments by default, so that a saved .zip loads onto them.
+        observations = bits_space(game.observation_layout.size, np.float32)
         super().__init__(tuning.num_envs, observations, Actions(len(game.action_names)))
 
     def set_opponents(self, opponents: Opponents) -> None:

@@ -10,6 +10,7 @@ from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor
 
 from cardenvs.agents.networks.models import Model
+from cardenvs.agents.networks.suit_packing import Shape
 from cardenvs.games import make_game
 from cardenvs.games.protocol import Game
 from cardenvs.training.optimisers import Muon
@@ -17,7 +18,7 @@ from cardenvs.training.torch_network import Evaluation, TorchSuits
 
 
 class SuitPolicy(MaskableActorCriticPolicy):
-    """Takes `policy_kwargs` of `game`, and of `width`, `depth`, `muon` and `weight_decay`."""
+    """Takes `policy_kwargs` of `game`, `width`, `depth`, `muon`, `weight_decay`, `live_ranks`."""
 
     def __init__(
         self,
@@ -29,13 +30,14 @@ class SuitPolicy(MaskableActorCriticPolicy):
         depth: int = 2,
         muon: bool = False,
         weight_decay: float = 0,
+        live_ranks: bool = False,
     ) -> None:
-        self.game, self.width, self.depth = make_game(game), width, depth
+        self.game, self._shape = make_game(game), Shape(width, depth, live_ranks)
         self._muon, self._weight_decay = muon, weight_decay
         super().__init__(observation_space, action_space, lr_schedule)
 
     def _build(self, lr_schedule: Schedule) -> None:
-        self.network = TorchSuits(self.game, self.width, self.depth)
+        self.network = TorchSuits(self.game, *self._shape)
         rate, decay = lr_schedule(1), self._weight_decay
         self.optimizer = (
             Muon(self, rate, decay)
@@ -59,7 +61,7 @@ class SuitPolicy(MaskableActorCriticPolicy):
             so_far = logs.softmax(1).cumsum(1)
             actions = torch.searchsorted(
                 so_far, (1 - torch.rand_like(so_far[:, :1])) * so_far[:, -1:]
-            )
+            ).clamp(max=logs.shape[1] - 1)  # NaNs go past the end.
         return actions[:, 0], values[:, None], logs.gather(1, actions)[:, 0]
 
     def evaluate_actions(

@@ -13,7 +13,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from cardenvs.agents.networks.suit_packing import split_by_suit
+from cardenvs.agents.networks.suit_packing import LIVE_RANKS, Shape, split_by_suit
 from cardenvs.core.cards import SUIT_COUNT
 from cardenvs.core.layout import Field
 from cardenvs.core.types import Floats
@@ -38,6 +38,12 @@ _EMPHASES: Mapping[str, Mapping[str, Emphasis]] = {
         "played": Emphasis(0.6, 0.6),
         "tricks": Emphasis(2.5, 0.7),
     },
+    LIVE_RANKS: {
+        **dict.fromkeys(("hand", "hand_from_below", "beating", "tricks_left"), Emphasis(1.5)),
+        **dict.fromkeys(("score", "deals_left"), Emphasis(0.15, 0.15)),
+        **dict.fromkeys(("played", "gaps", "spent"), Emphasis(0.3, 0.3)),
+        "tricks": Emphasis(2.5, 0.7),
+    },
     "66": {
         **dict.fromkeys(("hand", "led"), Emphasis(2.5)),
         **dict.fromkeys(("deals_left", "dealer", "score"), Emphasis(0.3, 0.3)),
@@ -48,14 +54,18 @@ _EMPHASES: Mapping[str, Mapping[str, Emphasis]] = {
 }
 
 
-def priors_for(game: Game) -> dict[str, Tensor]:
+def priors_for(game: Game, shape: Shape) -> dict[str, Tensor]:
     """By layer, the root of its weights' covariance: across its inputs, or `suit_out`'s outputs."""
-    layout, split, ranks = game.observation_layout, split_by_suit(game), len(game.deck.ranks)
+    layout, ranks = shape.input_layout(game), len(game.deck.ranks)
+    split, emphases = (
+        split_by_suit(game, layout),
+        _EMPHASES.get(LIVE_RANKS if shape.live_ranks else game.name, {}),
+    )
     inputs = np.zeros((layout.size, layout.size))
     for field, places in layout:
-        own, rivals = _EMPHASES.get(game.name, {}).get(field.name, Emphasis(1))
+        own, rivals = emphases.get(field.name, Emphasis(1))
         sizes = np.array([own, *[rivals] * (len(np.atleast_2d(places)) - 1)])
-        shared = _SHARED_BY_SEATS * (field.name == "played")
+        shared = _SHARED_BY_SEATS * (field.name in ("played", "gaps", "spent"))
         seats = ((1 - shared) * np.eye(len(sizes)) + shared) * np.outer(sizes, sizes)
         inputs[np.ix_(places.ravel(), places.ravel())] = np.kron(seats, _within(field, ranks))
     outputs = np.eye(split.suit_actions)
@@ -84,4 +94,6 @@ def _neighbourly(size: int) -> Floats:
 
 def _root(covariance: Floats) -> Tensor:
     variances, directions = np.linalg.eigh(covariance)
-    return torch.tensor((directions * np.sqrt(variances)) @ directions.T, dtype=torch.float32)
+    return torch.tensor(
+        (directions * np.sqrt(variances.clip(0))) @ directions.T, dtype=torch.float32
+    )

@@ -2,28 +2,37 @@
 
 import contextlib
 import dataclasses
+import math
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import torch
 from stable_baselines3.common.logger import Logger, TensorBoardOutputFormat
 
 from cardenvs.agents.networks.models import Model, read_tensors, write_tensors
-from cardenvs.analysis.run_files import CHECKPOINT, MODEL, SNAPSHOTS, snapshot_name, snapshots_in
+from cardenvs.analysis.run_files import (
+    CHECKPOINT,
+    CHECKPOINT_KIND,
+    MODEL,
+    SNAPSHOTS,
+    snapshot_name,
+    snapshots_in,
+)
 from cardenvs.core.compiler.jit import timing_compilation
 from cardenvs.training.curve import Jury
-from cardenvs.training.learner import LOSSES, Learner
+from cardenvs.training.learner import LOSSES, Learner, diverged
 
+_LARGEST_WEIGHT = 1e6
 STAGES = 20
 """A run keeps its model this many times."""
 SECONDS_BETWEEN_CHECKPOINTS = 20
 SECONDS_BETWEEN_EVALUATIONS = 15
 """Under a budget in minutes, which a short run would otherwise spend on its curve."""
-CHECKPOINT_KIND = "cardenvs checkpoint"
 
 
 @dataclass(frozen=True)
@@ -35,12 +44,14 @@ class TrainingResult:
         steps: How many steps the whole run has made.
         seconds: How long they took.
         curve: A row for each evaluation and judge, with the arena's columns.
+        notes: Any players or hooks whose versions cannot be fully known.
     """
 
     model: Path
     steps: int
     seconds: float
     curve: pd.DataFrame
+    notes: Sequence[str] = ()
 
 
 @dataclass
@@ -80,9 +91,11 @@ class Run:
         self.folder, self.settings, self.learner, self.jury = folder, settings, learner, jury
         self.progress, self._ended_under = Progress(learner=learner), None
         self._budget = settings["steps"] or settings["minutes"]
+        self._measured_with = jury.shipped_net
         if (folder / CHECKPOINT).exists():
             about, tensors = read_tensors(folder / CHECKPOINT, CHECKPOINT_KIND)
             self.progress = Progress(**about["progress"], learner=learner)
+            self._measured_with = about.get("shipped_net")
             learner.restore(tensors)
             learner.num_timesteps = self.progress.steps
             if about.get("ended_early_under") != self._budget:
@@ -91,12 +104,15 @@ class Run:
     def finish(self, on_progress: Callable[[Progress], object] | None) -> TrainingResult:
         progress = self.progress
         if progress.share_done < 1:
-            (self.folder / MODEL).unlink(missing_ok=True)  # If extended. A snapshot holds it too.
+            if self._measured_with != self.jury.shipped_net:
+                self._measure_the_curve_again()
             with self._own_threads():
                 self._train(on_progress or (lambda _: None))
-        if not (self.folder / MODEL).exists():
+        # An extended run keeps its earlier model and curve until now.
+        model, path = self.learner.to_model(), self.folder / MODEL
+        if not (path.exists() and _has_the_same_weights(Model.load(path), model)):
             self.jury.write_curve(self.folder, pd.DataFrame(progress.curve))
-            self.learner.to_model().save(self.folder / MODEL)  # Last: it marks the end.
+            model.save(path)  # Last: it marks the end.
         curve = pd.DataFrame(progress.curve)
         return TrainingResult(self.folder / MODEL, progress.steps, progress.seconds, curve)
 
@@ -134,7 +150,7 @@ class Run:
                 report(progress)
                 stage = int(progress.share_done * STAGES)
                 learner.share_left = 1 - progress.share_done
-                self._ended_under = None if learner.improve() else self._budget
+                self._ended_under = None if self._improve() else self._budget
                 now = clock()
                 self._advance(now - last_time)
                 last_time = now
@@ -147,6 +163,32 @@ class Run:
                 self._logger.dump(progress.steps)
             learner.finish()
             report(progress)
+
+    def _improve(self) -> bool:
+        """Learn for one round. What NaNs break on the way is reported as the divergence it is."""
+        try:
+            goes_on = self.learner.improve()
+        except (ValueError, RuntimeError, IndexError):
+            self._refuse_divergence()
+            raise
+        self._refuse_divergence()
+        return goes_on
+
+    def _refuse_divergence(self) -> None:
+        loss = self._logger.name_to_value.get(f"{LOSSES}loss", 0)
+        if not (math.isfinite(loss) and self.learner.largest_weight() < _LARGEST_WEIGHT):
+            raise diverged(self.learner.num_timesteps)
+
+    def _measure_the_curve_again(self) -> None:
+        """A judge's net has changed with an upgrade, and one curve must have one yardstick."""
+        points = {row["steps"]: row["seconds"] for row in self.progress.curve}
+        kept, self._measured_with = snapshots_in(self.folder), self.jury.shipped_net
+        self.progress.curve = [
+            {"steps": steps, "seconds": seconds} | row
+            for steps, seconds in points.items()
+            if steps in kept
+            for row in self.jury.evaluate(Model.load(kept[steps]))
+        ]
 
     def _share_spent(self) -> float:
         spent = self.progress.steps if self.settings["steps"] else self.progress.seconds / 60
@@ -190,5 +232,10 @@ class Run:
         about = {
             "progress": dataclasses.asdict(self.progress),
             "ended_early_under": self._ended_under,
+            "shipped_net": self._measured_with,
         }
         write_tensors(self.folder / CHECKPOINT, CHECKPOINT_KIND, about, self.learner.tensors())
+
+
+def _has_the_same_weights(first: Model, second: Model) -> bool:
+    return all(np.array_equal(first.weights.get(name, ()), w) for name, w in second.weights.items())

@@ -8,7 +8,7 @@ import numpy as np
 from cardenvs.agents.networks import network_moves, suit_network
 from cardenvs.agents.search import rollouts
 from cardenvs.agents.search.rollouts import RolloutPlayer
-from cardenvs.core.bitboards import bit
+from cardenvs.core.bitboards import bit, highest_up_to
 from cardenvs.core.compiler.intrinsics import clear, copy_struct, count, lowest, members, write
 from cardenvs.core.compiler.jit import compiled, kernel
 from cardenvs.core.streams import draw, fraction, pick
@@ -66,7 +66,7 @@ class DealScratch(NamedTuple):
     states: States
     """(most moves,). Before each choice."""
     probabilities: Floats
-    """(most moves, actions)."""
+    """(most moves, actions). Touching cards' are added up, under the lowest."""
 
 
 @compiled
@@ -76,22 +76,25 @@ def play_deal(
     """Note each choice, and return how many there were. Moves are drawn as rollouts draw them."""
     net, made = player.net, 0
     while not s.deal_over:
-        legal = game.legal(s)
+        legal, distinct = game.legal(s), game.distinct(s)
         action = lowest(legal)
-        if count(legal) > 1:
+        if count(distinct) > 1:
             choice, probabilities = scratch.choices[made], scratch.probabilities[made]
             copy_struct(scratch.states[made], s)
             network_moves.evaluate(s, net)
-            choice.likeliest = suit_network.masked_softmax(net, legal, 1.0)
+            likeliest = suit_network.masked_softmax(net, legal, 1.0)
+            clear(probabilities)
             for each in members(legal):
-                probabilities[each] = net.probabilities[each]
+                probabilities[highest_up_to(distinct, each)] += net.probabilities[each]
             luck = fraction(draw(draw(key, _SAMPLE), s.move_count))
-            action = suit_network.sample_action(probabilities, legal, luck)
+            action = suit_network.sample_action(net.probabilities, legal, luck)
             whim = draw(draw(key, _EXPLORE), s.move_count)
             choice.is_random = fraction(whim) < config.epsilon
             if choice.is_random:
                 action = lowest(pick(legal, draw(whim, 0)))
-            choice.seat, choice.action, choice.value = s.player, action, suit_network.value(net)
+            choice.seat, choice.value = s.player, suit_network.value(net)
+            choice.action = highest_up_to(distinct, action)
+            choice.likeliest = highest_up_to(distinct, likeliest)
             choice.is_solved = solver.nothing_hidden(s)
             made += 1
         rollouts.move(s, action, player)
@@ -124,7 +127,7 @@ def estimate_advantages(
 ) -> float:
     """Fill in a choice's advantages, and return what the policy is worth there."""
     s, choice, trial = scratch.states[number], scratch.choices[number], scratch.trial[0]
-    probabilities, untried = scratch.probabilities[number], game.legal(s)
+    probabilities, untried = scratch.probabilities[number], game.distinct(s)
     action, baseline, expected = choice.likeliest, math.nan, 0.0
     clear(advantages)
     while untried:
@@ -141,6 +144,7 @@ def estimate_advantages(
             expected += probabilities[action] * advantages[action]
         untried ^= bit(action)
         action = lowest(untried)
+    flow.share_with_touching_cards(s, advantages)
     return baseline + expected
 
 

@@ -2,16 +2,20 @@
 
 import dataclasses
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import torch
 
+from cardenvs.agents.networks.models import read_tensors
 from cardenvs.agents.networks.shipped import shipped_model
-from cardenvs.agents.players.kinds import Player
+from cardenvs.agents.networks.suit_packing import Shape
+from cardenvs.agents.player import Player
 from cardenvs.agents.players.seating import try_out
 from cardenvs.agents.players.specs import AgentSpec, built_in_kind, named_players, spec_name
+from cardenvs.analysis.run_files import CHECKPOINT, CHECKPOINT_KIND
 from cardenvs.core.checks import real_number, shown, whole_number
-from cardenvs.core.errors import ModelError, OptionError
+from cardenvs.core.errors import ModelError, OptionError, RunFolderError
 from cardenvs.core.specs import build
 from cardenvs.engine.shaping import Potential
 from cardenvs.games.protocol import Game
@@ -25,27 +29,59 @@ DEFAULT_MINUTES = 10
 MAX_JUDGES = 12
 _STRANGERS = ("net", "heuristic", "montecarlo:worlds=5", "ismcts:simulations=20")
 """By default, the first that a run does not meet in training is among its judges."""
-_FOR_ANOTHER_POLICY = {"muon": False, "learning_rate": 3e-3, "batch_size": 1024, "gae_lambda": 0.8}
+_FOR_ANOTHER_POLICY = {
+    "live_ranks": False,
+    "muon": False,
+    "learning_rate": 3e-3,
+    "batch_size": 1024,
+    "gae_lambda": 0.8,
+}
 _FOR_A_SLOW_TEACHER = {"num_envs": 16, "replays": 32.0}
 _RATE_FOR_FINE_TUNING = 0.15  # Of the usual one, which would first undo what was learnt.
 
 
-def budget(minutes: float | None, steps: int | None) -> dict[str, Any]:
+def budget(
+    minutes: float | None, steps: int | None, stored: Mapping[str, Any], folder: Path
+) -> dict[str, Any]:
+    """A run that goes on may have any budget that it has not yet spent."""
     if minutes is not None and steps is not None:
         raise OptionError("Give a budget of minutes or of steps, not both")
+    kept = {name: stored.get(name) for name in ("minutes", "steps")}
     if steps is not None:
-        return {"minutes": None, "steps": whole_number("steps", steps, 1)}
-    minutes = real_number("minutes", DEFAULT_MINUTES if minutes is None else minutes, 1e-3)
-    return {"minutes": minutes, "steps": None}
+        wanted = {"minutes": None, "steps": whole_number("steps", steps, 1)}
+    elif minutes is None and any(kept.values()):
+        return kept
+    else:
+        minutes = DEFAULT_MINUTES if minutes is None else minutes
+        wanted = {"minutes": real_number("minutes", minutes, 1e-3), "steps": None}  # type: ignore[dict-item]
+    if stored and wanted != kept and (folder / CHECKPOINT).exists():
+        done = read_tensors(folder / CHECKPOINT, CHECKPOINT_KIND)[0]["progress"]
+        if steps < done["steps"] if steps else 60 * (minutes or 0) < done["seconds"]:
+            raise RunFolderError(
+                f"{folder} holds a run that has already made {done['steps']:,} steps in "
+                f"{done['seconds'] / 60:.2f} minutes: give at least that, or choose a new folder"
+            )
+    return wanted
 
 
-def checked_device(device: str) -> str:
-    try:
-        if device != "auto":
-            torch.zeros(1, device=device)
-    except (RuntimeError, AssertionError) as error:
-        raise OptionError(f"torch cannot use the device {shown(device)}: {error}") from None
+def checked_device(device: str, has_own_policy: bool) -> str:
+    """Our network is quickest compiled. For another, `auto` is a GPU if one really works."""
+    if device == "auto":
+        works = has_own_policy and torch.cuda.is_available() and not _why_unusable("cuda")
+        return "cuda" if works else "cpu"
+    if reason := _why_unusable(device):
+        raise OptionError(f"torch cannot use the device {shown(device)}: {reason}")
     return device
+
+
+def _why_unusable(device: str) -> Exception | None:
+    """torch also lists cards that it has no kernels for, which only an operation shows."""
+    try:
+        ones = torch.ones(2, 2, device=device)
+        (ones @ ones).relu().sum().item()
+    except (RuntimeError, AssertionError, ImportError) as error:
+        return error
+    return None
 
 
 def scheduled_opponents(
@@ -67,12 +103,17 @@ def scheduled_opponents(
     return stages, players
 
 
-def tuned(defaults: AnyTuning, experiment: Experiment, changes: Mapping[str, Any] | None) -> Any:
-    """The defaults, as they suit the experiment, with the user's changes."""
+def tuned(
+    defaults: AnyTuning,
+    experiment: Experiment,
+    changes: Mapping[str, Any] | None,
+    stored: Mapping[str, Any],
+) -> Any:
+    """The defaults as they suit the experiment, or a stored run's, with the user's changes."""
     values, init = dataclasses.asdict(defaults), experiment.init
     if experiment.policy:
         values |= _FOR_ANOTHER_POLICY
-        for name in {"width", "depth"} & dict(changes or {}).keys():
+        for name in {*Shape._fields} & dict(changes or {}).keys():
             raise OptionError(f"{name} is of our own network: give yours its size in policy_kwargs")
     if isinstance(experiment.teacher, Player) and not experiment.teacher.is_quick:
         values |= _FOR_A_SLOW_TEACHER
@@ -89,11 +130,13 @@ def tuned(defaults: AnyTuning, experiment: Experiment, changes: Mapping[str, Any
                 "trained with, or first make it the teacher of a run by the method clone."
             )
         if not experiment.policy:
-            shape = {"width": len(init.weights["table.bias"]), "depth": init.architecture["depth"]}
+            shape = Shape.of(init.architecture, init.weights)._asdict()
+    if stored:  # What it does not name was added since, and was switched off until then.
+        values = {name: stored.get(name, type(value)()) for name, value in values.items()}
     tuning = build("tuning", type(defaults), values | shape | dict(changes or {}))
     for name, size in shape.items():
         if getattr(tuning, name) != size:
-            raise OptionError(f"init has a {name} of {size}, so tuning cannot give another")
+            raise OptionError(f"init has {name}={size}, so tuning cannot give another")
     return tuning
 
 
@@ -113,7 +156,7 @@ def jury_for(
         judges = [*dict.fromkeys([*recipe.judges, *[stranger] * recipe.has_stranger])]
     if rungs is None:
         rungs = [name for name in ("heuristic", "net") if name in usable]
-    fields, lines = _frozen(judges, game), _frozen(rungs, game) if rungs else {}
+    fields, lines = _tried_out(judges, game), _tried_out(rungs, game) if rungs else {}
     trained_on = [
         n for n, p in fields.items() if p.name in names or built_in_kind(p.name) in kinds - {None}
     ]
@@ -128,9 +171,8 @@ def _has_net(game: Game) -> bool:
     return True
 
 
-def _frozen(agents: Any, game: Game) -> dict[str, Player]:
+def _tried_out(agents: Any, game: Game) -> dict[str, Player]:
     players = named_players([agents] if isinstance(agents, str) else agents, game, MAX_JUDGES)
-    players = {name: player.frozen() for name, player in players.items()}
     for player in players.values():
         try_out(player)
     return players

@@ -8,12 +8,13 @@ from torch import Tensor, nn
 
 from cardenvs.agents.networks.architectures import Weights
 from cardenvs.agents.networks.models import Model
-from cardenvs.agents.networks.suit_packing import packing_for, split_by_suit, suit_layers
+from cardenvs.agents.networks.suit_packing import Shape, packing_for, split_by_suit, suit_layers
 from cardenvs.core.cards import SUIT_COUNT
 from cardenvs.core.thread_safety import per_thread
 from cardenvs.games.protocol import Game
 from cardenvs.training.backpropagation import RULED_OUT, Inputs
 from cardenvs.training.compiled_passes import CompiledPasses
+from cardenvs.training.torch_live_ranks import LiveRanks
 
 _OUTPUT_GAIN = 0.01  # So that the first policy is nearly uniform.
 _WIDEST_COMPILED = 128  # Wider weights leave the cache, and torch's batched products win.
@@ -34,13 +35,16 @@ class TorchSuits(nn.Module):
         game: The game whose observations it reads.
         width: The size of each layer.
         depth: The number of residual blocks.
+        live_ranks: Whether it reads and chooses through `LiveRanks`, which only 3-6-9 has.
     """
 
-    def __init__(self, game: Game, width: int, depth: int) -> None:
+    def __init__(self, game: Game, width: int, depth: int, live_ranks: bool = False) -> None:
         super().__init__()
-        split = split_by_suit(game)
+        self.shape = Shape(width, depth, live_ranks)
+        split = split_by_suit(game, self.shape.input_layout(game))
         sizes = suit_layers(split, width, depth)
         self.game, self.width, self.depth = game, width, depth
+        self.front_end = LiveRanks(game) if live_ranks else None
         self.threads = torch.get_num_threads()
         self.layers = nn.ModuleDict({name: nn.Linear(*size) for name, size in sizes.items()})
         for name, parameter in self.layers.named_parameters():
@@ -58,9 +62,9 @@ class TorchSuits(nn.Module):
     def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
         """From (rows, observation size) to logits, (rows, actions), and values, (rows, 1)."""
         layers: Any = self.layers
-        inputs = observations.gather(1, self._input_order.expand(len(observations), -1))
-        inputs = inputs.to(layers["table"].bias.dtype)
-        suits = inputs[:, : self._suit_inputs].reshape(len(inputs), SUIT_COUNT, -1).transpose(0, 1)
+        features, places = self.front_end(observations) if self.front_end else (observations, None)
+        inputs = features.index_select(1, self._input_order).to(layers["table"].bias.dtype)
+        suits = inputs[:, : self._suit_inputs].unflatten(1, (SUIT_COUNT, -1)).transpose(0, 1)
         context = layers["table_in"](inputs[:, self._suit_inputs :])
         hidden = torch.relu_(layers["suit_in"](suits.contiguous()) + context)
         for block in range(self.depth):
@@ -68,7 +72,8 @@ class TorchSuits(nn.Module):
             hidden = hidden + torch.relu_(layers[f"own{block}"](hidden) + shared)
         summary = torch.relu_(layers["table"](_mean_over_suits(hidden)) + context)
         outputs = torch.cat([*layers["suit_out"](hidden), layers["table_out"](summary)], 1)
-        return outputs.index_select(1, self._action_order), outputs[:, -1:]
+        logits = outputs.index_select(1, self._action_order)
+        return logits if places is None else logits.gather(1, places), outputs[:, -1:]
 
     @property
     def is_compiled(self) -> bool:
@@ -83,7 +88,10 @@ class TorchSuits(nn.Module):
         device = self._input_order.device
         observations = torch.as_tensor(observations, device=device)
         masks = torch.as_tensor(masks, dtype=torch.bool, device=device)
-        shapes = [(len(masks), len(order)) for order in (self._input_order, self._action_order)]
+        shapes = [
+            (len(masks), size)
+            for size in (self.game.observation_layout.size, len(self._action_order))
+        ]
         if [observations.shape, masks.shape] != shapes:
             raise ValueError(f"Observations and masks must have the shapes {shapes}")
         if self.is_compiled:
@@ -106,8 +114,7 @@ class TorchSuits(nn.Module):
             value_unit: The points that a value of 1 stands for.
         """
         weights = {name: w.cpu().numpy().copy() for name, w in self.layers.state_dict().items()}
-        about = {"kind": "suits", "depth": self.depth}
-        about |= {"objective": objective} if objective else {}
+        about = self.shape.architecture | ({"objective": objective} if objective else {})
         return Model(self.game, about, _with_value_scaled(weights, value_unit))
 
     def take_weights(self, model: Model, value_unit: float = 1) -> None:
@@ -118,7 +125,7 @@ class TorchSuits(nn.Module):
 
     @per_thread
     def _passes(self) -> CompiledPasses:
-        return CompiledPasses(packing_for(self.game, self.width, self.depth), self.threads)
+        return CompiledPasses(packing_for(self.game, self.shape), self.threads)
 
 
 def _with_value_scaled(weights: Weights, factor: float) -> Weights:

@@ -33,6 +33,8 @@ class Tuning(_Checked):
     """The size of each layer of the network."""
     depth: int = 2
     """Its number of residual blocks."""
+    live_ranks: bool = False
+    """Whether it sees each card by its rank among those still held. In 3-6-9 it does."""
     num_envs: int = 512
     """The tables that play at once."""
     n_steps: int = 52
@@ -73,6 +75,8 @@ class LookaheadTuning(_Checked):
     """The size of each layer of the network."""
     depth: int = 3
     """Its number of residual blocks."""
+    live_ranks: bool = False
+    """Whether it sees each card by its rank among those still held. In 3-6-9 it does."""
     batch_size: int = 1024
     """The examples in one update."""
     batches: int = 4
@@ -105,6 +109,8 @@ class CloningTuning(_Checked):
     """The size of each layer of the network."""
     depth: int = 3
     """Its number of residual blocks."""
+    live_ranks: bool = False
+    """Whether it sees each card by its rank among those still held. In 3-6-9 it does."""
     batch_size: int = 1024
     """The examples in one update."""
     learning_rate: float = 0.008

@@ -17,6 +17,7 @@ import gymnasium
 import numpy as np
 import pytest
 import torch
+from cardenvs.core.user_code.fingerprints import fingerprint
 from sb3_contrib import MaskablePPO
 from stable_baselines3 import DQN, PPO
 from support import alive, python, started
@@ -25,7 +26,6 @@ import cardenvs
 from cardenvs import BotError, ModelError, RunFolderError
 from cardenvs.agents.networks.shipped import NETS
 from cardenvs.arena import run_arena
-from cardenvs.core.user_code.fingerprints import fingerprint
 from cardenvs.study import study_agents
 from cardenvs.training import train
 

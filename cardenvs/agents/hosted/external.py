@@ -9,7 +9,7 @@ from typing import Any
 
 from cardenvs.agents.faults import Answer
 from cardenvs.agents.hosted.process import Process
-from cardenvs.agents.listeners import Listener
+from cardenvs.agents.remote import RemoteAgent
 from cardenvs.core.checks import shown
 from cardenvs.core.errors import BotError, OptionError, OutOfOrderError
 from cardenvs.core.streams import seed_for
@@ -34,7 +34,7 @@ def split_command(text: str) -> list[str]:
     return command
 
 
-class ExternalAgent(Listener):
+class ExternalAgent(RemoteAgent):
     """The process starts when it is first needed, and again after a fault."""
 
     def __init__(self, command: Sequence[str], game: Game, seed: int | None = None) -> None:
@@ -62,7 +62,7 @@ class ExternalAgent(Listener):
 
     def choose(self, view: View) -> int:
         (answer,) = self.answer(view.as_batch(), [self._own_story()])
-        if isinstance(answer, BaseException):
+        if isinstance(answer, Exception):
             raise answer
         return answer
 

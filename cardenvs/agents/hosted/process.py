@@ -1,10 +1,12 @@
 """A child process that is spoken to in lines, and is not trusted to answer."""
 
+import codecs
 import contextlib
 import os
 import select
 import signal
 import subprocess
+import sys
 import threading
 import time
 import weakref
@@ -19,7 +21,10 @@ _SECONDS_TO_LEAVE = 1.0
 
 
 class Process:
-    """It leads a process group of its own, so that what it starts ends with it."""
+    """It leads a process group of its own, so that what it starts ends with it.
+
+    What it writes to standard error is passed on to ours, and the end of that explains a fault.
+    """
 
     def __init__(self, command: Sequence[str]) -> None:
         if os.name != "posix":
@@ -36,6 +41,7 @@ class Process:
         self._open = [self._output, child.stderr.fileno()]
         os.set_blocking(self._input, False)
         self._unsent, self._unread, self._complaints = bytearray(), bytearray(), b""
+        self._decode = codecs.getincrementaldecoder("utf-8")("replace").decode
         self.kill = weakref.finalize(self, _kill, child, os.getpid())
         _children.add(self)
 
@@ -43,16 +49,22 @@ class Process:
         """Queue a line. It goes out while `receive` waits, so that neither side can block."""
         self._unsent += f"{line}\n".encode()
 
-    def receive(self, seconds: float) -> bytes:
+    def has_a_line_within(self, seconds: float) -> bool:
         deadline = time.monotonic() + seconds
-        while (end := self._unread.find(b"\n", 0, MAX_LINE)) < 0:
+        while self._unread.find(b"\n", 0, MAX_LINE) < 0:
             if len(self._unread) >= MAX_LINE:
                 raise self.fault(f"wrote a line of more than {MAX_LINE:,} bytes")
             if self._output not in self._open:
                 self._exchange(time.monotonic() + 0.05)  # For its last complaints.
                 raise self.fault("exited")
             if not self._exchange(deadline):
-                raise self.fault(f"did not answer within {seconds:g} s")
+                return False
+        return True
+
+    def receive(self, seconds: float) -> bytes:
+        if not self.has_a_line_within(seconds):
+            raise self.fault(f"did not answer within {seconds:g} s")
+        end = self._unread.index(b"\n")
         line = bytes(self._unread[:end])
         del self._unread[: end + 1]
         return line
@@ -98,14 +110,19 @@ class Process:
             elif pipe == self._output:
                 self._unread += data
             else:
+                sys.stderr.write(self._decode(data))
                 self._complaints = (self._complaints + data)[-_COMPLAINTS_KEPT:]
         return True
 
 
 def _kill(child: "subprocess.Popen[bytes]", parent: int) -> None:
     if os.getpid() == parent:  # Not from a fork that merely inherited the object.
-        with child, contextlib.suppress(ProcessLookupError, PermissionError):
-            os.killpg(child.pid, signal.SIGKILL)
+        with child, contextlib.suppress(OSError, ValueError):
+            with contextlib.suppress(ProcessLookupError, PermissionError):
+                os.killpg(child.pid, signal.SIGKILL)
+            assert child.stderr
+            os.set_blocking(child.stderr.fileno(), False)
+            sys.stderr.write(os.read(child.stderr.fileno(), MAX_LINE).decode(errors="replace"))
 
 
 _children = weakref.WeakSet[Process]()

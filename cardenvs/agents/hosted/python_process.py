@@ -1,94 +1,241 @@
 """A Python agent in a process of its own, where a time limit can stop it.
 
-It is the external protocol, with the agent added to the hello and the view to each turn. Pickles
-go only from the parent to the child.
+A process serves all the seatings of one player, and loads the player afresh for each. Requests and
+replies are lines of JSON, and a pickle goes only from the parent to the child.
 """
 
 import base64
+import contextlib
+import itertools
 import json
 import os
 import pickle
 import sys
-from collections.abc import Callable
+import threading
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import cloudpickle
 import numpy as np
 
-from cardenvs.agents.agent import Agent
-from cardenvs.agents.faults import describe, traceback_of
-from cardenvs.agents.hosted.external import PROTOCOL, ExternalAgent
-from cardenvs.agents.hosted.process import end_with_parent
-from cardenvs.agents.occupants import Occupant
+from cardenvs.agents.faults import Answer, describe, despite_faults, traceback_of
+from cardenvs.agents.hosted.external import SECONDS_TO_START
+from cardenvs.agents.hosted.process import Process, end_with_parent
+from cardenvs.agents.player import Player
+from cardenvs.agents.probes import sample_deals
+from cardenvs.agents.remote import RemoteAgent
+from cardenvs.agents.seat import Seat
+from cardenvs.core.errors import BotError
 from cardenvs.core.global_generators import seed_global_generators
-from cardenvs.engine.events import Story
+from cardenvs.engine.events import Event, Story
 from cardenvs.engine.matches import Matches
-from cardenvs.engine.views import View
-from cardenvs.games.protocol import Game
+from cardenvs.engine.views import View, views_of
+from cardenvs.games.state import NOBODY
 
+SECONDS_TO_WARM_UP = 30.0
+"""For the deal that each seating plays first, beyond the time limit of its moves."""
+_SECONDS_FOR_A_LATE_MOVE = 1.0  # It is a forfeit, but waiting is quicker than starting again.
+_SECONDS_UNUSED = 3.0  # A worker is not told that its run has ended.
 _SERVE = f"import sys; sys.path.append(sys.argv[1]); from {__name__} import serve; serve()"
 # With -P, a file in the working folder cannot take the place of one of Python's own.
-_COMMAND = [sys.executable, "-P", "-c", _SERVE, str(Path(__file__).parents[3])]
+_COMMAND = [sys.executable, "-P", "-u", "-c", _SERVE, str(Path(__file__).parents[3])]
 
 
-class HostedAgent(ExternalAgent):
-    def __init__(self, make: Callable[[int], Agent], game: Game, seed: int | None = None) -> None:
-        super().__init__(_COMMAND, game, seed)
-        self._pickled = _pack((make, game))
+class Host:
+    """The parent's end of one player's process. The process starts again after it is killed."""
 
-    def _hello(self) -> dict[str, Any]:
-        return super()._hello() | {"agent": self._pickled, "path": sys.path, "parent": os.getpid()}
+    def __init__(self, player: Player) -> None:
+        self._player, self.numbers = player, itertools.count()
+        self.process: Process | None = None
+        self.can_warm_up = True
 
-    def _questions(self, views: View) -> list[dict[str, Any]]:
-        return [{"view": _pack(view)} for view in views]
+    def call(self, seconds: float, *request: Any) -> Any:
+        """Call a method of the child's `_Guest`. Any fault is raised as a `BotError`."""
+        try:
+            if not self.process:
+                self.process = Process(_COMMAND)
+                player = base64.b64encode(cloudpickle.dumps(self._player)).decode()
+                self.process.send(json.dumps([os.getpid(), sys.path, player]))
+            self.process.send(json.dumps(request))
+            is_late = not self.process.has_a_line_within(seconds)
+            if is_late and not self.process.has_a_line_within(_SECONDS_FOR_A_LATE_MOVE):
+                raise self.process.fault(f"did not answer within {seconds:g} s")
+            reply = json.loads(self.process.receive(0))
+        except BaseException:
+            self.close()
+            raise
+        if is_late:
+            raise BotError(f"did not answer within {seconds:g} s")
+        if "error" in reply:
+            fault = BotError(reply["error"])
+            fault.add_note(reply["traceback"])
+            raise fault
+        return reply["result"]
+
+    def close(self) -> None:
+        process, self.process = self.process, None
+        if process:
+            process.kill()
 
 
-def _pack(value: object) -> str:
-    return base64.b64encode(cloudpickle.dumps(value)).decode()
+class _Hosts:
+    """The hosts of this process, by thread and player. They end once none has been used lately."""
+
+    def __init__(self) -> None:
+        self._hosts: dict[tuple[int, str], Host] = {}
+        self._lock, self._users = threading.Lock(), 0
+        self._timer: threading.Timer | None = None
+
+    def take(self, player: Player) -> Host:
+        with self._lock:
+            self._users += 1
+            return self._hosts.setdefault((threading.get_ident(), player.token), Host(player))
+
+    def give_back(self) -> None:
+        with self._lock:
+            self._users -= 1
+            if self._timer:
+                self._timer.cancel()
+            self._timer = threading.Timer(_SECONDS_UNUSED, self.close_if_unused)
+            self._timer.daemon = True
+            self._timer.start()
+
+    def close_if_unused(self) -> None:
+        with self._lock:
+            while self._hosts and not self._users:
+                self._hosts.popitem()[1].close()
 
 
-def _unpack(text: str) -> Any:
-    return pickle.loads(base64.b64decode(text))
+HOSTS = _Hosts()
 
 
-def load_kernels(game: Game, agent: Agent) -> None:
-    """Before a clock starts: loading compiled code is not the bot's thinking."""
-    matches, rng = Matches(game, 1), np.random.default_rng(0)
+class HostedAgent(RemoteAgent):
+    """One seating of a player in its host."""
+
+    takes_batches = False
+
+    def __init__(self, player: Player, seed: int, seconds_a_move: float) -> None:
+        self._host, self._seed, self._seconds = HOSTS.take(player), seed, seconds_a_move
+        self._number, self._moves_a_deal = next(self._host.numbers), 2 * player.game.hand_size
+        self._loaded_in: Process | None = None
+        despite_faults(self.launch)  # To learn whether it listens. A fault comes again in play.
+
+    def launch(self) -> None:
+        host = self._host
+        while not (host.process and self._loaded_in is host.process):
+            self.listens = host.call(SECONDS_TO_START, "load", self._number, self._seed)
+            self._loaded_in = host.process
+            seconds = SECONDS_TO_WARM_UP + self._moves_a_deal * self._seconds
+            try:
+                host.call(seconds, "warm_up", self._number, self._seed, host.can_warm_up)
+            except BotError:
+                if not host.can_warm_up:
+                    raise
+                host.can_warm_up = False
+
+    def answer(self, views: View, stories: Sequence[Story]) -> list[Answer]:
+        return [self._answer(*each) for each in itertools.zip_longest(views, stories)]
+
+    def finish(self, story: Story) -> None:
+        if self._is_loaded and story.notes[0] is self._loaded_in:
+            with contextlib.suppress(BotError):
+                self._host.call(SECONDS_TO_WARM_UP, "finish", self._number, self._news(story))
+
+    def close(self) -> None:
+        try:
+            if self._is_loaded:
+                self._host.call(SECONDS_TO_WARM_UP, "close", self._number)
+        finally:
+            HOSTS.give_back()
+
+    @property
+    def _is_loaded(self) -> bool:
+        return self._host.process is not None and self._loaded_in is self._host.process
+
+    def _answer(self, view: View, story: Story | None) -> Answer:
+        try:
+            self.launch()
+            state, news = view.states.tobytes().hex(), story and self._news(story)
+            return int(self._host.call(self._seconds, "choose", self._number, state, news))
+        except BotError as fault:
+            return fault
+
+    def _news(self, story: Story) -> tuple[int, int, list[Event]]:
+        if not story.notes or story.notes[0] is not self._loaded_in:  # It is told from the start.
+            story.notes, story.told = (self._loaded_in, next(self._host.numbers)), 0
+        return story.notes[1], story.seat, story.news()
+
+
+def load_kernels(seat: Seat) -> None:
+    """Load compiled code before a clock starts, since that is not the bot's thinking."""
+    matches, rng = Matches(seat.game, 1), np.random.default_rng(0)
     matches.reset(0)
     view = matches.view(matches.rows)
     worlds = view.sample(rng)
     worlds.step(view.action_mask.argmax(axis=1))
-    worlds.playout(rng), worlds.rewards(), worlds.view().observation, view.legal, view.history
-    agent.load_kernels(view)
+    worlds.playout(rng), worlds.rewards(), worlds.view().observation, view.facts(), view.history
+    with seat.scope:
+        seat.agent.load_kernels(view)
+
+
+class _Guest:
+    """The child's end: the seats of one player, by their numbers."""
+
+    def __init__(self, player: str) -> None:
+        self._pickled, self._player = base64.b64decode(player), None
+        self._seats: dict[int, Seat] = {}
+        self._stories: dict[int, tuple[int, Story]] = {}
+
+    def load(self, number: int, seed: int) -> bool:
+        self._player = player = self._player or pickle.loads(self._pickled)
+        seed_global_generators(seed)
+        self._seats[number] = seat = Seat(player, seed)
+        return seat.listens
+
+    def warm_up(self, number: int, seed: int, with_a_deal: bool) -> None:
+        """A deal that does not count lets a bot load or compile what it puts off until play."""
+        load_kernels(seat := self._seats[number])
+        if with_a_deal and seat.player.runs_users_python:
+            next(sample_deals(seat))
+        seat.reseed(seed)
+        seed_global_generators(seed)
+
+    def choose(self, number: int, state: str, news: Any) -> int:
+        game = (seat := self._seats[number]).game
+        states = np.frombuffer(bytearray.fromhex(state), game.code.STATE)
+        view = views_of(game, states, np.zeros(1, np.int64), NOBODY, single=True)
+        answer = seat.choose(view, news and self._story(number, *news))
+        if isinstance(answer, Exception):
+            raise answer
+        return answer
+
+    def finish(self, number: int, news: Any) -> None:
+        if (story := self._story(number, *news)).finish:
+            story.finish(story)
+
+    def close(self, number: int) -> None:
+        self._stories.pop(number, None)
+        self._seats.pop(number).close()
+
+    def _story(self, number: int, match: int, seat: int, events: list[Event]) -> Story:
+        if self._stories.get(number, (None,))[0] != match:
+            self._stories[number] = match, Story(seat)
+        story = self._stories[number][1]
+        story.events += events
+        return story
 
 
 def serve() -> None:
-    replies = os.fdopen(os.dup(sys.stdout.fileno()), "w", buffering=1)
-    os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # What the bot prints is no reply.
-    hello = json.loads(sys.stdin.readline())
-    end_with_parent(hello["parent"])
-    sys.path[:] = hello["path"]
-    (make, game), seed = _unpack(hello["agent"]), hello["seed"]
-    seed_global_generators(seed)
-    occupant = Occupant(make(seed))
-    load_kernels(game, occupant.agent)
-    occupant.reseed(seed)
-    seed_global_generators(seed)
-    print(json.dumps({"protocol": PROTOCOL}), file=replies)
-    stories: dict[int, Story] = {}
-    for message in map(json.loads, sys.stdin):
-        story = stories.setdefault(message["match"], Story(message["seat"]))
-        story.events += message["events"]
-        if message["type"] == "end":
-            if story.finish:
-                story.finish(story)
-            del stories[message["match"]]
-            continue
-        (answer,) = occupant.answer(_unpack(message["view"]).as_batch(), [story])
-        if isinstance(answer, BaseException):
-            reply = {"error": describe(answer), "traceback": traceback_of(answer)}
-        else:
-            reply = {"action": dict(enumerate(game.action_names)).get(answer, str(answer))}
-        print(json.dumps({"id": message["id"]} | reply), file=replies)
-    occupant.close()
+    requests, replies = os.fdopen(os.dup(0)), os.fdopen(os.dup(1), "w", buffering=1)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)  # What the bot reads is no request,
+    os.dup2(2, 1)  # and what it prints is no reply.
+    parent, sys.path[:], player = json.loads(requests.readline())
+    end_with_parent(parent)
+    guest = _Guest(player)
+    for method, *arguments in map(json.loads, requests):
+        try:
+            reply = {"result": getattr(guest, method)(*arguments)}
+        except Exception as fault:
+            reply = {"error": describe(fault), "traceback": traceback_of(fault)}
+        print(json.dumps(reply), file=replies)

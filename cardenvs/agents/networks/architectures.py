@@ -7,7 +7,7 @@ from typing import Any, Protocol, TypeAlias
 import numpy as np
 
 from cardenvs.agents.networks import network_moves
-from cardenvs.agents.networks.suit_packing import pack, split_by_suit, with_new_scratch
+from cardenvs.agents.networks.suit_packing import Shape, pack, split_by_suit, with_new_scratch
 from cardenvs.core.compiler.direct_calls import direct
 from cardenvs.core.extras import require_extra
 from cardenvs.core.layout import Layout
@@ -48,13 +48,13 @@ class Suits:
     """The compiled suit network."""
 
     def __init__(self, game: Game, architecture: Mapping[str, Any], weights: Weights) -> None:
-        self.packed = pack(game, architecture["depth"], weights)
+        self.packed = pack(game, Shape.of(architecture, weights), weights)
         self._kernels, self._nets = kernels_for(game), [self.packed]
 
     @staticmethod
     def widened(game: Game, older: Layout, weights: Weights) -> Weights:
         places = older.places_in(game.observation_layout)
-        old, new = split_by_suit(game, older), split_by_suit(game)
+        old, new = split_by_suit(game, older), split_by_suit(game, game.observation_layout)
         inputs = {
             "suit_in.weight": (old.suit_inputs[0], new.suit_inputs[0]),
             "table_in.weight": (old.global_inputs, new.global_inputs),

@@ -3,7 +3,6 @@
 import contextlib
 import json
 import os
-import sys
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -59,7 +58,6 @@ def read_tensors(path: Path, kind: str) -> tuple[dict[str, Any], dict[str, Singl
 def check_model_file(path: Path) -> None:
     if not os.path.isfile(path):  # noqa: PTH113  # Path.is_file raises for a name too long.
         raise ModelError(f"There is no file {path}")
-    sys.audit("open", path, "r", os.O_RDONLY)  # As open() does, for a bot that loads a model.
     if path.stat().st_size > MAX_FILE_SIZE:
         raise ModelError(f"{path} is larger than the limit for a model, 1 GiB")
 

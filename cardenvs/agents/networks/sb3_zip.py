@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from cardenvs.agents.networks.models import MAX_FILE_SIZE, Model, check_model_file, playable
 from cardenvs.agents.networks.sb3_inputs import why_not_our_observations
+from cardenvs.agents.networks.suit_packing import Shape
 from cardenvs.core.errors import ModelError
 from cardenvs.core.extras import require_extra
 from cardenvs.games.protocol import Game
@@ -82,7 +83,8 @@ def _as_model(path: Path, game: Game, data: dict[str, Any], tensors: dict[str, A
     if module == _OUR_POLICY:
         weights = {n.removeprefix(_OUR_LAYERS): x.numpy() for n, x in tensors.items()}
         depth = sum(bool(re.fullmatch(r"own\d+\.bias", name)) for name in weights)
-        return _checked(path, Model(game, {"kind": "suits", "depth": depth}, weights))
+        shape = Shape(len(weights["table.bias"]), depth, bool(options.get("live_ranks")))
+        return _checked(path, Model(game, shape.architecture, weights))
     if module not in _POLICIES:
         raise refuse(f"its policy class is from {module}")
     if options.get("features_extractor_class", _FLATTEN) != _FLATTEN:

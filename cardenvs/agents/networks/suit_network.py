@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from cardenvs.agents.networks import live_ranks
 from cardenvs.core.cards import SUIT_COUNT
 from cardenvs.core.compiler.intrinsics import WORD_BITS, highest, lowest, members, read
 from cardenvs.core.compiler.jit import compiled
@@ -46,10 +47,16 @@ class SuitNetwork(NamedTuple):
     """(actions and then the value, width)."""
     output_biases: Singles
     input_routes: Ints
-    """For each byte of the observation, its row of `inputs` and the row that it adds to."""
+    """For each byte of `features`, its row of `inputs` and the row that it adds to."""
     output_rows: Ints
     """The row of `hidden` that each output reads."""
+    ranked_seats: int
+    """How many seats the front end `live_ranks` reads, or 0 for a network without it."""
     observation: Bits
+    features: Bits
+    """What the front end makes of the observation. Without one, it is the same array."""
+    output_of: Ints
+    """By action, and then for the value. The front end sets it for the cards in the hand."""
     hidden: Singles
     pooled: Singles
     probabilities: Floats
@@ -62,15 +69,22 @@ def layer_at(number: int) -> int:
 
 
 @compiled
+def apply_front_end(net: SuitNetwork) -> None:
+    if net.ranked_seats:
+        live_ranks.write_inputs(net.observation, net.ranked_seats, net.features, net.output_of)
+
+
+@compiled
 def forward(net: SuitNetwork, with_table: bool) -> None:
     """From `net.observation` to `net.hidden`, which `output` reads.
 
     Only the value and the actions of no suit need the table's summary.
     """
     hidden, pooled, depth = net.hidden, net.pooled, len(net.own)
+    apply_front_end(net)
     assign(hidden[: FIRST_LAYER + SUIT_COUNT], net.input_biases)
-    for start in range(0, len(net.observation), WORD_BITS):
-        for one in members(read(net.observation, start)):
+    for start in range(0, len(net.features), WORD_BITS):
+        for one in members(read(net.features, start)):
             route = net.input_routes[np.uint64(start + one)]
             add(hidden[np.uint64(route[1])], net.inputs[np.uint64(route[0])])
     for suit in range(SUIT_COUNT):
@@ -100,8 +114,9 @@ def needs_table(net: SuitNetwork, outputs: Bitboard) -> bool:
 
 
 @compiled
-def output(net: SuitNetwork, number: int) -> float:
+def output(net: SuitNetwork, action: int) -> float:
     """An action's logit."""
+    number = net.output_of[action]
     activations = net.hidden[net.output_rows[number]]
     return float(dot(activations, net.outputs[number]) + net.output_biases[number])
 

@@ -3,17 +3,23 @@
 import functools
 import math
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from cardenvs.agents.networks import live_ranks
 from cardenvs.agents.networks.suit_network import FIRST_LAYER, LAYER_ROWS, TABLE, SuitNetwork
 from cardenvs.core.cards import SUIT_COUNT, SUITS
 from cardenvs.core.compiler.intrinsics import WORD_BITS
 from cardenvs.core.compiler.matrices import TILE, aligned
+from cardenvs.core.errors import OptionError
 from cardenvs.core.layout import Layout
-from cardenvs.core.types import Ints, Singles
+from cardenvs.core.types import Bits, Ints, Singles
 from cardenvs.games.protocol import Game
+from cardenvs.games.three_six_nine.game import ThreeSixNine
+
+LIVE_RANKS = "live ranks 1"
+"""How a model names the front end. Other inputs would need another name."""
 
 
 class SuitSplit(NamedTuple):
@@ -28,11 +34,41 @@ class SuitSplit(NamedTuple):
     """Where each action's output is, among those of the suits in turn and then the table's."""
 
 
+class Shape(NamedTuple):
+    """All that fixes which weights a suit network has."""
+
+    width: int
+    depth: int
+    live_ranks: bool = False
+    """Whether it has that front end."""
+
+    @staticmethod
+    def of(architecture: Mapping[str, Any], weights: Mapping[str, Singles]) -> "Shape":
+        """Read it from a model."""
+        front_end = architecture.get("front_end")
+        if front_end not in (None, LIVE_RANKS):
+            raise ValueError(f"its front end {front_end} needs a later release of cardenvs")
+        return Shape(len(weights["table.bias"]), architecture["depth"], bool(front_end))
+
+    @property
+    def architecture(self) -> dict[str, Any]:
+        front_end = {"front_end": LIVE_RANKS} if self.live_ranks else {}
+        return {"kind": "suits", "depth": self.depth, **front_end}
+
+    def input_layout(self, game: Game) -> Layout:
+        if not self.live_ranks:
+            return game.observation_layout
+        if not isinstance(game, ThreeSixNine):
+            raise OptionError(
+                f"live_ranks is for 3-6-9, since ranks are worth points in {game.title}"
+            )
+        return live_ranks.layout(game.players)
+
+
 @functools.lru_cache
-def split_by_suit(game: Game, layout: Layout | None = None) -> SuitSplit:
-    """Of the game's observation, or of an older version of it."""
+def split_by_suit(game: Game, layout: Layout) -> SuitSplit:
     by_suit, shared = [], []
-    for field, places in layout or game.observation_layout:
+    for field, places in layout:
         if field.weights is None:  # A set of cards or of suits, so laid out suit by suit.
             by_suit += [row.reshape(SUIT_COUNT, -1) for row in np.atleast_2d(places)]
         else:
@@ -68,8 +104,11 @@ class Packing:
     The width is padded with zeros to whole tiles.
     """
 
-    def __init__(self, game: Game, width: int, depth: int) -> None:
-        split, spare = split_by_suit(game), -width % TILE
+    def __init__(self, game: Game, shape: Shape) -> None:
+        width, depth, layout = shape.width, shape.depth, shape.input_layout(game)
+        split, spare = split_by_suit(game, layout), -width % TILE
+        self._ranked_seats = game.players if shape.live_ranks else 0
+        self._observation_size = game.observation_layout.size
         self.shapes: dict[str, tuple[int, ...]] = {}
         """Of each weight and bias, in the order that `flattened` joins them."""
         matrix, bias, self._size = {}, {}, 1  # Place 0 holds the zero that pads.
@@ -100,7 +139,7 @@ class Packing:
         """For each packed number, its place among the flattened weights."""
 
         per_suit, suit_rows = split.suit_inputs.shape[1], FIRST_LAYER + np.arange(SUIT_COUNT)
-        self._routes = routes = np.empty((game.observation_layout.size, 2), np.int64)
+        self._routes = routes = np.empty((layout.size, 2), np.int64)
         routes[split.suit_inputs, 0] = np.arange(per_suit)
         routes[split.suit_inputs, 1] = suit_rows[:, None]
         routes[split.global_inputs, 0] = per_suit + np.arange(len(split.global_inputs))
@@ -122,41 +161,53 @@ class Packing:
 
     def network(self, packed: Singles) -> SuitNetwork:
         """A network that reads these packed numbers, with working space of its own."""
-        arrays, start, size = {}, 0, len(self._routes)
+        arrays, start = {}, 0
         for name, sources in self._sources.items():
             arrays[name] = packed[start : (start := start + sources.size)].reshape(sources.shape)
         rows = FIRST_LAYER + (self._depth + 1) * LAYER_ROWS
+        observation = _readable_in_words(self._observation_size)
         return SuitNetwork(
             **arrays,
             input_routes=self._routes,
             output_rows=self._output_rows,
-            observation=np.zeros(size + -size % WORD_BITS, np.int8),
+            ranked_seats=self._ranked_seats,
+            observation=observation,
+            features=_readable_in_words(len(self._routes)) if self._ranked_seats else observation,
+            output_of=np.arange(self._actions + 1),
             hidden=aligned(np.zeros((rows, self._width))),
             pooled=aligned(np.zeros(self._width)),
             probabilities=np.zeros(self._actions),
         )
 
 
+def _readable_in_words(size: int) -> Bits:
+    """Zeros, with room to read a whole word from any place."""
+    return np.zeros(size + WORD_BITS, np.int8)[:size]
+
+
 packing_for = functools.lru_cache(maxsize=8)(Packing)
 
 
-def pack(game: Game, depth: int, weights: Mapping[str, Singles]) -> SuitNetwork:
+def pack(game: Game, shape: Shape, weights: Mapping[str, Singles]) -> SuitNetwork:
     """Raises `ValueError` or `KeyError` unless the weights are those of such a network."""
-    if not 0 <= depth <= len(weights):
-        raise ValueError(f"it cannot have {depth} blocks")
-    width = len(weights["table.bias"])
-    for name, (inputs, outputs) in suit_layers(split_by_suit(game), width, depth).items():
+    if not 0 <= shape.depth <= len(weights):
+        raise ValueError(f"it cannot have {shape.depth} blocks")
+    split = split_by_suit(game, shape.input_layout(game))
+    for name, (inputs, outputs) in suit_layers(split, shape.width, shape.depth).items():
         found = weights[f"{name}.weight"].shape, weights[f"{name}.bias"].shape
         if found != ((outputs, inputs), (outputs,)):
             raise ValueError(f"the layer {name} has the wrong shape")
-    packing = packing_for(game, width, depth)
+    packing = packing_for(game, shape)
     return packing.network(aligned(packing.flattened(weights)[packing.sources]))
 
 
 def with_new_scratch(net: SuitNetwork) -> SuitNetwork:
     """The same weights, for another thread."""
+    observation = _readable_in_words(len(net.observation))
     return net._replace(
-        observation=net.observation.copy(),
+        observation=observation,
+        features=_readable_in_words(len(net.features)) if net.ranked_seats else observation,
+        output_of=net.output_of.copy(),
         hidden=aligned(net.hidden),
         pooled=aligned(net.pooled),
         probabilities=net.probabilities.copy(),

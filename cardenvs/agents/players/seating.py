@@ -2,67 +2,77 @@
 
 import contextlib
 import importlib
-import sys
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Generator, Iterator, Sequence
 
 from cardenvs.agents.faults import despite_faults
 from cardenvs.agents.hosted.external import ExternalAgent
 from cardenvs.agents.hosted.python_process import HostedAgent, load_kernels
-from cardenvs.agents.occupants import Occupant
-from cardenvs.agents.players.kinds import Player, ProgramPlayer
+from cardenvs.agents.player import Origin, Player
+from cardenvs.agents.probes import SEED, digests_of_play
+from cardenvs.agents.seat import Seat
 from cardenvs.core.errors import BotError
 from cardenvs.core.global_generators import borrowed_generators, seed_global_generators
 from cardenvs.core.streams import seed_for
 from cardenvs.core.user_code.scopes import ONE_AT_A_TIME
+from cardenvs.core.versions import Versioned
 
-
-def seat(player: Player, seed: int, seconds_a_move: float | None = None) -> Occupant:
-    """A seeded agent of the player. Under a time limit it is in a process that can be stopped."""
-    if player.watched:
-        player.watched.check()
-    if seconds_a_move and not (player.is_instant or isinstance(player, ProgramPlayer)):
-        occupant = Occupant(HostedAgent(player.agent, player.game))
-    else:
-        occupant = Occupant(player.agent(seed))
-    if seconds_a_move and isinstance(occupant.agent, ExternalAgent):
-        occupant.agent.seconds_a_move = seconds_a_move
-    occupant.reseed(seed)
-    return occupant
+_IMPORTS_TORCH = re.compile(rb"\b(import|from) torch\b")
 
 
 @contextlib.contextmanager
 def seated(
     players: Sequence[Player], seeds: Sequence[int], seconds_a_move: float | None = None
-) -> Iterator[list[Occupant]]:
-    """An occupant for each player, closed after the block. The seeds fix global generators too."""
+) -> Iterator[list[Seat]]:
+    """A seat for each player, closed after the block. The seeds fix the global generators too."""
     with contextlib.ExitStack() as stack:
         if borrows := any(player.runs_users_python for player in players):
-            if any(player.imports_torch for player in players):  # It must be there to be seeded.
-                despite_faults(lambda: importlib.import_module("torch"))
+            texts = (source.text for player in players for source in player.sources.values())
+            if not seconds_a_move and any(map(_IMPORTS_TORCH.search, texts)):
+                despite_faults(lambda: importlib.import_module("torch"))  # Or it is not seeded.
             stack.enter_context(ONE_AT_A_TIME)
             stack.enter_context(borrowed_generators())
             seed_global_generators(seed_for(seeds[0], "loading", *seeds))
-        occupants = []
+        seats = []
         for player, seed in zip(players, seeds, strict=True):
-            occupants.append(occupant := seat(player, seed, seconds_a_move))
-            stack.callback(occupant.close)
+            seats.append(seat := _seat(player, seed, seconds_a_move))
+            stack.callback(seat.close)
         if borrows:  # Again, since a bot's file may have seeded them for itself.
             seed_global_generators(seed_for(seeds[0], "playing", *seeds))
-        yield occupants
-        for player in players:
-            if player.watched:
-                player.watched.check()
+        yield seats
+
+
+def _seat(player: Player, seed: int, seconds_a_move: float | None) -> Seat:
+    """Under a time limit the agent is in a process that can be stopped."""
+    if not seconds_a_move or player.is_instant:
+        return Seat(player, seed)
+    if player.origin is not Origin.PROGRAM:
+        return Seat(player, seed, HostedAgent(player, seed, seconds_a_move))
+    program = player.agent(seed)
+    assert isinstance(program, ExternalAgent)
+    program.seconds_a_move = seconds_a_move
+    return Seat(player, seed, program)
 
 
 def try_out(player: Player, seconds_a_move: float | None = None, warm_up: bool = False) -> None:
     """Fail before any play if an agent cannot even start. `warm_up` loads its kernels too."""
-    with contextlib.redirect_stdout(sys.stderr):  # Bots' prints are no result.
-        for limit in dict.fromkeys((None, seconds_a_move)):
-            with seated([player], [0], limit) as (occupant,):
-                if isinstance(occupant.agent, ExternalAgent):
-                    try:
-                        occupant.agent.launch()
-                    except BotError as error:
-                        raise BotError(f"{player.name} {error}") from None
-                if warm_up:
-                    load_kernels(player.game, occupant.agent)
+    for limit in dict.fromkeys((None, seconds_a_move)):
+        with seated([player], [0], limit) as (seat,):
+            try:
+                seat.launch()
+            except BotError as error:
+                raise BotError(f"{player.name} {error}") from None
+            if warm_up:
+                load_kernels(seat)
+
+
+def versioned(player: Player, seconds_a_move: float | None = None) -> Versioned:
+    """Ours are known by their options and weights, and the others by their files and their play."""
+
+    def behave() -> Generator[str, None, None]:
+        with seated([player], [SEED], seconds_a_move) as (seat,):
+            yield from digests_of_play(seat)
+
+    if player.origin is Origin.OURS:
+        return Versioned(player.settings)
+    return Versioned(player.settings, player.sources, player.words, behave, is_code=True)

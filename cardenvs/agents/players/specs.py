@@ -6,20 +6,21 @@ import re
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeGuard
 
 from cardenvs.agents.agent import Agent
+from cardenvs.agents.functions import function_agent
 from cardenvs.agents.hosted.external import split_command
 from cardenvs.agents.networks.models import Model
 from cardenvs.agents.networks.sb3_zip import read_sb3_zip
+from cardenvs.agents.player import Player
 from cardenvs.agents.players.built_in import BUILT_IN
 from cardenvs.agents.players.kinds import (
-    BuiltInPlayer,
-    LivePlayer,
-    ModelPlayer,
-    Player,
-    ProgramPlayer,
-    PythonPlayer,
+    built_in_player,
+    model_player,
+    object_player,
+    program_player,
+    python_player,
 )
 from cardenvs.agents.scoped import ScopedAgent
 from cardenvs.core.checks import shown, whole_number
@@ -50,28 +51,36 @@ def make_agent(spec: AgentSpec, game: str | Game, seed: int | None = None) -> Ag
         ModelError: If a model is damaged, or is for another game or other rules.
         BotError: If a bot's code cannot be loaded.
     """
+    if isinstance(spec, Agent):
+        return spec
+    if _is_function(spec):
+        return function_agent(spec, make_game(game))
     return parse_player(spec, make_game(game)).agent(seed)
 
 
+def _is_function(spec: object) -> TypeGuard[Callable[..., Any]]:
+    return callable(spec) and not isinstance(spec, type)
+
+
 def parse_player(spec: AgentSpec, game: Game) -> Player:
-    """Reads any code and weights now, and runs nothing."""
+    """Read any code and weights, or copy a live object, as they are now."""
     if isinstance(spec, Player):
         return spec
     if isinstance(spec, Model):
-        return ModelPlayer(spec_name(spec), game, spec, {})
-    if isinstance(spec, Agent) or (callable(spec) and not isinstance(spec, type)):
-        return LivePlayer(spec_name(spec), game, spec)
+        return model_player(spec_name(spec), game, spec, {})
+    if isinstance(spec, Agent) or _is_function(spec):
+        return object_player(spec_name(spec), game, spec)
     if not isinstance(spec, str | os.PathLike):
         raise OptionError(f"An agent is a spec, an Agent instance or a function, not {shown(spec)}")
     spec = os.fspath(spec)
     if not (built_in_kind(spec) or len(spec) > MAX_SPEC_LENGTH):
         if spec.startswith(_PROGRAM):
-            return ProgramPlayer(spec, game, split_command(spec.removeprefix(_PROGRAM)))
+            return program_player(spec, game, split_command(spec.removeprefix(_PROGRAM)))
         if code := PYTHON_SPEC.fullmatch(spec):
-            return PythonPlayer(spec, game, NamedCode(code, "bot", BotError))
+            return python_player(spec, game, NamedCode(code, "bot", BotError))
         if file := _MODEL_FILE.fullmatch(spec):
             options = parse_spec(file["options"] or "")[1]
-            return ModelPlayer(spec, game, read_model(file["path"], game), options)
+            return model_player(spec, game, read_model(file["path"], game), options)
         if spec.lower().endswith(".py"):
             raise OptionError(f"Name the class or function too, as in {spec}:MyBot")
         if Path(spec).name != spec and ":" not in spec:
@@ -79,13 +88,19 @@ def parse_player(spec: AgentSpec, game: Game) -> Player:
     kind, options = parse_spec(spec)
     if options.get("model") is not None:
         options["model"] = read_model(str(options["model"]), game)
-    return BuiltInPlayer(spec, game, kind, options)
+    return built_in_player(spec, game, kind, options)
 
 
 def built_in_kind(spec: str) -> str | None:
     """For text that must not be read from disk or run, such as a name in a record."""
     kind = spec.partition(":")[0].strip()
     return kind if kind in BUILT_IN else None
+
+
+def plays_the_shipped_net(spec: str) -> bool:
+    """Then the spec names another player whenever a release ships a new net."""
+    kind = built_in_kind(spec)
+    return kind is not None and BUILT_IN[kind].has_net and "model" not in parse_spec(spec)[1]
 
 
 def read_model(typed: str | Path, game: Game) -> Model:

@@ -90,6 +90,10 @@ class Search(CompiledAgent):
         check_view(view)
         return view.shaped(self._search(view.as_batch(), every_value=True)[1])
 
+    def plain_values(self, view: View) -> Any:
+        """The same without any prior, which helps to pick a move but would bias a figure."""
+        return self.values(view)
+
     def load_kernels(self, view: View) -> None:
         self._estimate(view, _LEAST, True, Stream(0, 0), np.zeros(len(self.game.action_names)))
         self._loaded.append(True)
@@ -132,9 +136,9 @@ class Search(CompiledAgent):
     def _search(self, views: View, every_value: bool) -> tuple[Ints, Floats]:
         states, masks = self._checked_states(views), views.action_mask
         actions, values = masks.argmax(axis=1), np.zeros(masks.shape)
-        wanted, exact = every_value | (masks.sum(axis=1) > 1), np.empty(len(views), np.bool_)
-        stream = self._next_stream()
-        kernels_for(self.game)[reading.find_open](states, exact)
+        distinct, exact = np.empty(len(views), np.int64), np.empty(len(views), np.bool_)
+        kernels_for(self.game)[reading.survey](states, distinct, exact)
+        wanted, stream = every_value | (np.bitwise_count(distinct) > 1), self._next_stream()
         if len(rows := np.flatnonzero(wanted & exact)):
             worlds = views[rows].sampled_with(0, 1)
             values[rows], margins = self._scratch_for_endings.solve(worlds, self._objective)

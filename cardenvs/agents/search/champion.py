@@ -1,13 +1,14 @@
 """The strongest agent: `racing` with a network, among rivals that it gets to know."""
 
 import copy
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from cardenvs.agents.networks.models import Model
 from cardenvs.agents.search import beliefs, racing
 from cardenvs.agents.search.base import Budget, Search
+from cardenvs.agents.search.determinization import MOST_LAYOUTS
 from cardenvs.agents.search.rollouts import RolloutPlayer
 from cardenvs.agents.search.styles import STYLES, Rivals
 from cardenvs.agents.search.trust import Trust
@@ -21,7 +22,7 @@ from cardenvs.engine.templates import kernels_for
 from cardenvs.engine.views import View
 from cardenvs.games.protocol import Game
 
-WORLDS_PER_SLICE = 100
+WORLDS_PER_SLICE, _LAYOUTS_ON_ANY_BUDGET = 100, 12
 _MOST_WORLDS_TO_LEARN_FROM, _SHARE_OF_A_MOVE_TO_LEARN_IN = 64, 0.1
 
 
@@ -77,6 +78,12 @@ class ChampionAgent(Search):
             return super().choose_batch(views)
         finally:
             self._budget = budget
+
+    def plain_values(self, view: View) -> Any:
+        plain = self.__deepcopy__({})
+        plain._has_prior = False
+        values, self._stream = plain.values(view), plain._stream
+        return values
 
     def likelihoods(self, view: View, key: Key, count: int) -> Floats:
         """Of the others' moves, in each of the worlds `view.sampled_with(key, count)`."""
@@ -146,6 +153,10 @@ class ChampionAgent(Search):
         run_race, races = kernels_for(self.game)[racing.run_race], np.zeros(1, racing.RACE)
         races["spread"], races["may_drop"] = self.game.spread, not every_value
         races["ignores_prior"] = not self._has_prior
+        affordable = (
+            budget.count if budget.seconds is None else 1000 * budget.seconds / self.MS_A_UNIT
+        )
+        races["layouts"] = min(max(affordable, _LAYOUTS_ON_ANY_BUDGET), MOST_LAYOUTS)
         states, rivals = view.states_to_move(), self._rivals
         for worlds in budget.slices(stream, WORLDS_PER_SLICE):
             if run_race(states, worlds, self._player, rivals, self._scratch, races, values):

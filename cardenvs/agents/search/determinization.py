@@ -7,6 +7,8 @@ import numpy as np
 from cardenvs.core.types import Bits, Floats, Key, States
 from cardenvs.games.protocol import Game
 
+MOST_LAYOUTS = 64
+
 
 class Slice(NamedTuple):
     """The part of one move's search that a kernel does before Python can hear Ctrl-C again."""
@@ -28,9 +30,12 @@ class Scratch(NamedTuple):
     """(1,). A copy of it to play on in."""
     cards: Bits
     """(cards,). The world's cards as they were dealt."""
+    layouts: States
+    """(MOST_LAYOUTS,). Where the hidden cards can lie in only a few ways, a world for each."""
 
 
 def scratch_for(game: Game) -> Scratch:
     world, trial = np.empty((2, 1), game.code.STATE)
     cards = np.empty(len(game.deck), np.int8)
-    return Scratch(np.empty(game.code.SAMPLER_SIZE), world, trial, cards)
+    layouts = np.empty(MOST_LAYOUTS, game.code.STATE)
+    return Scratch(np.empty(game.code.SAMPLER_SIZE), world, trial, cards, layouts)

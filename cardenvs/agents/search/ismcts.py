@@ -60,5 +60,5 @@ class IsmctsAgent(Search):
             rest = Slice(*stream, part.last, choices)
             simulate(states, rest, self._config, self._scratch, tree, size)
         visits = np.zeros(len(values), np.int64)
-        kernels[ismcts_tree.read_root](tree, values, visits)
+        kernels[ismcts_tree.read_root](states, tree, values, visits)
         return int(np.where(visits == visits.max(), values, -np.inf).argmax())

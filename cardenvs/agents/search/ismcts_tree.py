@@ -110,7 +110,7 @@ def simulate(
         copy_struct(world, views[0])
         game.sample(world, sampler, draw(own_key, _SAMPLE))
         while not world.deal_over:
-            legal = game.legal(world)
+            legal = game.distinct(world)
             untried = legal & ~tree[node].tried
             if untried and size == len(tree):
                 break
@@ -132,9 +132,10 @@ def simulate(
 
 
 @kernel
-def read_root(tree: Structs, values: Floats, visits: Ints) -> None:
+def read_root(views: States, tree: Structs, values: Floats, visits: Ints) -> None:
     number = int(tree[ROOT].first_child)
     while number != NO_NODE:
         child = tree[number]
         values[child.action], visits[child.action] = child.total / child.visits, child.visits
         number = int(child.sibling)
+    flow.share_with_touching_cards(views[0], values)

@@ -26,19 +26,20 @@ def add_playouts(
     scratch: Scratch,
     totals: Floats,
 ) -> None:
-    """Try every legal action in each world, and add what it pays to `totals`: (views, actions)."""
+    """Try each distinct action in each world, and add its result to `totals`: (views, actions)."""
     world, trial = scratch.world[0], scratch.trial[0]
     for row in rows:
         view = views[row]
-        legal = game.legal(view)
+        distinct = game.distinct(view)
         game.prepare_sampler(view, scratch.sampler)
         for number in range(worlds.first, worlds.last):
             world_key = draw(draw(draw(worlds.key, worlds.turn), row), number)
             copy_struct(world, view)
             game.sample(world, scratch.sampler, draw(world_key, 0))
-            for action in members(legal):
+            for action in members(distinct):
                 copy_struct(trial, world)
                 flow.move(trial, action)
                 # A stream for each action: sharing one plays measurably worse.
                 flow.play_out(trial, config.skipped, draw(world_key, 1 + action))
                 totals[row, action] += flow.worth(trial, view.player, config.objective)
+        flow.share_with_touching_cards(view, totals[row])

@@ -2,7 +2,8 @@
 
 Each world counts by how well it explains the others' moves. The network plays each action on
 from there, among rivals who play as they have been seen to. Its own first impression is the prior
-that the evidence has to overcome. A template.
+that the evidence has to overcome. Where the hidden cards can lie in only a few ways, every one of
+them is played in equally often, and the prior only breaks ties. A template.
 """
 
 import math
@@ -19,15 +20,17 @@ from cardenvs.core.bitboards import bit
 from cardenvs.core.compiler.intrinsics import WORD_BITS, copy_struct, count, members
 from cardenvs.core.compiler.jit import compiled, kernel
 from cardenvs.core.streams import draw, fraction
-from cardenvs.core.types import Floats, State, States, Struct, Structs
+from cardenvs.core.types import Floats, Key, State, States, Struct, Structs
+from cardenvs.engine import flow
 from cardenvs.engine.placeholders import game
 
 TURNS = 2  # Of its own, after which the network's value stands in for the rest of the deal.
 TEMPERATURE = 0.5  # Of the network's play in the worlds.
 MEMORY = 16  # How many of the latest moves a world has to explain.
-PRIOR_WORLDS = 10  # The prior counts as this many worlds,
-ANCHOR = 0.05  # and keeps this share for good, against the errors of the network's value.
+PRIOR_WORLDS = 10  # The prior counts as this many worlds.
 SPREADS_A_LOGIT = 0.02
+MOST_LOGITS = 8.0  # A larger lead counts as this, so that no action is dropped for its prior alone.
+_TIE = 1e-9
 DOUBT = 3.0  # In standard errors: how far an action must trail to be dropped.
 WORLDS_PER_REVIEW = 4
 _SAMPLE, _RETRACE, _SURVIVE, _PLAY = range(4)
@@ -40,6 +43,7 @@ RACE = np.dtype(
             ("leader", np.int64),
             ("may_drop", np.int64),  # Not where every action's value is wanted.
             ("ignores_prior", np.int64),
+            ("layouts", np.int64),  # The most to go through; then how many there are, or 0.
             ("worlds", np.int64),  # Those that were played in.
             ("likelihood", np.float64),  # Summed over all that were sampled.
             ("spread", np.float64),
@@ -63,7 +67,7 @@ def effective_worlds(race: Struct) -> float:
 @compiled
 def weight_of_evidence(race: Struct) -> float:
     worlds = effective_worlds(race)
-    return 1.0 if race.ignores_prior else (1 - ANCHOR) * worlds / (worlds + PRIOR_WORLDS)
+    return 1.0 if race.ignores_prior or race.layouts else worlds / (worlds + PRIOR_WORLDS)
 
 
 @compiled
@@ -85,7 +89,7 @@ def standard_error(race: Struct, action: int, other: int) -> float:
 @compiled
 def review(race: Struct, may_drop: bool) -> None:
     for action in members(race.contenders):
-        if estimate(race, action) > estimate(race, race.leader):
+        if estimate(race, action) > estimate(race, race.leader) + _TIE:
             race.leader = action
     for action in members(race.contenders ^ bit(race.leader)):
         gap = estimate(race, race.leader) - estimate(race, action)
@@ -108,12 +112,34 @@ def add_world(race: Struct, weight: float) -> None:
 
 @compiled
 def start_race(view: State, race: Struct, net: SuitNetwork) -> None:
-    race.contenders = game.legal(view)
+    race.contenders = game.distinct(view)
     network_moves.evaluate(view, net)
     race.leader = suit_network.argmax(net, race.contenders)
     for action in members(race.contenders):
-        behind = net.probabilities[race.leader] - net.probabilities[action]
+        behind = min(net.probabilities[race.leader] - net.probabilities[action], MOST_LOGITS)
         race.prior[action] = suit_network.value(net) - SPREADS_A_LOGIT * race.spread * behind
+
+
+@compiled
+def have_the_same_hands(first: State, second: State) -> bool:
+    same = True
+    for seat in range(first.players):
+        same &= first.hands[seat] == second.hands[seat]
+    return same
+
+
+@compiled
+def list_layouts(view: State, most: int, scratch: Scratch, key: Key) -> int:
+    """Sample until every layout has been seen, and return their number, or 0 if they are many."""
+    layouts, found, tries = game.count_layouts(view, scratch.sampler), 0, 0
+    while found < layouts <= most:
+        world, is_new = scratch.layouts[found], True
+        copy_struct(world, view)
+        game.sample(world, scratch.sampler, draw(key, tries))
+        for earlier in range(found):
+            is_new &= not have_the_same_hands(world, scratch.layouts[earlier])
+        found, tries = found + is_new, tries + 1
+    return found
 
 
 @kernel
@@ -128,16 +154,23 @@ def run_race(
 ) -> bool:
     """Add worlds to the race of `views[0]`, and write `values`: (actions,). True once decided.
 
-    `races` holds one RACE, which starts as zeros but for `spread` and its two switches.
+    `races` holds one RACE, which starts as zeros but for `spread`, `layouts` and two switches.
     """
     view, world, trial, race = views[0], scratch.world[0], scratch.trial[0], races[0]
     if worlds.first == 0:
         game.prepare_sampler(view, scratch.sampler)
         start_race(view, race, player.net)
-    for number in range(worlds.first, worlds.last):
+        race.layouts = list_layouts(view, race.layouts, scratch, draw(worlds.key, -1 - worlds.turn))
+    first, last, between_reviews = worlds.first, worlds.last, WORLDS_PER_REVIEW
+    if race.layouts:  # Only whole rounds of them count.
+        first, last, between_reviews = race.worlds, last + -last % race.layouts, race.layouts
+    for number in range(first, last):
         own_key = draw(draw(worlds.key, worlds.turn), number)
-        copy_struct(world, view)
-        game.sample(world, scratch.sampler, draw(own_key, _SAMPLE))
+        if race.layouts:
+            copy_struct(world, scratch.layouts[number % race.layouts])
+        else:
+            copy_struct(world, view)
+            game.sample(world, scratch.sampler, draw(own_key, _SAMPLE))
         evidence = beliefs.log_likelihood(
             scratch,
             int(view.player),
@@ -150,7 +183,7 @@ def run_race(
         likelihood = math.exp(evidence)
         race.likelihood += likelihood
         # Unlikely worlds are played in less often, and count for more when they are.
-        weight = max(likelihood, race.likelihood / (number + 1))
+        weight = likelihood if race.layouts else max(likelihood, race.likelihood / (number + 1))
         if fraction(draw(own_key, _SURVIVE)) * weight > likelihood:
             continue
         for action in members(race.contenders):
@@ -159,13 +192,14 @@ def run_race(
                 trial, action, player, draw(own_key, _PLAY), rivals
             )
         add_world(race, weight)
-        if race.may_drop and race.worlds % WORLDS_PER_REVIEW == 0:
+        if race.may_drop and race.worlds % between_reviews == 0:
             review(race, True)
             if count(race.contenders) == 1:
                 break
     review(race, False)
     for action in range(len(values)):
         values[action] = estimate(race, race.leader) - race.shortfall[action]
+    flow.share_with_touching_cards(view, values)
     return bool(race.may_drop) and count(race.contenders) == 1
 
 

@@ -52,7 +52,7 @@ def rollout(s: State, action: int, player: RolloutPlayer, key: Key, rivals: Riva
         if s.deal_over:
             return flow.worth(s, seat, player.objective)
         legal, own_key = game.legal(s), draw(key, s.move_count)
-        if count(legal) == 1:
+        if count(game.distinct(s)) == 1:
             action = lowest(legal)
         elif s.player == seat and (turns := turns - 1) == 0:
             network_moves.evaluate(s, net)

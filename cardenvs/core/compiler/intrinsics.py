@@ -193,7 +193,7 @@ def _read(_: Any, row: Any, start: Any) -> Any:
 @lowered_by(_read)
 def read(row: Bits, start: int) -> Bitboard:
     """The 64 bytes from `row[start]` on, a byte to a bit."""
-    return sum(1 << place for place in range(WORD_BITS) if row[start + place])
+    return sum(1 << place for place, byte in enumerate(row[start:][:WORD_BITS]) if byte)
 
 
 def _clear(_: Any, array: Any) -> Any:

@@ -1,1 +1,1 @@
-"""Users' own Python: freezing it, running it apart from other copies, and telling its versions."""
+"""Users' own Python: loading it, copying it, and running it apart from its other copies."""

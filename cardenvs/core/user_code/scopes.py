@@ -1,118 +1,131 @@
-"""Modules that belong to one copy of a user's code.
+"""Scopes, which keep each copy of a user's code apart from the others and from the caller.
 
-While that code runs they are in `sys.modules` under their own names, as pickle, Numba's cache and
-late imports expect. At other times they are not, so no two copies share any globals.
+While a scope is entered, the only modules of the user's in `sys.modules` are its own, as pickle,
+Numba's cache and late imports expect. Any other that its code imports is run afresh for it.
 """
 
-import contextlib
 import functools
-import importlib.util
+import os
 import sys
-import tempfile
 import threading
-from collections.abc import Callable
-from importlib.abc import Loader
-from importlib.machinery import ModuleSpec
+from collections.abc import Callable, Sequence
+from importlib.machinery import ModuleSpec, SourceFileLoader
+from importlib.util import spec_from_file_location
 from pathlib import Path
 from types import CodeType, ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
-from cardenvs.core.user_code.sources import Source, Sources
+from cardenvs.core.errors import BotError
+from cardenvs.core.user_code.modules import imported_users_modules, is_standard, is_users_module
 
 ONE_AT_A_TIME = threading.RLock()
 """Held while users' code runs, since the process has only one `sys.modules`."""
+_really_exit = os._exit
+
+
+class Source(NamedTuple):
+    path: Path
+    text: bytes
 
 
 class Scope:
-    """A context in which these modules, and fresh runs of these sources, can be imported."""
+    """Scopes that share `sources` run the text that the first of them read from each file."""
 
-    def __init__(
-        self, sources: Sources | None = None, modules: dict[str, ModuleType] | None = None
-    ) -> None:
-        self.sources = Sources(None) if sources is None else sources
-        self._folder = self.sources.folder and str(self.sources.folder)
-        self._modules, self._hidden = modules or {}, dict[str, ModuleType]()
-        self._names, self._depth = {*self.sources, *self._modules}, 0
-
-    def __enter__(self) -> None:
-        ONE_AT_A_TIME.acquire()
-        self._depth += 1
-        if self._depth == 1:
-            self._hidden = self._swap(self._modules)
-            sys.meta_path.insert(0, self)
-            if self._folder:  # For child processes. Last, so that it shadows nothing.
-                sys.path.append(self._folder)
-
-    def __exit__(self, *_: object) -> None:
-        try:
-            self._depth -= 1
-            if not self._depth:
-                self._modules = self._swap(self._hidden)
-                sys.meta_path.remove(self)
-                if self._folder in sys.path:
-                    del sys.path[~sys.path[::-1].index(self._folder)]
-        finally:
-            ONE_AT_A_TIME.release()
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Scope, (self.sources, self._modules)
+    def __init__(self, sources: dict[str, Source], folders: Sequence[str] = ()) -> None:
+        self.sources, self.folders, self._names = sources, folders, set(sources)
+        self.modules: dict[str, ModuleType] = {}
+        self._path = sorted([*folders, *sys.path], key=lambda entry: not is_standard(entry))
 
     def __deepcopy__(self, _: object) -> "Scope":
         return self  # Copies of an object keep its class, and so its modules.
 
-    def find_spec(self, name: str, path: object = None, target: object = None) -> ModuleSpec | None:
-        parent = name.rpartition(".")[0]
-        if name not in self.sources and parent and parent not in self.sources:
-            return None
-        if not (source := self.sources.find(name)):
-            return None
-        self._names.add(name)
-        inside = [str(source.path.parent)] if source.is_package else None
-        return importlib.util.spec_from_file_location(
-            name, source.path, loader=_SourceLoader(source), submodule_search_locations=inside
-        )
+    def __enter__(self) -> None:
+        ONE_AT_A_TIME.acquire()
+        if (outer := _entered[-1]) is _CALLER:
+            _CALLER._names = set(imported_users_modules())
+            sys.meta_path.insert(0, _FINDER)
+            sys.stdout = guard = _Guard(sys.stdout, os.getpid(), threading.get_ident())
+            _FINDER.guard, os._exit = guard, guard.exit  # type: ignore[assignment]
+        _entered.append(self)
+        if outer is not self:
+            self._take_over_from(outer)
 
-    def _swap(self, modules: dict[str, ModuleType]) -> dict[str, ModuleType]:
-        taken = {name: sys.modules.pop(name) for name in self._names if name in sys.modules}
-        sys.modules.update(modules)
-        return taken
+    def __exit__(self, kind: object, error: object, _: object) -> None:
+        del _entered[-1]
+        if (outer := _entered[-1]) is not self:
+            outer._take_over_from(self)
+        if outer is _CALLER:
+            sys.meta_path.remove(_FINDER)
+            sys.stdout, os._exit = _FINDER.guard.callers_output, _really_exit
+        ONE_AT_A_TIME.release()
+        if isinstance(error, SystemExit):
+            raise BotError(f"raised {error!r}, which would have ended the program") from error
+
+    def _take_over_from(self, other: "Scope") -> None:
+        modules = sys.modules
+        other.modules = {name: modules.pop(name) for name in other._names if name in modules}
+        for name in self._names & modules.keys() if self is not _CALLER else ():
+            _CALLER.modules[name] = modules.pop(name)  # A library's module that a spec names.
+        self._names.update(self.modules)
+        modules.update(self.modules)
+        other._path, sys.path = sys.path, self._path
+
+
+class _Guard:
+    """For a scope's thread, it sends prints to standard error and makes `os._exit` an exception."""
+
+    def __init__(self, callers_output: Any, process: int, thread: int) -> None:
+        self.callers_output, self._owner = callers_output, (process, thread)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(sys.stderr if self.applies() else vars(self).get("callers_output"), name)
+
+    def applies(self) -> bool:
+        return (os.getpid(), threading.get_ident()) == vars(self).get("_owner")
+
+    def exit(self, status: int) -> None:
+        (sys.exit if self.applies() else _really_exit)(status)
+
+
+class _Finder:
+    guard: _Guard
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        if name not in (scope := _entered[-1]).sources:
+            finders = (each for each in sys.meta_path if each is not self)
+            spec = next(filter(None, (each.find_spec(name, path) for each in finders)), None)
+            if not (spec and is_users_module(spec)):
+                return spec
+            scope._names.add(name)
+            if not spec.origin:
+                return spec
+            scope.sources[name] = Source(Path(spec.origin), Path(spec.origin).read_bytes())
+        scope._names.add(name)
+        loader = _Loader(name, scope.sources[name])
+        return spec_from_file_location(name, loader.path, loader=loader)
+
+
+class _Loader(SourceFileLoader):
+    def __init__(self, name: str, source: Source) -> None:
+        super().__init__(name, str(source.path))
+        self._text = source.text
+
+    def get_code(self, fullname: str) -> CodeType:
+        return _compiled(self._text, self.path)
+
+
+_compiled = functools.lru_cache(functools.partial(compile, mode="exec", dont_inherit=True))
+_CALLER, _FINDER = Scope({}), _Finder()
+_entered = [_CALLER]
 
 
 class ScopedCall:
-    """A function that runs in its scope. `version` is what its fingerprint covers."""
+    """A function that runs in its scope."""
 
-    def __init__(self, function: Callable[..., Any], scope: Scope, version: object) -> None:
-        self.function, self.scope, self.version = function, scope, version
+    def __init__(self, function: Callable[..., Any], scope: Scope) -> None:
+        self.function, self.scope = function, scope
         self.__name__ = getattr(function, "__name__", type(function).__name__)
 
     def __call__(self, *arguments: Any, **options: Any) -> Any:
         with self.scope:
             return self.function(*arguments, **options)
-
-
-class _SourceLoader(Loader):
-    def __init__(self, source: Source) -> None:
-        self._source = source
-
-    def exec_module(self, module: ModuleType) -> None:
-        exec(_compiled(self._source.text, _file_holding(self._source)), vars(module))
-
-
-@functools.lru_cache
-def _compiled(text: bytes, path: Path) -> CodeType:
-    return compile(text, path, "exec", dont_inherit=True)
-
-
-def _file_holding(source: Source) -> Path:
-    """Tracebacks and Numba's cache read the file, so after an edit they get a copy."""
-    with contextlib.suppress(OSError):
-        if source.path.read_bytes() == source.text:
-            return source.path
-    path = Path(_temporary_folder(source).name, source.path.name)
-    path.write_bytes(source.text)
-    return path
-
-
-@functools.cache
-def _temporary_folder(_: Source) -> "tempfile.TemporaryDirectory[str]":
-    return tempfile.TemporaryDirectory(prefix="cardenvs-")

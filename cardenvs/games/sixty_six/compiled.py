@@ -27,6 +27,7 @@ from cardenvs.games.sixty_six.rules import (
 from cardenvs.games.sixty_six.sampling import (
     SAMPLER_SIZE,
     align_draws,
+    count_layouts,
     draws_remain,
     hide,
     prepare_sampler,
@@ -34,6 +35,8 @@ from cardenvs.games.sixty_six.sampling import (
     retrace,
     sample,
 )
+
+distinct = legal  # Cards of one suit all differ in their points.
 
 __all__ = [
     "ACTION_COUNT",
@@ -44,8 +47,10 @@ __all__ = [
     "align_draws",
     "begin_deal",
     "cards_shown_by",
+    "count_layouts",
     "danger",
     "disclose",
+    "distinct",
     "draws_remain",
     "heading",
     "heuristic",

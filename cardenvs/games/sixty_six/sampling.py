@@ -1,5 +1,7 @@
 """Views of 66, and worlds drawn uniformly from the hands that the opponent can hold."""
 
+import math
+
 import numpy as np
 
 from cardenvs.core.bitboards import bit
@@ -45,6 +47,16 @@ def unseen(view: State) -> Bitboard:
 @compiled
 def prepare_sampler(view: State, sampler: Floats) -> None:
     pass  # `shown` and `ruled_out` already say all that the moves reveal.
+
+
+@compiled
+def count_layouts(view: State, sampler: Floats) -> float:
+    rival, layouts = opponent(view.viewer), 1.0
+    unknown = unseen(view) & ~view.shown[rival]
+    candidates = count(unknown & ~view.ruled_out[rival])
+    for held in range(count(unknown) - max(int(view.stock_size) - 1, 0)):
+        layouts = layouts * (candidates - held) / (held + 1)
+    return math.inf if draws_remain(view) else layouts
 
 
 @compiled

@@ -14,7 +14,7 @@ DECK = Deck("23456789TJQKA")
 RANK_COUNT = len(DECK.ranks)
 ACTION_COUNT = len(DECK)
 ONE_SUIT = (1 << RANK_COUNT) - 1
-THREES = DECK.rank("3")
+DECK_CARDS, THREES, ACES = DECK.cards, DECK.rank("3"), DECK.rank("A")
 POINTS_PER_THREE = 3
 ZERO_SUM = False
 
@@ -96,6 +96,31 @@ def clear_table(s: State, leader: int) -> None:
 def legal(s: State) -> Bitboard:
     to_follow = choose(s.trick != 0, cards_of(s.suit_led), 0)
     return preferring(to_follow, s.hands[s.player])
+
+
+@compiled
+def next_higher(cards: Bitboard, live: Bitboard) -> Bitboard:
+    """For each card, the next live one of its suit. A carry runs through those that are gone."""
+    return (((cards & ~ACES) << 1) + (DECK_CARDS & ~live & ~ACES)) & live
+
+
+@compiled
+def touching_the_next_lower(hand: Bitboard, live: Bitboard, beating: Bitboard) -> Bitboard:
+    """The cards of a hand that do just what its next lower one does, now and in any later trick.
+
+    No live card lies between the two, neither is a 3, and both or neither would take the trick.
+    """
+    taking, ducking = hand & ~THREES & beating, hand & ~THREES & ~beating
+    return next_higher(taking, live) & taking | next_higher(ducking, live) & ducking
+
+
+@compiled
+def distinct(s: State) -> Bitboard:
+    live = CARDS_IN_USE[s.players]
+    for seat in range(MAX_PLAYERS):
+        live &= ~s.played[seat]
+    cards = legal(s)
+    return cards & ~touching_the_next_lower(cards, live, s.beating)
 
 
 @compiled

@@ -119,6 +119,19 @@ def prepare_sampler(view: State, ways: Floats) -> None:
 
 
 @compiled
+def count_layouts(view: State, ways: Floats) -> float:
+    (restricted, _), (index, rooms) = _restricted_and_free(view), _empty_hands(view)
+    if restricted:
+        return float(ways[index])
+    layouts, dealt = 1.0, 0
+    for digit in range(view.players - 1):
+        for held in range(_room(rooms, digit)):
+            dealt += 1
+            layouts = layouts * dealt / (held + 1)
+    return layouts
+
+
+@compiled
 def sample(world: State, ways: Floats, key: Key) -> None:
     restricted, free = _restricted_and_free(world)
     base = int(world.tricks_left) + 1

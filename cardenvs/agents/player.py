@@ -1,0 +1,51 @@
+"""A player: one version of a bot, from which any number of agents can be made."""
+
+import enum
+import secrets
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from cardenvs.agents.agent import Agent
+from cardenvs.agents.networks.models import Model
+from cardenvs.core.user_code.scopes import Source
+from cardenvs.games.protocol import Game
+
+
+class Origin(enum.Enum):
+    OURS = "a built-in agent or a model"
+    OUR_OBJECT = "a live agent of one of our own classes"
+    SPEC = "Python that a spec names"
+    OBJECT = "any other live Python object"
+    PROGRAM = "an external program"
+
+
+@dataclass(frozen=True, eq=False)
+class Player:
+    """The files or the object that it came from may change, and it does not."""
+
+    name: str
+    game: Game
+    agent: Callable[[int | None], Agent]
+    """Makes an agent from a seed. No two share any state."""
+    settings: Any
+    """The data that tells it from its other versions, such as options and weights."""
+    origin: Origin = Origin.OURS
+    kind: str | None = None
+    """The name of the built-in agent that it is."""
+    options: Mapping[str, Any] = field(default_factory=dict)
+    model: Model | None = None
+    sources: Mapping[str, Source] = field(default_factory=dict)
+    """The user's modules that its agents have loaded so far."""
+    words: Sequence[object] = ()
+    """The parts of its spec that may name files."""
+    is_instant: bool = False
+    """It takes no time to speak of, and so needs no time limit."""
+    is_quick: bool = False
+    """It plays a large batch in about the time of a small one."""
+    token: str = field(default_factory=secrets.token_hex)
+    """The same in its copies in other processes."""
+
+    @property
+    def runs_users_python(self) -> bool:
+        return self.origin in (Origin.SPEC, Origin.OBJECT)

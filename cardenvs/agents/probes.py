@@ -1,0 +1,98 @@
+"""What a player shows of itself in a few fixed deals: its version, and whether it has memory."""
+
+import itertools
+import zlib
+from collections.abc import Callable, Generator, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cardenvs.agents.baselines import RandomAgent
+from cardenvs.agents.seat import Seat
+from cardenvs.core.errors import BotError
+from cardenvs.core.global_generators import borrowed_generators, seed_global_generators
+from cardenvs.core.streams import key_for
+from cardenvs.core.structs import clone
+from cardenvs.core.types import States
+from cardenvs.engine.matches import Matches
+
+SEED = key_for(0, "probes")
+"""No run's seed gives these cards. Folders keep digests of play in them, so it must not change."""
+_DEALS_FOR_A_VERSION = 64
+_DEALS_FOR_MEMORY, _MOST_TURNS_FOR_MEMORY = 16, 80
+
+
+class Turn(NamedTuple):
+    position: States
+    action: int
+    fault: Exception | None
+
+
+def sample_deals(seat: Seat) -> Iterator[list[Turn]]:
+    """The seat's turns in deal after deal among random players. A fault ends the match."""
+    game, matches = seat.game, Matches(seat.game, 1)
+    others = RandomAgent(game, SEED, **dict.fromkeys(game.ruinous_actions, False))
+    matches.keep_events([0] if seat.listens else [])
+    matches.reset(SEED)
+    while True:
+        turns, s, rows = list[Turn](), matches.states[0], matches.rows
+        while not (s.deal_over or (turns and turns[-1].fault)):
+            if s.player:
+                actions = others.choose_batch(matches.view(rows))
+            else:
+                actions, faults = seat.ask(matches, rows)
+                turns.append(Turn(clone(matches.states), int(actions[0]), faults.get(0)))
+            matches.play(rows, actions)
+        matches.tell_endings()
+        yield turns
+        if turns and turns[-1].fault:
+            matches.reset()
+        else:
+            matches.carry_on(rows, restart=True)
+
+
+def digests_of_play(seat: Seat) -> Generator[str, None, None]:
+    """A digest of its moves after 1, 2, 4 deals and so on."""
+    checksum, deals = 0, itertools.islice(sample_deals(seat), _DEALS_FOR_A_VERSION)
+    for number, turns in enumerate(deals, 1):
+        moves = [None if turn.fault else turn.action for turn in turns]
+        checksum = zlib.crc32(str(moves).encode(), checksum)
+        if number.bit_count() == 1:
+            yield f"{checksum:08x}"
+
+
+def sample_positions(seat: Seat) -> list[States]:
+    """The positions of its turns in a few deals, in order."""
+    positions = list[States]()
+    for turns in itertools.islice(sample_deals(seat), _DEALS_FOR_MEMORY):
+        positions += [turn.position for turn in turns if not turn.fault]
+        if len(positions) >= _MOST_TURNS_FOR_MEMORY:
+            break
+    return positions
+
+
+def has_memory(seat: Seat, question: Callable[[Seat, States], Any] = Seat.moves) -> bool:
+    """Whether its answer in a position depends on the turns that it was shown just before.
+
+    It is asked about its own play twice in order, and then shuffled, with the same seed for the
+    same position. What differs between the first two is its own randomness, and does not count.
+    """
+    if not seat.player.runs_users_python:
+        return False
+
+    def answer(number: int) -> Any:
+        seed_global_generators(number)
+        seat.reseed(number)
+        try:
+            return np.nan_to_num(question(seat, positions[number])).tolist()
+        except BotError:
+            return None
+
+    with borrowed_generators():
+        seed_global_generators(SEED)
+        positions = sample_positions(seat)
+        first, again = ([*map(answer, range(len(positions)))] for _ in range(2))
+        order = np.random.default_rng(SEED).permutation(len(positions)).tolist()
+        shuffled = [*map(dict(zip(order, map(answer, order), strict=True)).get, sorted(order))]
+    fails_out_of_order = None in shuffled and None not in first
+    return fails_out_of_order or first == again != shuffled

@@ -1,0 +1,232 @@
+"""A seated agent. Every tool asks for moves, values and probabilities through one of these.
+
+The agent is shown only views, and is not trusted: what it does wrong comes back as a fault.
+"""
+
+import contextlib
+import copy
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from cardenvs.agents.agent import Agent
+from cardenvs.agents.baselines import as_baseline
+from cardenvs.agents.compiled import CompiledAgent
+from cardenvs.agents.faults import Answer, Faults, blamed, despite_faults
+from cardenvs.agents.misinformed import unwrapped
+from cardenvs.agents.player import Player
+from cardenvs.agents.remote import RemoteAgent
+from cardenvs.agents.scoped import ScopedAgent
+from cardenvs.core.compiler.direct_calls import direct
+from cardenvs.core.errors import BotError, CardEnvsError
+from cardenvs.core.streams import key_for, seed_for
+from cardenvs.core.types import Floats, Ints, State, States
+from cardenvs.engine import stepping
+from cardenvs.engine.events import EventLog, Story
+from cardenvs.engine.inputs import as_action, as_actions, refuse
+from cardenvs.engine.matches import Matches
+from cardenvs.engine.templates import kernels_for
+from cardenvs.engine.views import View, views_of
+from cardenvs.games.protocol import Game
+from cardenvs.games.state import NOBODY
+
+_TOLERANCE = 1e-3  # For the sum of some probabilities.
+
+
+class Seat:
+    """Unless it `takes_batches`, its caller must show it one match at a time, in order."""
+
+    def __init__(self, player: Player, seed: int, agent: Agent | None = None) -> None:
+        self.player, self.game = player, player.game
+        self.scope: contextlib.AbstractContextManager[None] = contextlib.nullcontext()
+        agent = player.agent(seed) if agent is None else agent
+        if isinstance(agent, ScopedAgent):
+            self.scope, agent = agent.scope, agent.agent
+        self.agent, self.baseline, kind = agent, as_baseline(agent), type(unwrapped(agent))
+        self._remote = agent if isinstance(agent, RemoteAgent) else None
+        self._has_batch_method = kind.choose_batch is not Agent.choose_batch
+        self._choose = agent.choose if kind.act is Agent.act else agent.act
+        self.listens = kind.start is not Agent.start or kind.observe is not Agent.observe
+        self.takes_batches = self._has_batch_method or not player.runs_users_python
+        if self._remote:
+            self.listens, self.takes_batches = self._remote.listens, self._remote.takes_batches
+        self.remembers_events = self.listens and not isinstance(unwrapped(agent), CompiledAgent)
+        """Then nothing that it has heard can be taken back. Ours only get to know their rivals."""
+        self.reseed(seed)
+
+    @property
+    def has_values(self) -> bool:
+        return callable(getattr(self.agent, "values", None))
+
+    @property
+    def has_probabilities(self) -> bool:
+        return callable(getattr(self.agent, "probabilities", None))
+
+    def reseed(self, seed: int) -> None:
+        self.key, self._copies = key_for(seed, "copies"), 0
+        try:
+            with self.scope:
+                self.agent.reseed(seed)
+        except Exception as fault:
+            raise blamed(self.player.name, fault) from fault
+
+    def launch(self) -> None:
+        """Start any process of its own now, so that no move is charged for that."""
+        if self._remote:
+            self._remote.launch()
+
+    def close(self) -> None:
+        despite_faults(partial(self._call, self.agent.close))
+
+    def ask(self, matches: Matches, rows: Ints) -> tuple[Ints, Faults]:
+        """A legal action for each of these tables. After a fault it is the first legal one."""
+        return self._ask(matches.states, rows, matches.events)
+
+    def ask_about(self, states: States) -> tuple[Ints, Faults]:
+        """The same for positions from anywhere. A listener is told each deal from its start."""
+        return self._ask(states, np.arange(len(states)), self._events_of(states))
+
+    def moves(self, states: States) -> Ints:
+        """Its moves in positions from anywhere. A fault raises `BotError`."""
+        actions, faults = self.ask_about(states)
+        for fault in faults.values():
+            raise blamed(self.player.name, fault) from fault
+        return actions
+
+    def values(self, states: States, *, to_report: bool = False) -> Floats:
+        """(states, actions), with NaN for illegal actions.
+
+        Those to report are right on average, where a search's own may lean on a prior.
+        """
+        is_plain = to_report and not self.player.runs_users_python
+        return self._figures("plain_values" if is_plain else "values", states, np.nan)
+
+    def probabilities(self, states: States) -> Floats:
+        """(states, actions)."""
+        chances = self._figures("probabilities", states, 0)
+        if (chances < 0).any() or (abs(chances.sum(axis=1) - 1) > _TOLERANCE).any():
+            raise BotError(
+                f"{self.player.name} gave probabilities that are negative, or do not add up to 1 "
+                "over the legal actions"
+            )
+        return chances
+
+    def choose(self, view: View, story: Story | None = None) -> Answer:
+        """Its answer for a single view, which may yet be illegal. A listener needs its story."""
+        if self._remote:
+            return self._remote.answer(view.as_batch(), [story] if story else [])[0]
+        try:
+            with self.scope:
+                choose = self._told(story).act if story else self._choose
+                return as_action(self.game, choose(view))
+        except Exception as fault:
+            return fault
+
+    def answer(self, views: View, rows: Ints, stories: Sequence[Story]) -> Sequence[Answer] | Ints:
+        """Its answers for a batch's view of these tables."""
+        if self._remote:
+            for story in stories:
+                story.finish = self._remote.finish
+            return self._remote.answer(views, stories)
+        with self.scope:
+            if self.listens:
+                return [*map(self.choose, views, stories)]
+            if not self._has_batch_method:
+                return [*map(self.choose, views)]
+            try:
+                return as_actions(self.game, self._call(self.agent.act, views), len(views))
+            except Exception as fault:
+                batch_fault = fault
+            # Find the tables that made the batch fail. If none fails alone, blame the first.
+            answers = [*map(self.choose, views)]
+            if not any(isinstance(answer, Exception) for answer in answers):
+                answers[0] = batch_fault
+            return answers
+
+    def _ask(self, states: States, rows: Ints, events: EventLog | None) -> tuple[Ints, Faults]:
+        states, rows = np.ascontiguousarray(states), np.ascontiguousarray(rows, np.int64)
+        game, stories = self.game, []
+        views = views_of(game, states, rows, NOBODY)
+        if self.listens:
+            assert events
+            stories = events.stories(states, rows, views.seat.tolist())
+        answers = self.answer(views, rows, stories)
+        if (actions := np.asarray(answers)).dtype == np.int64:
+            first_illegal = direct[kernels_for(game)[stepping.first_illegal]]
+            if first_illegal(states, rows, actions) == stepping.ALL_LEGAL:
+                return actions, {}
+        masks = views_of(game, states, rows, NOBODY).action_mask  # The agent has had the others.
+        actions, faults = masks.argmax(axis=1), Faults()
+        for place, answer in enumerate(answers):
+            if isinstance(answer, Exception):
+                faults[place] = answer
+            elif 0 <= answer < masks.shape[1] and masks[place, answer]:
+                actions[place] = answer
+            else:
+                faults[place] = refusal(game, states[rows[place]], int(answer))
+        return actions, faults
+
+    def _events_of(self, states: States) -> EventLog | None:
+        return EventLog(self.game, len(states), range(self.game.players)) if self.listens else None
+
+    def _told(self, story: Story) -> Any:
+        """The listener's copy for this match, once it has heard the news."""
+        if story.notes is None:
+            story.notes, story.finish = copy.deepcopy(self.agent), self._finish
+            story.notes.reseed(seed_for(self.key, self._copies))
+            self._copies += 1
+            story.notes.start(self.game, story.seat)
+        story.notes.observe(story.news())
+        return story.notes
+
+    def _finish(self, story: Story) -> None:
+        """A fault here costs nothing, since the match is over."""
+        despite_faults(partial(self._call, self._told, story))
+        despite_faults(partial(self._call, story.notes.close))
+
+    def _call(self, method: Any, *arguments: object) -> Any:
+        with self.scope:
+            return method(*arguments)
+
+    def _figures(self, method: str, states: States, where_illegal: float) -> Floats:
+        """Call a method that gives a number for each action, and check its result."""
+        rows, name = np.arange(len(states)), self.player.name
+        views = views_of(self.game, states, rows, NOBODY)
+        legal = views.action_mask != 0
+        if not self.player.runs_users_python:
+            return np.where(legal, getattr(self.agent, method)(views), where_illegal)
+        events, figures = self._events_of(states), np.empty(legal.shape)
+        stories = events.stories(states, rows, views.seat.tolist()) if events else None
+        for row, view in enumerate(views):
+            try:
+                with self.scope:
+                    given = getattr(self._told(stories[row]) if stories else self.agent, method)(
+                        view
+                    )
+            except Exception as fault:
+                raise blamed(name, fault) from fault
+            figures[row] = _for_each_action(f"{method} of {name}", given, legal[row])
+        return np.where(legal, figures, where_illegal)
+
+
+def _for_each_action(what: str, given: Any, legal: Any) -> Floats:
+    wanted = f"The {what} must be an array of {len(legal)} numbers, one for each action of the game"
+    try:
+        figures = np.asarray(given, np.float64)
+    except (TypeError, ValueError, RuntimeError):
+        raise BotError(f"{wanted}, not a {type(given).__name__}") from None
+    if figures.shape != legal.shape:
+        raise BotError(f"{wanted}, not of shape {figures.shape}")
+    if not np.isfinite(figures[legal]).all():
+        raise BotError(f"{wanted}, and that of a legal action is not finite")
+    return figures
+
+
+def refusal(game: Game, s: State, action: int) -> Exception:
+    """The error that names the rule which an illegal answer breaks."""
+    try:
+        refuse(game, s, action)
+    except CardEnvsError as error:
+        return error

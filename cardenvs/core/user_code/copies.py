@@ -1,0 +1,108 @@
+"""Copies of a live object by cloudpickle, with the user's functions, classes and modules in it."""
+
+import contextlib
+import io
+import pickle
+import secrets
+import sys
+import weakref
+from types import ModuleType
+from typing import Any
+
+import cloudpickle
+
+from cardenvs.core.errors import BotError
+from cardenvs.core.user_code.modules import imported_users_modules
+from cardenvs.core.user_code.scopes import ONE_AT_A_TIME, Scope
+
+_MACHINERY = {"__builtins__", "__cached__", "__loader__", "__spec__"}
+_made_here = weakref.WeakValueDictionary[str, "Frozen"]()
+
+
+class Frozen:
+    """An object as it is now. What cannot be pickled, such as an open file, its copies share."""
+
+    def __init__(self, value: object, scope: Scope | None = None) -> None:
+        self.sources, self._folders = (scope.sources, scope.folders) if scope else ({}, ())
+        self._token, self.shared, file = secrets.token_hex(), list[object](), io.BytesIO()
+        with scope or ONE_AT_A_TIME, contextlib.ExitStack() as stack:
+            pickler = _Pickler(file, self._token, self.shared)
+            for name in {*imported_users_modules()} - cloudpickle.list_registry_pickle_by_value():
+                cloudpickle.register_pickle_by_value(module := sys.modules[name])
+                stack.callback(cloudpickle.unregister_pickle_by_value, module)
+                # A module's copy and the copies of its functions must have the same globals.
+                pickler.blanks[name] = blank = _Call(ModuleType, name)
+                pickler.globals_ref[id(vars(module))] = _Call(vars, blank)
+            pickler.dump(value)
+            pickler.dump(pickler.modules)
+        self._pickled, _made_here[self._token] = file.getvalue(), self
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"shared": []}
+
+    def thaw(self) -> tuple[Any, Scope]:
+        """Make a copy, with the scope that it is to run in."""
+        reader, scope = (
+            pickle.Unpickler(io.BytesIO(self._pickled)),
+            Scope(self.sources, self._folders),
+        )
+        value, scope.modules = reader.load(), reader.load()
+        return value, scope
+
+
+class _Call:
+    """It is unpickled as the result of this call."""
+
+    def __init__(self, function: Any, *arguments: object) -> None:
+        self._call = function, arguments
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self._call
+
+
+class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
+    def __init__(self, file: io.BytesIO, token: str, shared: list[object]) -> None:
+        super().__init__(file)
+        self._token, self._shared = token, shared
+        self.blanks: dict[str, _Call] = {}
+        self.modules: dict[str, ModuleType] = {}
+
+    def reducer_override(self, value: Any) -> Any:
+        if isinstance(value, ModuleType) and (blank := self.blanks.get(value.__name__)):
+            self.modules[value.__name__] = value
+            names = {name: held for name, held in vars(value).items() if name not in _MACHINERY}
+            return _same, (blank,), names
+        if (reduced := super().reducer_override(value)) is NotImplemented:
+            return (
+                reduced
+                if callable(value) or type(value) in self.dispatch_table
+                else self._instance(value)
+            )
+        if isinstance(value, type) and len(reduced) > 2:
+            # With its id, a class would be unpickled as the original, and not as a copy.
+            return reduced[0], (*reduced[1][:-2], None, None), *reduced[2:]
+        return reduced
+
+    def _instance(self, value: Any) -> Any:
+        with contextlib.suppress(TypeError, ValueError, RuntimeError, pickle.PicklingError):
+            return value.__reduce_ex__(self.proto)
+        self._shared.append(value)
+        return _shared, (self._token, len(self._shared) - 1)
+
+
+def _same(value: object) -> object:
+    return value
+
+
+def _shared(token: str, place: int) -> object:
+    return frozen.shared[place] if (frozen := _made_here.get(token)) else _LeftBehind()
+
+
+class _LeftBehind:
+    def __getattr__(self, name: str = "") -> Any:
+        raise (AttributeError if name.startswith("_") else BotError)(
+            "uses an open file, a lock or the like, which cannot be taken to another process: "
+            "give the bot as file.py:Name, so that each process makes its own"
+        )
+
+    __enter__ = __bool__ = __next__ = __getattr__

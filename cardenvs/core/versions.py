@@ -1,0 +1,131 @@
+"""Telling the versions of a player, a hook or an input apart: by its files, and by what it does.
+
+No reading of code can find all that a bot depends on. But a seed fixes its moves, so they can be
+made again and compared. The files show the edits that matter only in rare positions.
+"""
+
+import contextlib
+import inspect
+import itertools
+import os
+import time
+from collections.abc import Callable, Generator, Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from cardenvs.core.digests import digest_of, file_digest
+from cardenvs.core.errors import BotError
+from cardenvs.core.files import users_path
+from cardenvs.core.user_code.scopes import Source
+
+_SECONDS_OF_BEHAVIOUR = 0.25
+
+
+class Version(NamedTuple):
+    settings: str
+    files: dict[str, str]
+    behaviour: list[str] | None
+    """Digests of more and more of what it did, or None if it does not repeat itself."""
+
+    def change_to(self, other: "Version") -> str | None:
+        """What differs, in words. Only what both versions know of is compared."""
+        if self.settings != other.settings:
+            return "its code, weights, contents or options have changed"
+        for name in self.files:
+            if other.files.get(name, self.files[name]) != self.files[name]:
+                return f"{name} has changed"
+        if any(map(str.__ne__, self.behaviour or (), other.behaviour or ())):
+            return "it no longer does the same in the same positions"
+        return None
+
+
+@dataclass(eq=False)
+class Versioned:
+    """Something that a run must find unchanged."""
+
+    settings: Any
+    """Data, such as options and weights, or a text that is the digest of some."""
+    sources: Mapping[str, Source] = field(default_factory=dict)
+    """The modules that it has loaded."""
+    words: Iterable[object] = ()
+    """Any that names a file is taken for an input, unless it is seen to write there."""
+    behave: Callable[[], Generator[str, None, None]] | None = None
+    """Makes a fresh copy do a fixed task, and yields a digest now and then."""
+    is_code: bool = False
+
+    @cached_property
+    def version(self) -> Version:
+        """Its version when this is first asked for."""
+        paths = {str(word): users_path(str(word)) for word in self.words}
+        before = {word: _stamp(path) for word, path in paths.items()}
+        behaviour = self._behaviour(seconds=_SECONDS_OF_BEHAVIOUR)
+        self.repeats = behaviour == self._behaviour(len(behaviour))
+        self.inputs = {w: path for w, path in paths.items() if _stamp(path) == before[w] != ()}
+        return self._version_with(behaviour if self.repeats else None)
+
+    def change_since(self, then: Version) -> str | None:
+        """What differs now from an earlier version, in words."""
+        length = len(then.behaviour or ()) if self.version.behaviour is not None else 0
+        behaviour = self._behaviour(length)
+        if length and behaviour != then.behaviour and behaviour != self._behaviour(length):
+            self.repeats, behaviour = False, []
+        return then.change_to(self._version_with(behaviour))
+
+    def _version_with(self, behaviour: list[str] | None) -> Version:
+        files = {f"the module {name}": digest_of(each.text) for name, each in self.sources.items()}
+        files |= {w: file_digest(path) if path.is_file() else "" for w, path in self.inputs.items()}
+        is_digest = isinstance(self.settings, str)
+        return Version(self.settings if is_digest else digest_of(self.settings), files, behaviour)
+
+    def _behaviour(self, length: int | None = None, seconds: float = float("inf")) -> list[str]:
+        if not self.behave or length == 0:
+            return []
+        digests, deadline = list[str](), float("inf")
+        with contextlib.closing(self.behave()) as behaviour:
+            for digest in itertools.islice(behaviour, length):
+                digests.append(digest)
+                # The clock starts after the first part, which holds the start-up.
+                if time.monotonic() > (deadline := min(deadline, time.monotonic() + seconds)):
+                    break
+        return digests
+
+
+def _stamp(path: Path) -> tuple[int, ...]:
+    """It is empty for an empty file, such as a new log, and where there is no file."""
+    status = path.stat() if os.path.isfile(path) else None  # noqa: PTH113  # Path's own can raise.
+    return (status.st_mtime_ns, status.st_size) if status and status.st_size else ()
+
+
+def source_of(code: Any) -> str | None:
+    """The text of a live function or class, or of an object's class, if Python has kept it."""
+    code = getattr(code, "func", code)
+    with contextlib.suppress(OSError, TypeError, SyntaxError):
+        named = code if inspect.isroutine(code) or inspect.isclass(code) else type(code)
+        # A lambda's line also holds the call that it is passed to, with the run's other options.
+        if named.__name__ != "<lambda>" and not named.__module__.startswith("cardenvs."):
+            return inspect.getsource(named)
+    return None
+
+
+class Watch:
+    """What a run must find unchanged at its end, each under the words that name it."""
+
+    def __init__(self, watched: Mapping[str, Versioned]) -> None:
+        self.watched = watched
+        self._at_start = {name: each.version for name, each in watched.items() if each.behave}
+
+    def verify(self) -> list[str]:
+        """Raise `BotError` if anything has changed. Returns notes on what cannot be fully known."""
+        for name, version in self._at_start.items():
+            if change := self.watched[name].change_since(version):
+                raise BotError(
+                    f"{name} changed during the run: {change}. A result must belong to one version "
+                    "of each player and hook, so put it back and repeat the run."
+                )
+        return [
+            f"{name} does not repeat itself for a seed, so its version is known by its files alone."
+            for name in self._at_start
+            if not self.watched[name].repeats
+        ]

@@ -1,0 +1,3 @@
+class LiveRanks:
+    def __init__(self, game):
+        pass
