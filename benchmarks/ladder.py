@@ -19,6 +19,7 @@ LADDERS = {
 TABLES = [f"369:players={players}" for players in (3, 4, 5)]
 PRESETS = [f"66:rules={rules}" for rules in ("standard", "santase", "schnapsen")]
 DEALS = {"369": 900, "66": 5000}
+PIMC_DEALS = 600
 TIMED_DEALS = {3: 3240, 4: 1920, 5: 5000}
 
 
@@ -39,6 +40,13 @@ def rungs():
         seated = cardenvs.make_game(game)
         for below, rung in itertools.pairwise(LADDERS[seated.name]):
             duel(game, rung, below, blocks=DEALS[seated.name] // seated.players, max_deals=1)
+
+
+def pimc():
+    """It is no rung of 3-6-9, which has no solver."""
+    for game in PRESETS:
+        duel(game, "pimc", LADDERS["66"][2], blocks=PIMC_DEALS // 2, max_deals=1, luck=False)
+        duel(game, "net", "pimc", blocks=PIMC_DEALS // 2, max_deals=1, luck=False)
 
 
 def field():
@@ -88,4 +96,4 @@ def exploit_others():
 
 
 if __name__ == "__main__":
-    run_parts(rungs, field, more, exploit_net, exploit_presets, exploit_others)
+    run_parts(rungs, pimc, field, more, exploit_net, exploit_presets, exploit_others)

@@ -39,9 +39,9 @@ _EMPHASES: Mapping[str, Mapping[str, Emphasis]] = {
         "tricks": Emphasis(2.5, 0.7),
     },
     LIVE_RANKS: {
-        **dict.fromkeys(("hand", "hand_from_below", "beating", "tricks_left"), Emphasis(1.5)),
+        **dict.fromkeys(("by_higher", "beaten_by", "beats", "taking"), Emphasis(1.5)),
+        **dict.fromkeys(("held", "out", "tricks_left"), Emphasis(1.5)),
         **dict.fromkeys(("score", "deals_left"), Emphasis(0.15, 0.15)),
-        **dict.fromkeys(("played", "gaps", "spent"), Emphasis(0.3, 0.3)),
         "tricks": Emphasis(2.5, 0.7),
     },
     "66": {
@@ -65,7 +65,7 @@ def priors_for(game: Game, shape: Shape) -> dict[str, Tensor]:
     for field, places in layout:
         own, rivals = emphases.get(field.name, Emphasis(1))
         sizes = np.array([own, *[rivals] * (len(np.atleast_2d(places)) - 1)])
-        shared = _SHARED_BY_SEATS * (field.name in ("played", "gaps", "spent"))
+        shared = _SHARED_BY_SEATS * (field.name == "played")
         seats = ((1 - shared) * np.eye(len(sizes)) + shared) * np.outer(sizes, sizes)
         inputs[np.ix_(places.ravel(), places.ravel())] = np.kron(seats, _within(field, ranks))
     outputs = np.eye(split.suit_actions)
@@ -94,6 +94,4 @@ def _neighbourly(size: int) -> Floats:
 
 def _root(covariance: Floats) -> Tensor:
     variances, directions = np.linalg.eigh(covariance)
-    return torch.tensor(
-        (directions * np.sqrt(variances.clip(0))) @ directions.T, dtype=torch.float32
-    )
+    return torch.tensor((directions * np.sqrt(variances)) @ directions.T, dtype=torch.float32)

@@ -17,10 +17,9 @@ import gymnasium
 import numpy as np
 import pytest
 import torch
-from cardenvs.core.user_code.fingerprints import fingerprint
 from sb3_contrib import MaskablePPO
 from stable_baselines3 import DQN, PPO
-from support import alive, python, started
+from support import alive, python
 
 import cardenvs
 from cardenvs import BotError, ModelError, RunFolderError
@@ -93,21 +92,10 @@ def test_weights_that_a_bot_reads_for_itself_are_watched(top, inside):
     np.save("w.npy", 0)
     bot = write_bot(top=top, inside=inside, place="W")
     points(bot, out="run")
-    with pytest.raises(BotError, match=r"w\.npy has changed"):
+    with pytest.raises(BotError, match="changed during the run"):
         points(bot, progress=lambda *_: np.save("w.npy", -1))
     with pytest.raises(RunFolderError, match="another version of bot:"):
         points(bot, out="run")
-
-
-def test_a_program_is_watched_with_what_it_imports():
-    source = Path(__file__).parents[2] / "examples" / "external_bot.py"
-    Path("program.py").write_text(f"import part\n{source.read_text()}")
-    Path("part.py").touch()
-    bot = f"exec:{sys.executable} program.py"
-    points(bot, out="run", blocks=2, jobs=2)
-    Path("part.py").write_text("EDITED = True")
-    with pytest.raises(RunFolderError, match="another version of bot:"):
-        points(bot, out="run", blocks=2)
 
 
 def test_every_kind_of_run_refuses_a_changed_neighbour_but_not_an_unrelated_file():
@@ -137,41 +125,6 @@ def test_a_changed_hook_is_refused_by_name():
     Path("hooks.py").write_text(hook.format(0.2))
     with pytest.raises(RunFolderError, match=r"the hook pay"):
         tiny_training(shaping="hooks.py:pay")
-
-
-SCRIPT = """
-import dataclasses, functools, sys, numba, numpy as np, torch, cardenvs
-from cardenvs.core.user_code.fingerprints import fingerprint
-torch.manual_seed(0)
-LIMIT, NET = int(sys.argv[1]), torch.nn.Linear(3, 2)
-@numba.njit
-def fast(): return 1
-@functools.cache
-def slow(): return {"a", "b", "c", LIMIT}
-@dataclasses.dataclass
-class Bot(cardenvs.Agent):
-    suits: frozenset = frozenset("CDHS")
-    def __post_init__(self):
-        self.rng, self.inner = np.random.default_rng(), cardenvs.make_agent("net", "66")
-    def choose(self, view): return fast(), slow(), NET, super().choose(view)
-print(fingerprint(Bot()))
-"""
-
-
-def test_a_fingerprint_is_the_same_in_every_process_and_follows_the_globals():
-    first, again, other = (
-        python(SCRIPT, limit, PYTHONHASHSEED=hashing) for limit, hashing in [(1, 1), (1, 2), (2, 1)]
-    )
-    assert first == again != other
-
-
-def test_using_an_agent_leaves_its_fingerprint_and_training_it_does_not():
-    agent, layer = cardenvs.make_agent("net", "66"), torch.nn.Linear(2, 2)
-    before = fingerprint((agent, layer))
-    agent.act(started("66").view())
-    assert fingerprint((agent, layer)) == before
-    layer.bias.data += 1
-    assert fingerprint((agent, layer)) != before
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """The searches and the shipped nets."""
 
 import copy
+import dataclasses
 import itertools
 import pickle
 import signal
@@ -24,7 +25,9 @@ from support import (
 import cardenvs
 from cardenvs import ModelError, OptionError, make_agent
 from cardenvs.agents.networks import shipped
+from cardenvs.agents.networks.models import ModelAgent
 from cardenvs.agents.search import ismcts, ismcts_tree
+from cardenvs.agents.search.champion import ChampionAgent
 from cardenvs.arena import run_arena
 from cardenvs.core.structs import as_bytes
 
@@ -186,6 +189,47 @@ def test_the_ladder_rises(game):
     assert margin("ismcts:simulations=100", "random", 40) > 0
 
 
+@pytest.mark.parametrize("spec", ["champion", "champion:worlds=1", "champion:ms=0"])
+def test_a_certain_result_overrules_the_prior(spec):
+    """The position is from column 146 of Martin Tompa's Schnapsen Log, with made-up moves."""
+    known = {"holding": "KS JS QH AC QD", "face_up": "JD", "moves": "AD TC KC QC KD JH TS TD JC"}
+    view = cardenvs.position("66", rules="schnapsen", dealer=1, **known)
+    names = view.game.action_names
+    assert names[make_agent("net", view.game).act(view)] != "AC"
+    assert {names[make_agent(spec, view.game, seed).act(view)] for seed in range(50)} == {"AC"}
+
+
+@every_configuration
+def test_champion_lists_each_layout_once_where_they_are_few(game):
+    rng, listed = np.random.default_rng(0), 0
+    bot = make_agent("champion:other_rules=true", game, 0) if ":" not in game else None
+    for seed in range(4):
+        for env in positions(game, seed, max_deals=1):
+            view, sampler = env.view(), np.empty(env.game.code.SAMPLER_SIZE)
+            env.game.code.prepare_sampler(view.states_to_move()[0], sampler)
+            if 1 < (count := env.game.code.count_layouts(view.states_to_move()[0], sampler)) <= 64:
+                sampled = {hands.tobytes() for hands in view.sample(rng, 1500).states["hands"]}
+                assert len(sampled) == count
+                listed += 1
+                if bot:
+                    bot.values(view)
+                    layouts = bot._scratch.layouts["hands"][: int(count)]
+                    assert {hands.tobytes() for hands in layouts} == sampled
+    assert listed
+
+
+def test_enough_evidence_overcomes_any_prior():
+    net = shipped.shipped_model(cardenvs.make_game("66"))
+    flipped = {name: -1e4 * w for name, w in net.weights.items() if name.startswith("suit_out")}
+    pigheaded = dataclasses.replace(net, weights={**net.weights, **flipped})
+    # A lead of the ace of trumps reaches 66. The net is as sure as can be of something else.
+    env = dealt("AH TH KH QH AS 9C", "9S JS 9D JD QD JC", top="AC TC AD TD", face_up="9H")
+    play(env, "AS JS marry-KH 9S")
+    prior, search = ModelAgent(pigheaded, env.game), ChampionAgent(env.game, 0, pigheaded)
+    values = ChampionAgent(env.game, 0, pigheaded, prior=False).values(view := env.view())
+    assert values[prior.act(view)] < values[search.act(view)] == pytest.approx(np.nanmax(values))
+
+
 def test_match_worth_follows_the_score():
     def worth(game, scores, points, deal=5):
         worlds = started(game).worlds()
@@ -288,6 +332,8 @@ def test_nothing_is_left_to_load_once_a_hosted_bots_clock_starts(spec):
 import sys, cardenvs
 from numba.core.dispatcher import Dispatcher
 from cardenvs.agents.hosted.python_process import load_kernels
+from cardenvs.agents.players.specs import parse_player
+from cardenvs.agents.seat import Seat
 from cardenvs.engine import solver_loop
 from cardenvs.engine.templates import kernels_for
 env = cardenvs.make("66"); env.reset(seed=0)
@@ -299,8 +345,9 @@ def loaded():
 views = []
 for _ in range(20):
     views.append(env.view()); env.step(views[-1].action_mask.argmax())
-bot = cardenvs.make_agent(sys.argv[1], "66")
-load_kernels(env.game, cardenvs.agents.occupants.Occupant(bot).agent)
+seat = Seat(parse_player(sys.argv[1], env.game), 0)
+load_kernels(seat)
+bot = seat.agent
 before = loaded()
 print(len([bot.act(view) for view in views]), loaded() - before)
 """

@@ -22,7 +22,11 @@ from cardenvs.tables import many_tables
 from cardenvs.tables.human_match import HumanMatch
 from cardenvs.training import train
 
-pytestmark = pytest.mark.usefixtures("in_an_empty_folder")
+# The bots leave their files open, as students' do.
+pytestmark = [
+    pytest.mark.usefixtures("in_an_empty_folder"),
+    pytest.mark.filterwarnings("ignore::ResourceWarning"),
+]
 
 BOTS = """
 import cardenvs, numpy as np

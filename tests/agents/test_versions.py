@@ -16,7 +16,11 @@ from cardenvs.arena import run_arena
 from cardenvs.study import study_agents
 from cardenvs.training import train
 
-pytestmark = pytest.mark.usefixtures("in_an_empty_folder")
+# The bots leave their files open, as students' do.
+pytestmark = [
+    pytest.mark.usefixtures("in_an_empty_folder"),
+    pytest.mark.filterwarnings("ignore::ResourceWarning"),
+]
 
 STORED = Path(__file__).parents[1] / "stored"
 PROGRAM = """import json, sys

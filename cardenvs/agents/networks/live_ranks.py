@@ -30,31 +30,30 @@ from cardenvs.games.three_six_nine.rules import (
 
 _CARDS = len(DECK)
 TABLE = Section(
-    flags("hand", _CARDS, "the observer's cards, by how many live cards of the suit are higher"),
-    flags("hand_from_below", _CARDS, "the same, by how many are lower"),
-    flags("beaten_by", _CARDS, ""),
-    flags("beats", _CARDS, ""),
-    flags("others", _CARDS, "the live cards that the others hold, placed like `hand`"),
-    flags("beating", _CARDS, "the live cards that would take the trick over, likewise"),
-    flags("live_threes", _CARDS, ""),
-    flags("held", _CARDS, ""),
-    flags("out", _CARDS, ""),
+    flags(
+        "by_higher", _CARDS, "the observer's cards, by how many live ones of the suit are higher"
+    ),
+    flags("by_lower", _CARDS, "the same, by how many are lower"),
+    flags("beaten_by", _CARDS, "the same, by how many that the others hold are higher"),
+    flags("beats", _CARDS, "the same, by how many that the others hold are lower"),
+    flags("taking", _CARDS, "the live cards that would take the trick, by how many are higher"),
+    flags("live_threes", _CARDS, "the live 3s, by how many live cards of the suit are higher"),
+    flags("held", _CARDS, "for each suit that the observer holds, its length less one"),
+    flags("out", _CARDS, "the same for the cards that the others hold together"),
+    flags("live", _CARDS, "the same for all the live cards"),
     flags("suit_led", SUIT_COUNT, "the suit to follow; empty on lead"),
-    flags("own_threes", SUIT_COUNT, ""),
-    flags("other_threes", SUIT_COUNT, ""),
-    flags("table_threes", SUIT_COUNT, ""),
+    flags("own_threes", SUIT_COUNT, "suits of the 3s that the observer holds"),
+    flags("other_threes", SUIT_COUNT, "suits of those that the others hold"),
+    flags("table_threes", SUIT_COUNT, "suits of those on the table"),
     one_hot("tricks_left", MAX_TRICKS, "tricks left in the deal, this one included"),
     binary("deals_left", 4, "deals left in the episode, this one included"),
     one_hot("winning", MAX_PLAYERS - 1, "whose card is best so far; between tricks, who leads"),
-    one_hot("on_table", MAX_PLAYERS - 1, ""),
-    one_hot("at_stake", SUIT_COUNT, ""),
-    one_hot("most_tricks", MAX_TRICKS, ""),
+    one_hot("on_table", MAX_PLAYERS - 1, "how many cards are on the table"),
+    one_hot("at_stake", SUIT_COUNT, "how many of them are 3s"),
+    one_hot("most_tricks", MAX_TRICKS, "the observer's tricks and its cards, added up"),
 )
 SEAT = Section(
-    flags("played", _CARDS, ""),
-    flags("gaps", _CARDS, ""),
-    flags("spent", _CARDS, ""),
-    flags("voids", SUIT_COUNT, "suits that it has failed to follow"),
+    flags("voids", SUIT_COUNT, "suits that the seat has failed to follow"),
     one_hot("tricks", MAX_TRICKS, "its tricks in this deal"),
     binary("score", SCORE_BITS, "its total from the finished deals", signed=True),
     one_hot("threes", SUIT_COUNT, "how many 3s it has captured"),
@@ -84,23 +83,16 @@ def _seat_field(seen: Bits, span: tuple[int, int], seat: int) -> Bitboard:
 
 @compiled
 def _place(card: int, counted: Bitboard) -> int:
+    """The place in the card's suit that stands for how many cards of that suit are counted."""
     suit = suit_of(card)
     return suit * RANK_COUNT + count(counted & cards_of(suit))
 
 
 @compiled
-def _by_higher(cards: Bitboard, among: Bitboard) -> Bitboard:
+def _by_higher(cards: Bitboard, live: Bitboard) -> Bitboard:
     places = 0
     for card in members(cards):
-        places |= bit(_place(card, among & above(card)))
-    return places
-
-
-@compiled
-def _by_lower(cards: Bitboard, among: Bitboard) -> Bitboard:
-    places = 0
-    for card in members(cards):
-        places |= bit(_place(card, among & below(card)))
+        places |= bit(_place(card, live & above(card)))
     return places
 
 
@@ -114,21 +106,30 @@ def _lengths(cards: Bitboard) -> Bitboard:
 
 @subroutine
 def write_inputs(seen: Bits, players: int, inputs: Bits, outputs: Ints) -> None:
+    """Write the inputs for an observation, and the output that each card of the hand reads."""
     hand, trick, beating = _field(seen, _HAND), _field(seen, _TRICK), _field(seen, _BEATING)
     live = CARDS_IN_USE[players]
     for seat in range(players):
         live &= ~_seat_field(seen, _PLAYED, seat)
-    others = live & ~hand
+    others, touching = live & ~hand, touching_the_next_lower(hand, live, beating)
+    by_higher = by_lower = beaten_by = beats = output = 0
+    for card in members(hand):
+        place = _place(card, live & above(card))
+        outputs[card] = output = choose(has(touching, card), output, place)
+        by_higher |= bit(place)
+        by_lower |= bit(_place(card, live & below(card)))
+        beaten_by |= bit(_place(card, others & above(card)))
+        beats |= bit(_place(card, others & below(card)))
     table = Table(
-        hand=_by_higher(hand, live),
-        hand_from_below=_by_lower(hand, live),
-        beaten_by=_by_higher(hand, others),
-        beats=_by_lower(hand, others),
-        others=_by_higher(others, live),
-        beating=_by_higher(beating & live, live),
+        by_higher=by_higher,
+        by_lower=by_lower,
+        beaten_by=beaten_by,
+        beats=beats,
+        taking=_by_higher(beating & live, live),
         live_threes=_by_higher(THREES & live, live),
         held=_lengths(hand),
         out=_lengths(others),
+        live=_lengths(live),
         suit_led=_field(seen, _SUIT_LED),
         own_threes=suits_in(hand & THREES),
         other_threes=suits_in(others & THREES),
@@ -136,25 +137,16 @@ def write_inputs(seen: Bits, players: int, inputs: Bits, outputs: Ints) -> None:
         tricks_left=_field(seen, _TRICKS_LEFT),
         deals_left=_field(seen, _DEALS_LEFT),
         winning=_field(seen, _WINNING),
-        on_table=bit(count(trick)),
+        on_table=bit(count(trick)) & below(MAX_PLAYERS),
         at_stake=bit(count(trick & THREES)),
         most_tricks=_seat_field(seen, _TRICKS, 0) << count(hand) & below(MAX_TRICKS + 1),
     )
     write(inputs, 0, table)
     for seat in range(players):
-        played = _seat_field(seen, _PLAYED, seat)
         about = Seat(
-            played=played,
-            gaps=_by_higher(played, live),
-            spent=_lengths(played),
             voids=_seat_field(seen, _VOIDS, seat),
             tricks=_seat_field(seen, _TRICKS, seat),
             score=_seat_field(seen, _SCORE, seat),
             threes=bit(count(_seat_field(seen, _THREES, seat))),
         )
         write(inputs, _TABLE_SIZE + seat * _SEAT_SIZE, about)
-    touching = touching_the_next_lower(hand, live, beating)
-    output = 0
-    for card in members(hand):
-        output = choose(has(touching, card), output, _place(card, live & above(card)))
-        outputs[card] = output

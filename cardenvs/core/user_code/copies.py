@@ -6,7 +6,7 @@ import pickle
 import secrets
 import sys
 import weakref
-from types import ModuleType
+from types import FunctionType, ModuleType
 from typing import Any
 
 import cloudpickle
@@ -15,6 +15,7 @@ from cardenvs.core.errors import BotError
 from cardenvs.core.user_code.modules import imported_users_modules
 from cardenvs.core.user_code.scopes import ONE_AT_A_TIME, Scope
 
+_PROTOCOL = 4  # A later one hands out buffers, which only a pickler can use.
 _MACHINERY = {"__builtins__", "__cached__", "__loader__", "__spec__"}
 _made_here = weakref.WeakValueDictionary[str, "Frozen"]()
 
@@ -72,20 +73,15 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             self.modules[value.__name__] = value
             names = {name: held for name, held in vars(value).items() if name not in _MACHINERY}
             return _same, (blank,), names
-        if (reduced := super().reducer_override(value)) is NotImplemented:
-            return (
-                reduced
-                if callable(value) or type(value) in self.dispatch_table
-                else self._instance(value)
-            )
-        if isinstance(value, type) and len(reduced) > 2:
+        reduced = super().reducer_override(value)
+        if isinstance(value, type) and reduced is not NotImplemented and len(reduced) > 2:
             # With its id, a class would be unpickled as the original, and not as a copy.
             return reduced[0], (*reduced[1][:-2], None, None), *reduced[2:]
-        return reduced
-
-    def _instance(self, value: Any) -> Any:
+        if isinstance(value, type | FunctionType) or reduced is not NotImplemented:
+            return reduced
         with contextlib.suppress(TypeError, ValueError, RuntimeError, pickle.PicklingError):
-            return value.__reduce_ex__(self.proto)
+            special = self.dispatch_table.get(type(value))
+            return special(value) if special else value.__reduce_ex__(_PROTOCOL)
         self._shared.append(value)
         return _shared, (self._token, len(self._shared) - 1)
 

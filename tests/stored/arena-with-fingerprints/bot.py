@@ -1,0 +1,5 @@
+import helper
+
+
+def choose(view):
+    return view.legal_cards[helper.PLACE]
