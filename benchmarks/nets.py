@@ -42,7 +42,7 @@ def three_six_nine(folder, options):
     for players in 3, 5:
         nets[f"{folder}369-{players}"] = {
             "game": f"369:players={players},{options}",
-            "steps": 12_000_000,
+            "steps": 9_000_000,
             "tuning": tuning | {"learning_rate": 0.005, "ent_coef": 0.025},
             "resized": f"runs/nets/{folder}369-4/model.safetensors",
         }

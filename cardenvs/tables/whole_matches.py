@@ -109,9 +109,10 @@ def play_matches(
     with timing_compilation() as seconds_compiling:
         play = _Play(matches, seats, keep_cards, deadline, on_fault, seconds_compiling)
         if in_order := [seat for seat in seats if not seat.takes_batches]:
+            play_one = play.together if matches.events else play.alone
             with in_order[0].scope:  # Entering it again for each move then costs next to nothing.
                 for rows in matches.rows.reshape(-1, 1):
-                    play.together(rows) if matches.events else play.alone(rows)
+                    play_one(rows)
         else:
             play.together(matches.rows)
     return play.result()

@@ -4,6 +4,10 @@ The policy climbs the gradient of all its actions at once, with an entropy bonus
 learns what the policy is worth. The shipped nets are trained this way.
 """
 
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
+
 import numpy as np
 import torch
 from stable_baselines3.common.logger import Logger
@@ -11,26 +15,36 @@ from stable_baselines3.common.logger import Logger
 from cardenvs.agents.networks.suit_packing import with_new_scratch
 from cardenvs.agents.search.rollouts import RolloutPlayer
 from cardenvs.core.streams import key_for
-from cardenvs.core.types import Ints, Key
+from cardenvs.core.types import Key
 from cardenvs.engine.matches import Matches
 from cardenvs.engine.open_cards import ending_workspace
 from cardenvs.engine.templates import kernels_for
-from cardenvs.engine.threads import run_parts
 from cardenvs.training import self_play
 from cardenvs.training.learner import Experiment, SuitLearner
 from cardenvs.training.self_play import CHOICE, DealScratch, RolloutBuffer, SelfPlayConfig
 from cardenvs.training.tunings import LookaheadTuning
 
-_FEWEST_ROWS_A_THREAD = 128  # Each plays whole deals, and what is over its share is wasted.
+_PARTS_A_THREAD = 4  # So that the thread that learns finds some left when it is done.
+_FEWEST_ROWS_A_PART = 256  # Each plays whole deals, and what is over its share is wasted.
 
 
 class LookaheadLearner(SuitLearner[LookaheadTuning]):
-    """Each thread plays at a table of its own, into its own part of the buffer."""
+    """The deals are played in parts, each at a table of its own and into its own rows of a buffer.
+
+    Much of an update can use only one thread. So given more, the others meanwhile play the next
+    round's deals, with the weights from before this round.
+    """
 
     def __init__(self, experiment: Experiment, tuning: LookaheadTuning) -> None:
         super().__init__(experiment, tuning)
-        game, wanted = self.game, tuning.batch_size * tuning.batches
-        parts = max(1, min(self.network.threads, wanted // _FEWEST_ROWS_A_THREAD))
+        game, wanted, threads = self.game, tuning.batch_size * tuning.batches, self.network.threads
+        parts = 1
+        self._players: ThreadPoolExecutor | None = None
+        if threads > 1:
+            parts = max(1, min(_PARTS_A_THREAD * threads, wanted // _FEWEST_ROWS_A_PART))
+            self.network.threads = threads // 2
+            self._players = ThreadPoolExecutor(threads - threads // 2, "cardenvs")
+        self._under_way: list[tuple[Future[object], Callable[[], object]]] = []
         longest, actions = game.code.STATE["moves"].shape[0], len(game.action_names)
         self._config = SelfPlayConfig(
             -(-wanted // parts), float(tuning.breadth), float(tuning.whims), float(tuning.trace)
@@ -62,40 +76,64 @@ class LookaheadLearner(SuitLearner[LookaheadTuning]):
 
     def improve(self) -> bool:
         key = key_for(self.experiment.seed, "training", self.num_timesteps)
-        self.play_deals(key)
+        if not self._under_way:
+            self.play_deals(key)
+        self._finish_deals()
         shuffled = np.random.default_rng(key).permutation(self._rows)
-        for rows in shuffled.reshape(self.tuning.batches, -1):
-            self._learn(rows)
+        batches = [
+            RolloutBuffer._make(column.take(rows, 0) for column in self._buffer)
+            for rows in shuffled.reshape(self.tuning.batches, -1)
+        ]
+        if self._players:
+            self._begin_deals(key_for(key, "ahead"))
+        for batch in batches:
+            self._learn(batch)
         return True
 
-    def play_deals(self, key: Key) -> RolloutBuffer:
-        weights, matches = self.to_model().suits().packed, self._matches
-        play_deals = kernels_for(self.game)[self_play.play_deals]
-        shuffled = not len(matches.dealing.ends)
+    def close(self) -> None:
+        if self._players:
+            self._players.shutdown(cancel_futures=True)
 
-        def play(part: int) -> None:
-            net = with_new_scratch(weights)
-            play_deals(
+    def play_deals(self, key: Key) -> RolloutBuffer:
+        self._begin_deals(key)
+        self._finish_deals()
+        return self._buffer
+
+    def _begin_deals(self, key: Key) -> None:
+        weights, matches = self.to_model().suits().packed, self._matches
+        shuffled = not len(matches.dealing.ends)
+        for part, work in enumerate(self._workspaces):
+            play = partial(
+                kernels_for(self.game)[self_play.play_deals],
                 matches.states[part:],
                 matches.dealing,
                 self._config,
-                RolloutPlayer(net, self._workspaces[part], self.objective, 1.0, 1, shuffled),
+                RolloutPlayer(with_new_scratch(weights), work, self.objective, 1.0, 1, shuffled),
                 self._scratches[part],
                 key_for(key, part),
                 RolloutBuffer._make(column[part * self._room :] for column in self._buffer),
             )
+            self._under_way.append(
+                (self._players.submit(play) if self._players else Future(), play)
+            )
 
-        run_parts(play, len(matches.rows))
-        return self._buffer
+    def _finish_deals(self) -> None:
+        """Play here the parts that no other thread has begun, and wait for the rest."""
+        while self._under_way:
+            future, play = self._under_way.pop()
+            if future.cancel():
+                play()
+            else:
+                future.result()
 
-    def _learn(self, rows: Ints) -> None:
+    def _learn(self, batch: RolloutBuffer) -> None:
         tuning, spread = self.tuning, self.game.spread
         observations, masks, advantages, targets = (
-            torch.from_numpy(column.take(rows, 0)).to(self.device) for column in self._buffer
+            torch.from_numpy(column).to(self.device) for column in batch
         )
         logs, entropies, values = self.network.evaluate(observations, masks)
         tried = advantages.nonzero(as_tuple=True)
-        gain = (logs[tried].exp() * advantages[tried]).sum() / len(rows) / spread
+        gain = (logs[tried].exp() * advantages[tried]).sum() / len(targets) / spread
         entropy, value_loss = entropies.mean(), (values - targets / spread).square().mean()
         bonus = tuning.last_ent_coef + self.share_left * (tuning.ent_coef - tuning.last_ent_coef)
         loss = -gain - bonus * entropy + tuning.vf_coef * value_loss / 2

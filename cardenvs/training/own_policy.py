@@ -3,6 +3,7 @@
 import copy
 import warnings
 from typing import Any
+from unittest import mock
 
 import numpy as np
 import torch
@@ -58,7 +59,11 @@ class TracedPolicy:
         validating = torch.distributions.Distribution._validate_args
         torch.distributions.Distribution.set_default_validate_args(False)  # It reads the numbers.
         try:
-            with warnings.catch_warnings(action="ignore"):  # They are of torch's own workings.
+            # The warnings are of torch's own workings, and it would start a GPU that may not work.
+            with (
+                warnings.catch_warnings(action="ignore"),
+                mock.patch("torch.cuda.is_available", bool),
+            ):
                 module = _LogitsAndValues(copy.deepcopy(policy)).cpu().eval()
                 self._graph, self._constants = traced(module, example)
             self._check()

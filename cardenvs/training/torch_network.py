@@ -136,6 +136,6 @@ def _with_value_scaled(weights: Weights, factor: float) -> Weights:
 
 
 def _mean_over_suits(hidden: Tensor) -> Tensor:
-    clubs, diamonds, hearts, spades = hidden  # torch's own mean is slow in half precision.
+    clubs, diamonds, hearts, spades = hidden.unbind()  # torch's mean is slow in half precision.
     mean: Tensor = (clubs + diamonds + hearts + spades) / SUIT_COUNT
     return mean

@@ -99,7 +99,8 @@ class Counter(cardenvs.Agent):
 def test_events_tell_a_seat_its_own_game(game, capsys):
     result = run_arena(cardenvs.make_game(game), [Counter()], field="random", blocks=3, max_deals=3)
     assert result.forfeits.cause.tolist() == []
-    assert capsys.readouterr().err == "closed after end\n" * result.matches
+    closings = capsys.readouterr().err.splitlines()  # Some are of the deals that tell its version.
+    assert set(closings) == {"closed after end"} and len(closings) > result.matches
 
 
 @every_game
@@ -110,7 +111,7 @@ def test_listeners_play_as_opponents(game, capsys):
     for _ in range(120):
         env.step(env.action_masks().argmax(axis=1))
     env.close()
-    assert "closed after end" in capsys.readouterr().out
+    assert "closed after end" in capsys.readouterr().err
 
 
 @every_game
@@ -271,7 +272,8 @@ open({str(pids)!r}, "a").write(f"{{os.getpid()}} {{child.pid}} ")
         (lambda: 99, "not an action", None),
         (lambda: 0.5, "not an integer", None),
         (lambda: time.sleep(60), "did not answer", 2000),
-        (lambda: os._exit(1), "exited", 20_000),
+        (lambda: os._exit(1), "SystemExit", None),
+        (lambda: os.kill(os.getpid(), 9), "exited", 20_000),
     ],
 )
 def test_a_faulty_python_bot_forfeits_only_that_game(misdeed, cause, limit):

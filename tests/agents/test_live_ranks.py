@@ -159,9 +159,11 @@ def test_the_compiled_network_has_torchs_outputs_and_gradients(players):
     weights, found = torch.randn(masks.shape) * masks, []
     for each_logs, each_values in by_torch, (logs, values):
         loss = (each_logs * weights).sum() + each_values.square().sum()
-        found.append([each_logs, each_values, *torch.autograd.grad(loss, network.parameters())])
+        found.append(
+            [each_logs * masks, each_values, *torch.autograd.grad(loss, network.parameters())]
+        )
     for first, second in zip(*found, strict=True):
-        assert (first - second).norm() <= 2e-3 * first[first > -1e7].norm() + 1e-6
+        assert (first - second).norm() <= 2e-3 * first.norm() + 1e-6
 
 
 def test_touching_cards_share_their_probability_and_every_search_values_them_alike():

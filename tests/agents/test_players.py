@@ -7,9 +7,11 @@ import os
 import pickle
 import random
 import resource
+import shutil
 import signal
 import subprocess
 import sys
+import threading
 import time
 from pathlib import Path
 
@@ -151,19 +153,16 @@ def test_a_file_may_be_called_random(option):
 
 
 OBJECTS = """
-import functools, pickle, threading
+import functools
 import helper
-SEEN, LOCK = [], threading.Lock()
-class Note: pass
+SEEN = []
 def remember(observations, masks, limit):
     import late
-    with LOCK:
-        for memory in SEEN, helper.SEEN, late.SEEN:
-            memory.append(len(masks))
-            assert sum(memory) <= limit
+    for memory in SEEN, helper.SEEN, late.SEEN:
+        memory.append(len(masks))
+        assert sum(memory) <= limit
     helper.CALLS += 1
     assert helper.calls() == len(SEEN)
-    pickle.dumps(Note())
     return masks.argmax(axis=1)
 class Callable:
     __slots__ = ()
@@ -188,6 +187,18 @@ def test_no_kind_of_callable_shares_globals_across_seatings(monkeypatch, tmp_pat
     finally:
         for name in "objects", "helper", "late":
             sys.modules.pop(name, None)
+
+
+def test_what_cannot_be_copied_is_shared_here_and_named_in_another_process():
+    lock = threading.Lock()
+
+    def bot(view):
+        with lock:
+            return view.legal[0]
+
+    points(bot)
+    result = run_arena("66", [bot], field="random", blocks=2, jobs=2)
+    assert "give the bot as file.py:Name" in result.forfeits.cause[0]
 
 
 @pytest.mark.parametrize("algorithm", [MaskablePPO, PPO, DQN])
@@ -279,8 +290,9 @@ def test_the_seed_fixes_global_generators_and_leaves_the_callers(top, draw):
 
 
 def test_a_killed_run_leaves_no_worker_and_no_bot():
-    bot = write_bot(top="import os, time", inside="open(f'{os.getpid()}.pid', 'w'); time.sleep(99)")
-    words = ["arena", "66", bot, "random", "--jobs=2"]
+    hangs_in_play = "if os.path.exists('run'): open(f'{os.getpid()}.pid', 'w'); time.sleep(99)"
+    bot = write_bot(top="import os, time", inside=hangs_in_play)
+    words = ["arena", "66", bot, "random", "--jobs=2", "--out=run"]
     for limit in [], ["--ms-a-move=99000"]:
         with subprocess.Popen([sys.executable, "-m", "cardenvs", *words, *limit]) as parent:
             while len(pids := list(Path().glob("*.pid"))) < 2 and parent.poll() is None:
@@ -291,6 +303,7 @@ def test_a_killed_run_leaves_no_worker_and_no_bot():
             assert time.monotonic() < deadline
             time.sleep(0.05)
         assert len([path.unlink() for path in pids]) == 2
+        shutil.rmtree("run")
 
 
 def test_a_program_plays_with_many_files_open():

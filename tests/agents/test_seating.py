@@ -260,7 +260,7 @@ def test_a_bot_that_hangs_as_it_warms_up_forfeits_its_games(monkeypatch):
 def test_under_a_limit_a_bot_has_one_process_and_it_ends_with_the_run():
     write(
         "pids.py",
-        "import os\ndef choose(view):\n    open(f'{os.getpid()}.pid', 'w')\n    return view.legal[0]",
+        "import os\ndef choose(view): return open(f'{os.getpid()}.pid', 'w') and view.legal[0]",
     )
     run_arena("369", ["pids.py:choose", "random"], blocks=8, max_deals=1, ms_a_move=20_000)
     (file,) = Path().glob("*.pid")

@@ -205,24 +205,23 @@ def test_given_mistakes(duel, page, visit):
 
 
 def test_only_a_confirmed_loss_is_listed(duel, monkeypatch):
-    game, looks = duel.game, []
-    gaps = {0: (2.0, 1.5), 1: (3.0, 0.5), 2: (1.0, -1.0)}  # By move: the first and second look.
+    game = duel.game
+    # By move: the gain as the judge chooses, as it measures, and in the looks that confirm.
+    gaps = {0: (2.0, 1.7, 1.5), 1: (3.0, 0.5, -0.1), 2: (1.0, -1.0, 1.0)}
     better = {0: "AH", 1: "9S", 2: "AH"}
 
-    def values(_, states):
+    def values(_, seat, states, look):
         table = np.full((len(states), len(game.action_names)), np.nan)
         for row, move in enumerate(states["move_count"].tolist()):
             table[row, game.action(duel.deals[0]["moves"][move])] = 0
             if move in gaps:
-                table[row, game.action(better[move])] = gaps[move][len(looks)]
-        looks.append(sorted(states["move_count"].tolist()))
+                table[row, game.action(better[move])] = gaps[move][min(look + 2, 2)]
         return table
 
-    monkeypatch.setattr(Judge, "values", values)
+    monkeypatch.setattr(Judge, "_look", values)
     frames = frames_of(Replay(duel, values=JUDGE))
     found = {f["move"]: f["mistake"] for f in frames if "mistake" in f}
     assert {move: (m["better"], m["loss"]) for move, m in found.items()} == {0: ("AH", 1.5)}
-    assert looks == [list(range(12)), [0, 1, 2]]
 
 
 def test_forced_moves_are_not_judged(arenas):

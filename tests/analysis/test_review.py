@@ -130,12 +130,13 @@ def test_a_certain_loss_has_its_full_value_at_any_budget():
 
 def test_the_gain_that_a_review_reports_does_not_shrink_with_the_budget():
     view = position("66:rules=schnapsen,max_deals=1", **PUZZLE)
-    states = view.sampled_with(0, 100)
-    played, better = (np.full(len(states), view.game.action(name)) for name in ("KS", "TD"))
-    few, many = (
-        Judge(f"champion:worlds={count}", view.game).gains(states, played, better).mean()
-        for count in (10, 300)
-    )
+    played, better = map(view.game.action, ("KS", "TD"))
+
+    def gain(worlds, seed):
+        values = Judge(f"champion:worlds={worlds}", view.game, seed).looks(view.states_to_move())
+        return np.mean(values[..., better] - values[..., played])
+
+    few, many = (np.mean([gain(worlds, seed) for seed in range(12)]) for worlds in (10, 300))
     assert few == pytest.approx(many, abs=0.15) and many > 1.8
 
 

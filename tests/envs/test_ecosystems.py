@@ -10,7 +10,7 @@ import torch
 from gymnasium.utils.env_checker import check_env
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.env_util import make_vec_env as copies_in_sb3
-from stable_baselines3.common.vec_env import VecMonitor, VecVideoRecorder
+from stable_baselines3.common.vec_env import SubprocVecEnv, VecMonitor, VecVideoRecorder
 from support import every_game, started
 
 import cardenvs
@@ -141,20 +141,25 @@ def test_the_native_vec_env_records_a_video(tmp_path):
 
 
 @pytest.mark.filterwarnings("ignore")  # Of forking, and of SB3's default render mode.
-@pytest.mark.parametrize("kind", ["sync", "async", "sb3"])
-def test_copies_made_with_one_seed_get_different_cards_and_the_same_again(kind):
+@pytest.mark.parametrize("kind", ["sync", "async", "sb3", "sb3 in processes"])
+def test_a_seeded_vector_of_copies_gets_different_cards_and_the_same_again(kind):
     name = GAMES["66"].gymnasium_id
 
     def first_observations():
-        if kind == "sb3":
-            env = copies_in_sb3(name, 3, env_kwargs={"seed": 0})
-            return np.array([each.reset()[0] for each in env.envs])
-        with contextlib.closing(gymnasium.make_vec(name, 3, kind, seed=0)) as env:
-            return env.reset()[0]
+        if kind in ("sync", "async"):
+            with contextlib.closing(gymnasium.make_vec(name, 3, kind)) as env:
+                return env.reset(seed=0)[0]
+        in_processes = {"vec_env_cls": SubprocVecEnv, "vec_env_kwargs": {"start_method": "fork"}}
+        with contextlib.closing(
+            copies_in_sb3(name, 3, 0, **in_processes if kind != "sb3" else {})
+        ) as env:
+            return env.reset()
 
     seen = first_observations()
     assert len(np.unique(seen, axis=0)) == 3 and np.array_equal(seen, first_observations())
-    assert np.array_equal(seen[0], gymnasium.make(name, seed=0).reset()[0])
+    assert np.array_equal(seen[0], gymnasium.make(name).reset(seed=0)[0])
+    with pytest.raises(OptionError, match="Give the seed to reset"):
+        gymnasium.make(name, seed=0)
 
 
 def test_a_limit_that_has_passed_is_refused():

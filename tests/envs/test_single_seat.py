@@ -147,11 +147,12 @@ def play_a_while(env, steps):
 
 
 def test_opponents_by_seat_and_by_weight_and_a_pool_that_changes():
-    left, often, seldom, later = (Counting() for _ in range(4))
-    opponents = [left, {often: 3, seldom: 1}, "random"]
+    opponents = [Counting(), {Counting(): 3, Counting(): 1}, "random"]
     env = make_vec_env("369", 2000, opponents=opponents, seat=3, max_deals=1, seed=0)
     env.reset()
-    env.set_opponents(later)
+    left, often, seldom, _ = (seat.agent for seat in env.tables.roster.seats)
+    env.set_opponents(Counting())
+    later = env.tables.roster.seats[0].agent
     play_a_while(env, 12)
     assert not later.moves_by_seat
     play_a_while(env, 14)
@@ -160,7 +161,7 @@ def test_opponents_by_seat_and_by_weight_and_a_pool_that_changes():
     assert often.moves_by_seat[1] / seldom.moves_by_seat[1] == pytest.approx(3, abs=0.4)
     assert set(later.moves_by_seat) == {0, 1, 2}
     env.set_opponents("random")
-    assert len(env.tables.roster.occupants) == 2
+    assert len(env.tables.roster.seats) == 2
 
 
 @every_configuration
@@ -197,18 +198,20 @@ def test_illegal_actions_warn_once_or_raise():
         strict.step(strict.action_masks().argmin(axis=1))
 
 
-def test_a_faulty_opponent_leaves_every_table_as_it_was():
-    faulty = []
+def test_a_faulty_opponent_leaves_every_table_as_it_was(tmp_path):
+    faulty = tmp_path / "faulty"
     env = vector(
-        "369", 8, opponents=lambda seen, masks: masks.argmin(1) if faulty else masks.argmax(1)
+        "369",
+        8,
+        opponents=lambda seen, masks: masks.argmin(1) if faulty.exists() else masks.argmax(1),
     )
     env.reset(seed=0)
     before = env.tables.matches.states.tobytes()
-    faulty.append(True)
+    faulty.touch()
     with pytest.raises(IllegalActionError):
         play_a_while(env, 1)
     assert env.tables.matches.states.tobytes() == before
-    faulty.clear()
+    faulty.unlink()
     play_a_while(env, 1)
 
 

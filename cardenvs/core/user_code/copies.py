@@ -2,11 +2,13 @@
 
 import contextlib
 import io
+import marshal
+import operator
 import pickle
 import secrets
 import sys
 import weakref
-from types import FunctionType, ModuleType
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 import cloudpickle
@@ -72,12 +74,14 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         if isinstance(value, ModuleType) and (blank := self.blanks.get(value.__name__)):
             self.modules[value.__name__] = value
             names = {name: held for name, held in vars(value).items() if name not in _MACHINERY}
-            return _same, (blank,), names
-        reduced = super().reducer_override(value)
-        if isinstance(value, type) and reduced is not NotImplemented and len(reduced) > 2:
-            # With its id, a class would be unpickled as the original, and not as a copy.
-            return reduced[0], (*reduced[1][:-2], None, None), *reduced[2:]
-        if isinstance(value, type | FunctionType) or reduced is not NotImplemented:
+            return operator.getitem, ([blank], 0), names
+        if isinstance(value, CodeType):  # cloudpickle would drop the file's name from tracebacks.
+            return marshal.loads, (marshal.dumps(value),)
+        if isinstance(value, type | FunctionType):
+            reduced = super().reducer_override(value)
+            if isinstance(value, type) and reduced is not NotImplemented and len(reduced) > 2:
+                # With its id, a class would be unpickled as the original, and not as a copy.
+                return reduced[0], (*reduced[1][:-2], None, None), *reduced[2:]
             return reduced
         with contextlib.suppress(TypeError, ValueError, RuntimeError, pickle.PicklingError):
             special = self.dispatch_table.get(type(value))
@@ -86,19 +90,18 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
         return _shared, (self._token, len(self._shared) - 1)
 
 
-def _same(value: object) -> object:
-    return value
-
-
 def _shared(token: str, place: int) -> object:
     return frozen.shared[place] if (frozen := _made_here.get(token)) else _LeftBehind()
 
 
 class _LeftBehind:
-    def __getattr__(self, name: str = "") -> Any:
-        raise (AttributeError if name.startswith("_") else BotError)(
+    def __getattr__(self, name: str) -> Any:
+        return object.__getattribute__(self, name) if name.startswith("__") else self
+
+    def __call__(self, *_: object, **__: object) -> None:
+        raise BotError(
             "uses an open file, a lock or the like, which cannot be taken to another process: "
             "give the bot as file.py:Name, so that each process makes its own"
         )
 
-    __enter__ = __bool__ = __next__ = __getattr__
+    __enter__ = __exit__ = __next__ = __call__
