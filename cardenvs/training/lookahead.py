@@ -14,6 +14,7 @@ from stable_baselines3.common.logger import Logger
 
 from cardenvs.agents.networks.suit_packing import with_new_scratch
 from cardenvs.agents.search.rollouts import RolloutPlayer
+from cardenvs.core.compiler.direct_calls import direct
 from cardenvs.core.streams import key_for
 from cardenvs.core.types import Key
 from cardenvs.engine.matches import Matches
@@ -104,7 +105,7 @@ class LookaheadLearner(SuitLearner[LookaheadTuning]):
         shuffled = not len(matches.dealing.ends)
         for part, work in enumerate(self._workspaces):
             play = partial(
-                kernels_for(self.game)[self_play.play_deals],
+                direct[kernels_for(self.game)[self_play.play_deals]],
                 matches.states[part:],
                 matches.dealing,
                 self._config,

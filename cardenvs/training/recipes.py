@@ -1,5 +1,6 @@
 """Each game's defaults for a new run. One that goes on has those that it stored."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 from cardenvs.games.protocol import Game
@@ -28,7 +29,13 @@ _369 = Recipe(
     {"random": 1, "heuristic": 1},
     ppo=Tuning(live_ranks=True, reward_scale=6),
     lookahead=LookaheadTuning(
-        live_ranks=True, ent_coef=0.025, last_ent_coef=0.005, vf_coef=1.0, breadth=5.0, trace=0.6
+        depth=2,
+        live_ranks=True,
+        ent_coef=0.03,
+        last_ent_coef=0.005,
+        vf_coef=2.0,
+        breadth=5.0,
+        trace=0.6,
     ),
     clone=CloningTuning(live_ranks=True),
 )
@@ -41,4 +48,6 @@ _66 = Recipe(
 
 
 def recipe_for(game: Game) -> Recipe:
-    return {"369": _369, "66": _66}.get(game.name, Recipe())
+    if game.name == "369":  # The tables keep in step, so a rollout should be one whole deal.
+        return _369._replace(ppo=replace(_369.ppo, n_steps=game.cards.bit_count()))
+    return _66 if game.name == "66" else Recipe()

@@ -58,7 +58,7 @@ class LiveRanks(nn.Module):
         """From (rows, observation size) to the `features` and the `places`."""
         seen = {name: _field(observations.float(), at) for name, at in self._seen.items()}
         hand, trick, beating, played = (
-            seen[name].unflatten(-1, (SUIT_COUNT, -1))
+            torch.unflatten(seen[name], -1, (SUIT_COUNT, -1))
             for name in ("hand", "trick", "beating", "played")
         )
         live = self.in_use.float() * (1 - played.sum(1))
