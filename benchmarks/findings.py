@@ -3,12 +3,10 @@
 The questions, measures and sizes here were fixed before any of it was run.
 """
 
-from dataclasses import asdict
 from pathlib import Path
 
 from timing import run_parts
 
-from cardenvs import make_game
 from cardenvs.study import study_agents, study_runs
 
 OUT, SEED = Path("runs/findings"), 2027
@@ -51,16 +49,19 @@ def shaping():
     import torch
 
     from cardenvs.training import train
-    from cardenvs.training.recipes import FIRST_FORMAT, recipe_for
 
     torch.set_num_threads(1)
-    recipe = recipe_for(make_game("369"), FIRST_FORMAT)  # The question was put to these settings.
-    tuning = asdict(recipe.ppo) | {"width": 64, "num_envs": 512}
+    # The question was put to these settings.
+    tuning = {"width": 64, "depth": 1, "live_ranks": False, "num_envs": 512, "n_steps": 16}
+    tuning |= {"batch_size": 1024, "learning_rate": 3e-3, "gae_lambda": 0.85, "ent_coef": 0.02}
+    tuning |= {"ent_decay": 0, "vf_coef": 0.5, "reward_scale": 8, "muon": False}
+    tuning |= {"weight_decay": 0, "priors": False}
+    opponents = {"random": 1, "heuristic": 1}
     groups = {name: [OUT / f"{name}-{seed}" for seed in range(SEEDS)] for name in HOOKS}
     for seed in range(SEEDS):
         for name, hook in HOOKS.items():
             options = {"seed": seed, "shaping": hook, "tuning": tuning, "evaluation_matches": 8}
-            train("369", groups[name][seed], steps=STEPS, opponents=recipe.baselines, **options)
+            train("369", groups[name][seed], steps=STEPS, opponents=opponents, **options)
     study = study_runs("369", groups, checkpoints=5, deals=3600, seed=SEED, out=OUT / "shaping")
     report(study, "comparisons")
 

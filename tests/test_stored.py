@@ -50,13 +50,14 @@ def test_records_version_1():
     assert all(cardenvs.Replay(record).page for record in records)
 
 
-@pytest.mark.parametrize("name", ["369-suits", "66-suits", "66-mlp"])
+@pytest.mark.parametrize("name", ["369-suits", "369-live-ranks", "66-suits", "66-mlp"])
 def test_models_version_1_choose_as_they_did(name):
     record = next(
         r for r in cardenvs.read_records(STORED / "records-1.jsonl") if name.startswith(r.game.name)
     )
     bot = cardenvs.make_agent(STORED / "models-1" / f"{name}.safetensors", record.game)
-    expected = json.loads((STORED / "models-1" / "choices.json").read_text())[name]
+    files = (STORED / "models-1").glob("choices*.json")
+    expected = {k: v for file in files for k, v in json.loads(file.read_text()).items()}[name]
     # Rounding may part actions that tie.
     assert np.mean(np.equal([bot.act(view) for view in recorded_views(record)], expected)) > 0.9
 

@@ -1,6 +1,9 @@
 """A player: one version of a bot, from which any number of agents can be made."""
 
+import contextlib
 import enum
+import importlib
+import re
 import secrets
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -10,6 +13,8 @@ from cardenvs.agents.agent import Agent
 from cardenvs.agents.networks.models import Model
 from cardenvs.core.user_code.scopes import Source
 from cardenvs.games.protocol import Game
+
+_IMPORTS_TORCH = re.compile(rb"\b(import|from) torch\b")
 
 
 class Origin(enum.Enum):
@@ -49,3 +54,11 @@ class Player:
     @property
     def runs_users_python(self) -> bool:
         return self.origin in (Origin.SPEC, Origin.OBJECT)
+
+
+def import_torch_for(players: Sequence[Player]) -> None:
+    """If they use torch, it must be imported before they load, or it could not be seeded."""
+    texts = (source.text for player in players for source in player.sources.values())
+    if any(map(_IMPORTS_TORCH.search, texts)):
+        with contextlib.suppress(ImportError):
+            importlib.import_module("torch")

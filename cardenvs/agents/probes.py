@@ -1,6 +1,7 @@
 """What a player shows of itself in a few fixed deals: its version, and whether it has memory."""
 
 import itertools
+import time
 import zlib
 from collections.abc import Callable, Generator, Iterator
 from typing import Any, NamedTuple
@@ -19,7 +20,7 @@ from cardenvs.engine.matches import Matches
 SEED = key_for(0, "probes")
 """No run's seed gives these cards. Folders keep digests of play in them, so it must not change."""
 _DEALS_FOR_A_VERSION = 64
-_DEALS_FOR_MEMORY, _MOST_TURNS_FOR_MEMORY = 16, 80
+_DEALS_FOR_MEMORY, _FEWEST_TURNS_FOR_MEMORY, _SECONDS_FOR_MEMORY = 24, 20, 1.0
 
 
 class Turn(NamedTuple):
@@ -61,16 +62,6 @@ def digests_of_play(seat: Seat) -> Generator[str, None, None]:
             yield f"{checksum:08x}"
 
 
-def sample_positions(seat: Seat) -> list[States]:
-    """The positions of its turns in a few deals, in order."""
-    positions = list[States]()
-    for turns in itertools.islice(sample_deals(seat), _DEALS_FOR_MEMORY):
-        positions += [turn.position for turn in turns if not turn.fault]
-        if len(positions) >= _MOST_TURNS_FOR_MEMORY:
-            break
-    return positions
-
-
 def has_memory(seat: Seat, question: Callable[[Seat, States], Any] = Seat.moves) -> bool:
     """Whether its answer in a position depends on the turns that it was shown just before.
 
@@ -88,11 +79,17 @@ def has_memory(seat: Seat, question: Callable[[Seat, States], Any] = Seat.moves)
         except BotError:
             return None
 
+    positions, first, deadline = list[States](), list[Any](), time.monotonic() + _SECONDS_FOR_MEMORY
     with borrowed_generators():
         seed_global_generators(SEED)
-        positions = sample_positions(seat)
-        first, again = ([*map(answer, range(len(positions)))] for _ in range(2))
+        for turns in itertools.islice(sample_deals(seat), _DEALS_FOR_MEMORY):
+            positions += [turn.position for turn in turns if not turn.fault]
+            first += map(answer, range(len(first), len(positions)))
+            if time.monotonic() > deadline and len(positions) >= _FEWEST_TURNS_FOR_MEMORY:
+                break
+        again = [*map(answer, range(len(positions)))]
         order = np.random.default_rng(SEED).permutation(len(positions)).tolist()
-        shuffled = [*map(dict(zip(order, map(answer, order), strict=True)).get, sorted(order))]
+        by_number = {number: answer(number) for number in order}
+    shuffled = [by_number[number] for number in sorted(order)]
     fails_out_of_order = None in shuffled and None not in first
     return fails_out_of_order or first == again != shuffled

@@ -5,8 +5,6 @@ the position, so a move has the same figure in a review, a replay, a hint and a 
 """
 
 import zlib
-from collections.abc import Iterator
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -65,10 +63,8 @@ class Judge:
         rows, values = np.arange(len(states)), np.full(self._shape(states), np.nan)
         with seated([self.player], [self._seed]) as (seat,):
             if not self.has_values:
-                better = np.array([seat.moves(each)[0] for each in self._seeding(seat, states, 0)])
-                return Verdicts(
-                    better.astype(np.int64), np.where(better == played, 0, np.nan), values
-                )
+                better = seat.moves(states)
+                return Verdicts(better, np.where(better == played, 0, np.nan), values)
             first = self._look(seat, states, _TO_CHOOSE)
             better = np.nanargmax(first, axis=1)
             better = np.where(first[rows, better] > first[rows, played], better, played)
@@ -88,18 +84,14 @@ class Judge:
         return agent.likelihoods(view, key, count) if isinstance(agent, ChampionAgent) else None
 
     def _look(self, seat: Seat, states: States, look: int) -> Floats:
-        values = partial(seat.values, to_report=look != _TO_CHOOSE)
-        found = [values(each) for each in self._seeding(seat, states, look)]
-        return np.reshape(found, self._shape(states))
-
-    def _seeding(self, seat: Seat, states: States, look: int) -> Iterator[States]:
-        """Each position in turn, with the judge seeded by what the mover knows there."""
         views = views_of(self.game, states, np.arange(len(states)), NOBODY)
+        values = np.empty(self._shape(states))
         for row, observation in enumerate(views.observation):
             seat.reseed(seed := seed_for(self._seed, "judge", look, zlib.crc32(observation)))
             if self.player.runs_users_python:
                 seed_global_generators(seed)
-            yield states[row : row + 1]
+            values[row] = seat.values(states[row : row + 1], to_report=look != _TO_CHOOSE)
+        return values
 
     def _shape(self, states: States) -> tuple[int, int]:
         return len(states), len(self.game.action_names)

@@ -83,7 +83,7 @@ def train(
     from cardenvs.core.text import printable
 
     chosen = make_game(game, **game_options)
-    out = users_path(out) if out else _default_folder(chosen.name, method, seed)
+    out = users_path(out) if out else Path("runs", f"{chosen.name}-{method}-seed{seed}")
     shown = 0
 
     with common.resumable(out), common.progress_bar("%") as bar:
@@ -141,10 +141,3 @@ def _schedule(entries: list[str]) -> dict[Any, Any]:
     for share, _, spec in (entry.partition("=") for entry in entries):
         stages.setdefault(parse_value(share), []).append(spec.strip())
     return {share: _pool(specs) for share, specs in stages.items()}
-
-
-def _default_folder(game: str, method: str, seed: int) -> Path:
-    stored = Path("runs", f"{game}-seed{seed}", "settings.json")  # Where 0.1.0 put any method's.
-    if stored.is_file() and f'"method": "{method}"'.encode() in stored.read_bytes():
-        return stored.parent
-    return Path("runs", f"{game}-{method}-seed{seed}")

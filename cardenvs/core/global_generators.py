@@ -23,6 +23,11 @@ def seed_global_generators(seed: int) -> None:
         torch.default_generator.manual_seed(seed_for(seed, "torch"))
 
 
+def seed_for_seats(*seeds: int, stage: str) -> None:
+    """Seed them from the seeds of the bots that share them, in the same way in any process."""
+    seed_global_generators(seed_for(seeds[0], stage, *seeds))
+
+
 @contextlib.contextmanager
 def borrowed_generators() -> Iterator[None]:
     """After the block they are as they were before it."""

@@ -7,20 +7,25 @@ made again and compared. The files show the edits that matter only in rare posit
 import contextlib
 import inspect
 import itertools
+import math
 import os
+import secrets
 import time
 from collections.abc import Callable, Generator, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 from cardenvs.core.digests import digest_of, file_digest
 from cardenvs.core.errors import BotError
 from cardenvs.core.files import users_path
 from cardenvs.core.user_code.scopes import Source
 
-_SECONDS_OF_BEHAVIOUR = 0.25
+_SECONDS_OF_BEHAVIOUR, _OTHER_PROCESSES = 0.25, 3
+_THIS_PROCESS = secrets.token_hex(4)
+Behave: TypeAlias = Callable[[], Generator[str, None, None]]
+"""Makes a fresh copy do a fixed task, and yields a digest now and then."""
 
 
 class Version(NamedTuple):
@@ -28,6 +33,7 @@ class Version(NamedTuple):
     files: dict[str, str]
     behaviour: list[str] | None
     """Digests of more and more of what it did, or None if it does not repeat itself."""
+    process: str = _THIS_PROCESS
 
     def change_to(self, other: "Version") -> str | None:
         """What differs, in words. Only what both versions know of is compared."""
@@ -51,25 +57,29 @@ class Versioned:
     """The modules that it has loaded."""
     words: Iterable[object] = ()
     """Any that names a file is taken for an input, unless it is seen to write there."""
-    behave: Callable[[], Generator[str, None, None]] | None = None
-    """Makes a fresh copy do a fixed task, and yields a digest now and then."""
+    behave: Behave | None = None
     is_code: bool = False
+    behave_elsewhere: Behave | None = None
+    """The same in a new process, where Python orders a set of strings in another way."""
 
     @cached_property
     def version(self) -> Version:
         """Its version when this is first asked for."""
         paths = {str(word): users_path(str(word)) for word in self.words}
         before = {word: _stamp(path) for word, path in paths.items()}
-        behaviour = self._behaviour(seconds=_SECONDS_OF_BEHAVIOUR)
-        self.repeats = behaviour == self._behaviour(len(behaviour))
+        behaviour = _behaviour(self.behave, seconds=_SECONDS_OF_BEHAVIOUR)
+        self.repeats = behaviour == _behaviour(self.behave, len(behaviour))
         self.inputs = {w: path for w, path in paths.items() if _stamp(path) == before[w] != ()}
         return self._version_with(behaviour if self.repeats else None)
 
     def change_since(self, then: Version) -> str | None:
         """What differs now from an earlier version, in words."""
         length = len(then.behaviour or ()) if self.version.behaviour is not None else 0
-        behaviour = self._behaviour(length)
-        if length and behaviour != then.behaviour and behaviour != self._behaviour(length):
+        behaviour, repeats = _behaviour(self.behave, length), [self.behave]
+        if self.behave_elsewhere and then.process != _THIS_PROCESS:
+            repeats += [self.behave_elsewhere] * _OTHER_PROCESSES
+        differs = length and behaviour != then.behaviour
+        if differs and any(_behaviour(each, length) != behaviour for each in repeats):
             self.repeats, behaviour = False, []
         return then.change_to(self._version_with(behaviour))
 
@@ -79,17 +89,20 @@ class Versioned:
         is_digest = isinstance(self.settings, str)
         return Version(self.settings if is_digest else digest_of(self.settings), files, behaviour)
 
-    def _behaviour(self, length: int | None = None, seconds: float = float("inf")) -> list[str]:
-        if not self.behave or length == 0:
-            return []
-        digests, deadline = list[str](), float("inf")
-        with contextlib.closing(self.behave()) as behaviour:
-            for digest in itertools.islice(behaviour, length):
-                digests.append(digest)
-                # The clock starts after the first part, which holds the start-up.
-                if time.monotonic() > (deadline := min(deadline, time.monotonic() + seconds)):
-                    break
-        return digests
+
+def _behaviour(
+    behave: Behave | None, length: int | None = None, seconds: float = math.inf
+) -> list[str]:
+    if not behave or length == 0:
+        return []
+    digests, deadline = list[str](), math.inf
+    with contextlib.closing(behave()) as behaviour:
+        for digest in itertools.islice(behaviour, length):
+            digests.append(digest)
+            # The clock starts after the first part, which holds the start-up.
+            if time.monotonic() > (deadline := min(deadline, time.monotonic() + seconds)):
+                break
+    return digests
 
 
 def _stamp(path: Path) -> tuple[int, ...]:

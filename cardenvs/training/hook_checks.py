@@ -1,7 +1,8 @@
-"""What a hook pays on fixed moves. That tells its version, and whether it singles out a suit."""
+"""What a hook pays on fixed moves, which tells its version and what a network needs to learn it."""
 
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterator
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -11,11 +12,12 @@ from cardenvs.core.digests import digest_of
 from cardenvs.core.errors import OptionError
 from cardenvs.core.global_generators import borrowed_generators, seed_global_generators
 from cardenvs.core.streams import key_for
-from cardenvs.core.types import Floats
+from cardenvs.core.structs import gather
+from cardenvs.core.types import Floats, Ints
 from cardenvs.core.user_code.copies import Frozen
 from cardenvs.core.user_code.scopes import ScopedCall
 from cardenvs.core.versions import Versioned, source_of
-from cardenvs.engine import stepping
+from cardenvs.engine import reading, stepping
 from cardenvs.engine.matches import Matches
 from cardenvs.engine.shaping import AnyHook, Discounted, code_of_hook, load_hook, make_hooks
 from cardenvs.games import variant
@@ -57,28 +59,52 @@ class CheckedHook:
                 'policy that can, such as policy="MlpPolicy" (--policy MlpPolicy).'
             )
 
+    def is_about_ranks(self) -> bool:
+        """Whether it pays differently for touching cards, which `live_ranks` takes for one."""
+        if isinstance(self.hook, Discounted):
+            return False
+        matches = Matches(self._game, _TABLES, shaping=[self._copy()])
+        matches.reset(_SEED)
+        states, differs = matches.states, False
+        for rows, actions in _random_play(matches, deals=1):
+            distinct, unused = np.empty(len(rows), np.int64), np.empty(len(rows), np.bool_)
+            matches.kernels[reading.survey](gather(states, rows), distinct, unused)
+            lowest_touching = np.frexp(distinct & (2 << actions) - 1)[1].astype(np.int64) - 1
+            paid, again, instead = (
+                np.array(matches.hooks.from_all(states, rows, each, matches.dealing.chosen))
+                for each in (actions, actions, lowest_touching)
+            )
+            differs |= np.allclose(paid, again) and not np.allclose(paid, instead)
+        return differs
+
     def _behave(self) -> Generator[str, None, None]:
         yield digest_of(self._paid(self._game, SUITS, deals=2).round(5) + 0)
 
     def _paid(self, game: Game, suits: str, deals: int = 1) -> Floats:
-        """All that it pays in random play, with the suits of every card renamed to these."""
+        """All that it pays in random play, with the suits of the first deal renamed to these."""
         plain, shown = Matches(game, _TABLES), Matches(game, _TABLES, shaping=[self._copy()])
-        renaming, rng, paid = Symmetry(game, suits), np.random.default_rng(_SEED), []
+        renaming, paid = Symmetry(game, suits), list[Any]()
         plain.reset(_SEED)
         shown.reset(_SEED)
         new_names = np.array(game.deck.numbers([*map(renaming.name, game.deck.names)]), np.int8)
         shown.kernels[stepping.rename_cards](shown.states, new_names, np.zeros_like(new_names))
         with borrowed_generators():
             seed_global_generators(_SEED)
-            for _ in range(deals):
-                while len(rows := np.flatnonzero(~plain.states["deal_over"])):
-                    masks = plain.view(rows).action_mask
-                    actions = (masks * (1 + rng.random(masks.shape))).argmax(axis=1)
-                    paid.append(shown.play(rows, renaming.action(actions)))
-                    plain.play(rows, actions)
-                for matches in plain, shown:
-                    matches.carry_on(matches.rows)
-        return np.vstack(paid).astype(np.float64)  # type: ignore[arg-type]
+            for rows, actions in _random_play(plain, deals):
+                shown.carry_on(rows)
+                paid.append(shown.play(rows, renaming.action(actions)))
+        return np.vstack(paid).astype(np.float64)
+
+
+def _random_play(matches: Matches, deals: int) -> Iterator[tuple[Ints, Ints]]:
+    """The tables and their actions, just before each move is made."""
+    rng = np.random.default_rng(_SEED)
+    for _ in range(deals):
+        while len(rows := np.flatnonzero(~matches.states["deal_over"])):
+            masks = matches.view(rows).action_mask
+            yield rows, (actions := (masks * (1 + rng.random(masks.shape))).argmax(axis=1))
+            matches.play(rows, actions)
+        matches.carry_on(matches.rows)
 
 
 def _thawed(frozen: Frozen) -> AnyHook:

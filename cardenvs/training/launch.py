@@ -134,6 +134,8 @@ def train(
         hooks, pool = [each.hook for each in checked], pool_of(starts, game)
         for each in checked if policy is None else ():
             each.refuse_if_about_a_suit()
+        if recipe.ppo.live_ranks and any(each.is_about_ranks() for each in checked):
+            recipe = recipe._replace(ppo=dataclasses.replace(recipe.ppo, live_ranks=False))
         stages, met = scheduled_opponents(game, opponents, schedule, self_play)
         inputs = {name: versioned(player) for name, player in numbered("the opponent", met)}
         names = (name for name, _ in numbered("the hook", hooks))

@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -169,6 +170,29 @@ def test_a_scripts_own_bot_is_the_same_in_another_process_and_is_left_alone():
     write("script.py", f"# Its lines have moved.\n{SCRIPT}")
     python(None, "script.py", 4, PYTHONHASHSEED=2)
     assert json.loads(Path("run/result.json").read_text())["blocks"] == 4
+
+
+@pytest.mark.parametrize(("edited", "goes_on"), [("BY_A_SET", True), ("BY_A_FILE", False)])
+def test_the_order_of_a_set_in_another_process_is_no_change(edited, goes_on):
+    choice = {
+        "BY_A_SET": "next(iter(set(view.legal)))",
+        "BY_A_FILE": "view.legal[int(open('place').read()) * random.randrange(2)]",
+    }
+    write("bot.py", f"import random\ndef choose(view): return {choice[edited]}")
+    words = [
+        sys.executable,
+        "-m",
+        "cardenvs",
+        "arena",
+        "66",
+        "bot.py:choose",
+        "random",
+        "--out=run",
+    ]
+    for place, blocks in (0, 2), (-1, 4):
+        write("place", str(place))
+        done = subprocess.run([*words, f"--blocks={blocks}"], capture_output=True, text=True)
+    assert "by its files alone" in done.stdout if goes_on else "another version" in done.stderr
 
 
 HOOK = (

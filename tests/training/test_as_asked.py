@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 from pathlib import Path
 
+import cloudpickle
 import numpy as np
 import pytest
 import torch
@@ -135,6 +136,25 @@ def test_a_hook_about_a_suit_is_refused_with_the_way_out(game):
     assert train(game, steps=1, shaping=others).steps == ROUND
     tuning = {"num_envs": 16, "n_steps": 8}
     assert train(game, "own", steps=1, shaping=[hearts], policy="MlpPolicy", tuning=tuning).steps
+
+
+def test_a_hook_about_ranks_gets_a_network_that_sees_them():
+    def pay_for_tricks(move):
+        return (move.after["tricks"] - move.before["tricks"])[:, :4]
+
+    train("369", "tens", steps=1, shaping=[paid_for(lambda suit, rank: rank == 8)])
+    train("369", "tricks", steps=1, shaping=[pay_for_tricks, "danger"])
+    assert training.load_network("tens", "369").front_end is None
+    assert training.load_network("tricks", "369").front_end is not None
+
+
+def test_an_opponent_that_holds_its_own_learner_does_not_grow():
+    env, sizes = make_vec_env("66", 2), []
+    model = MaskablePPO("MlpPolicy", env, n_steps=20_000, batch_size=100)
+    for _ in range(3):
+        env.set_opponents(lambda seen, masks: model.predict(seen, action_masks=masks)[0])
+        sizes.append(len(cloudpickle.dumps(env.tables.roster.seats[0].player)))
+    assert max(sizes) < 1.1 * min(sizes) < 2e6
 
 
 @pytest.mark.parametrize("policy", [None, "MlpPolicy"])

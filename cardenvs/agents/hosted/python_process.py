@@ -22,12 +22,12 @@ import numpy as np
 from cardenvs.agents.faults import Answer, describe, despite_faults, traceback_of
 from cardenvs.agents.hosted.external import SECONDS_TO_START
 from cardenvs.agents.hosted.process import Process, end_with_parent
-from cardenvs.agents.player import Player
+from cardenvs.agents.player import Player, import_torch_for
 from cardenvs.agents.probes import sample_deals
 from cardenvs.agents.remote import RemoteAgent
 from cardenvs.agents.seat import Seat
 from cardenvs.core.errors import BotError
-from cardenvs.core.global_generators import seed_global_generators
+from cardenvs.core.global_generators import seed_for_seats
 from cardenvs.engine.events import Event, Story
 from cardenvs.engine.matches import Matches
 from cardenvs.engine.views import View, views_of
@@ -115,10 +115,13 @@ class HostedAgent(RemoteAgent):
 
     takes_batches = False
 
-    def __init__(self, player: Player, seed: int, seconds_a_move: float) -> None:
+    def __init__(
+        self, player: Player, seed: int, seconds_a_move: float, warms_up: bool = True
+    ) -> None:
         self._host, self._seed, self._seconds = HOSTS.take(player), seed, seconds_a_move
         self._number, self._moves_a_deal = next(self._host.numbers), 2 * player.game.hand_size
         self._loaded_in: Process | None = None
+        self._host.can_warm_up &= warms_up
         despite_faults(self.launch)  # To learn whether it listens. A fault comes again in play.
 
     def launch(self) -> None:
@@ -189,7 +192,8 @@ class _Guest:
 
     def load(self, number: int, seed: int) -> bool:
         self._player = player = self._player or pickle.loads(self._pickled)
-        seed_global_generators(seed)
+        import_torch_for([player])
+        seed_for_seats(seed, stage="loading")
         self._seats[number] = seat = Seat(player, seed)
         return seat.listens
 
@@ -199,7 +203,7 @@ class _Guest:
         if with_a_deal and seat.player.runs_users_python:
             next(sample_deals(seat))
         seat.reseed(seed)
-        seed_global_generators(seed)
+        seed_for_seats(seed, stage="playing")
 
     def choose(self, number: int, state: str, news: Any) -> int:
         game = (seat := self._seats[number]).game

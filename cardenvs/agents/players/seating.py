@@ -1,23 +1,19 @@
 """The one way in which a player comes to a table."""
 
 import contextlib
-import importlib
-import re
+import dataclasses
+import secrets
 from collections.abc import Generator, Iterator, Sequence
 
-from cardenvs.agents.faults import despite_faults
-from cardenvs.agents.hosted.external import ExternalAgent
+from cardenvs.agents.hosted.external import DEFAULT_SECONDS_A_MOVE, ExternalAgent
 from cardenvs.agents.hosted.python_process import HostedAgent, load_kernels
-from cardenvs.agents.player import Origin, Player
+from cardenvs.agents.player import Origin, Player, import_torch_for
 from cardenvs.agents.probes import SEED, digests_of_play
 from cardenvs.agents.seat import Seat
 from cardenvs.core.errors import BotError
-from cardenvs.core.global_generators import borrowed_generators, seed_global_generators
-from cardenvs.core.streams import seed_for
+from cardenvs.core.global_generators import borrowed_generators, seed_for_seats
 from cardenvs.core.user_code.scopes import ONE_AT_A_TIME
 from cardenvs.core.versions import Versioned
-
-_IMPORTS_TORCH = re.compile(rb"\b(import|from) torch\b")
 
 
 @contextlib.contextmanager
@@ -27,18 +23,16 @@ def seated(
     """A seat for each player, closed after the block. The seeds fix the global generators too."""
     with contextlib.ExitStack() as stack:
         if borrows := any(player.runs_users_python for player in players):
-            texts = (source.text for player in players for source in player.sources.values())
-            if not seconds_a_move and any(map(_IMPORTS_TORCH.search, texts)):
-                despite_faults(lambda: importlib.import_module("torch"))  # Or it is not seeded.
+            import_torch_for([] if seconds_a_move else players)
             stack.enter_context(ONE_AT_A_TIME)
             stack.enter_context(borrowed_generators())
-            seed_global_generators(seed_for(seeds[0], "loading", *seeds))
+            seed_for_seats(*seeds, stage="loading")
         seats = []
         for player, seed in zip(players, seeds, strict=True):
             seats.append(seat := _seat(player, seed, seconds_a_move))
             stack.callback(seat.close)
         if borrows:  # Again, since a bot's file may have seeded them for itself.
-            seed_global_generators(seed_for(seeds[0], "playing", *seeds))
+            seed_for_seats(*seeds, stage="playing")
         yield seats
 
 
@@ -73,6 +67,15 @@ def versioned(player: Player, seconds_a_move: float | None = None) -> Versioned:
         with seated([player], [SEED], seconds_a_move) as (seat,):
             yield from digests_of_play(seat)
 
+    def behave_elsewhere() -> Generator[str, None, None]:
+        own = dataclasses.replace(player, token=secrets.token_hex())  # So it has its own process.
+        agent = HostedAgent(
+            own, SEED, seconds_a_move or DEFAULT_SECONDS_A_MOVE, bool(seconds_a_move)
+        )
+        with contextlib.closing(Seat(player, SEED, agent)) as seat:
+            yield from digests_of_play(seat)
+
     if player.origin is Origin.OURS:
         return Versioned(player.settings)
-    return Versioned(player.settings, player.sources, player.words, behave, is_code=True)
+    elsewhere = behave_elsewhere if player.runs_users_python else None
+    return Versioned(player.settings, player.sources, player.words, behave, True, elsewhere)

@@ -1,6 +1,7 @@
 """Copies of a live object by cloudpickle, with the user's functions, classes and modules in it."""
 
 import contextlib
+import functools
 import io
 import marshal
 import operator
@@ -19,7 +20,13 @@ from cardenvs.core.user_code.scopes import ONE_AT_A_TIME, Scope
 
 _PROTOCOL = 4  # A later one hands out buffers, which only a pickler can use.
 _MACHINERY = {"__builtins__", "__cached__", "__loader__", "__spec__"}
+_NO_PART_OF_PLAY = (".common.buffers", ".maskable.buffers", ".single_seat")  # Of an SB3 model.
 _made_here = weakref.WeakValueDictionary[str, "Frozen"]()
+
+
+class _ResultOf(functools.partial[Any]):
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self.func, self.args
 
 
 class Frozen:
@@ -34,8 +41,8 @@ class Frozen:
                 cloudpickle.register_pickle_by_value(module := sys.modules[name])
                 stack.callback(cloudpickle.unregister_pickle_by_value, module)
                 # A module's copy and the copies of its functions must have the same globals.
-                pickler.blanks[name] = blank = _Call(ModuleType, name)
-                pickler.globals_ref[id(vars(module))] = _Call(vars, blank)
+                pickler.blanks[name] = blank = _ResultOf(ModuleType, name)
+                pickler.globals_ref[id(vars(module))] = _ResultOf(vars, blank)
             pickler.dump(value)
             pickler.dump(pickler.modules)
         self._pickled, _made_here[self._token] = file.getvalue(), self
@@ -45,36 +52,24 @@ class Frozen:
 
     def thaw(self) -> tuple[Any, Scope]:
         """Make a copy, with the scope that it is to run in."""
-        reader, scope = (
-            pickle.Unpickler(io.BytesIO(self._pickled)),
-            Scope(self.sources, self._folders),
-        )
+        reader = pickle.Unpickler(io.BytesIO(self._pickled))
+        scope = Scope(self.sources, self._folders)
         value, scope.modules = reader.load(), reader.load()
         return value, scope
-
-
-class _Call:
-    """It is unpickled as the result of this call."""
-
-    def __init__(self, function: Any, *arguments: object) -> None:
-        self._call = function, arguments
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return self._call
 
 
 class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     def __init__(self, file: io.BytesIO, token: str, shared: list[object]) -> None:
         super().__init__(file)
         self._token, self._shared = token, shared
-        self.blanks: dict[str, _Call] = {}
+        self.blanks: dict[str, _ResultOf] = {}
         self.modules: dict[str, ModuleType] = {}
 
     def reducer_override(self, value: Any) -> Any:
         if isinstance(value, ModuleType) and (blank := self.blanks.get(value.__name__)):
             self.modules[value.__name__] = value
             names = {name: held for name, held in vars(value).items() if name not in _MACHINERY}
-            return operator.getitem, ([blank], 0), names
+            return operator.getitem, ([blank], 0), names  # The blank module, filled in.
         if isinstance(value, CodeType):  # cloudpickle would drop the file's name from tracebacks.
             return marshal.loads, (marshal.dumps(value),)
         if isinstance(value, type | FunctionType):
@@ -83,9 +78,10 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
                 # With its id, a class would be unpickled as the original, and not as a copy.
                 return reduced[0], (*reduced[1][:-2], None, None), *reduced[2:]
             return reduced
-        with contextlib.suppress(TypeError, ValueError, RuntimeError, pickle.PicklingError):
-            special = self.dispatch_table.get(type(value))
-            return special(value) if special else value.__reduce_ex__(_PROTOCOL)
+        if not str(type(value).__module__).endswith(_NO_PART_OF_PLAY):
+            with contextlib.suppress(TypeError, ValueError, RuntimeError, pickle.PicklingError):
+                special = self.dispatch_table.get(type(value))
+                return special(value) if special else value.__reduce_ex__(_PROTOCOL)
         self._shared.append(value)
         return _shared, (self._token, len(self._shared) - 1)
 

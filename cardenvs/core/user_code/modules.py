@@ -20,8 +20,8 @@ def is_standard(path: str) -> bool:
 @functools.cache
 def is_users(path: str | Path) -> bool:
     """pip leaves a `.dist-info` in every folder that it installs into."""
-    real = Path(path).resolve()
-    if real in (_STANDARD, _OURS) or real.name in _INSTALLED or any(real.glob("*.dist-info")):
+    is_target = str(real := Path(path).resolve()) in sys.path and any(real.glob("*.dist-info"))
+    if real in (_STANDARD, _OURS) or real.name in _INSTALLED or is_target:
         return False
     return real == real.parent or is_users(real.parent)
 

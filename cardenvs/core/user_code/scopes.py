@@ -7,6 +7,7 @@ Numba's cache and late imports expect. Any other that its code imports is run af
 import functools
 import os
 import sys
+import tempfile
 import threading
 from collections.abc import Callable, Sequence
 from importlib.machinery import ModuleSpec, SourceFileLoader
@@ -18,8 +19,7 @@ from typing import Any, NamedTuple
 from cardenvs.core.errors import BotError
 from cardenvs.core.user_code.modules import imported_users_modules, is_standard, is_users_module
 
-ONE_AT_A_TIME = threading.RLock()
-"""Held while users' code runs, since the process has only one `sys.modules`."""
+ONE_AT_A_TIME = threading.RLock()  # Held while users' code runs, since there is one sys.modules.
 _really_exit = os._exit
 
 
@@ -96,25 +96,29 @@ class _Finder:
             spec = next(filter(None, (each.find_spec(name, path) for each in finders)), None)
             if not (spec and is_users_module(spec)):
                 return spec
-            scope._names.add(name)
             if not spec.origin:
+                scope._names.add(name)
                 return spec
             scope.sources[name] = Source(Path(spec.origin), Path(spec.origin).read_bytes())
         scope._names.add(name)
-        loader = _Loader(name, scope.sources[name])
-        return spec_from_file_location(name, loader.path, loader=loader)
+        file = str(scope.sources[name].path)
+        return spec_from_file_location(name, file, loader=_Loader(name, file))
 
 
 class _Loader(SourceFileLoader):
-    def __init__(self, name: str, source: Source) -> None:
-        super().__init__(name, str(source.path))
-        self._text = source.text
-
     def get_code(self, fullname: str) -> CodeType:
-        return _compiled(self._text, self.path)
+        source = _entered[-1].sources[fullname]
+        return _compiled(source, source.path.is_file() and source.path.read_bytes() == source.text)
 
 
-_compiled = functools.lru_cache(functools.partial(compile, mode="exec", dont_inherit=True))
+@functools.lru_cache
+def _compiled(source: Source, is_on_disk: bool) -> CodeType:
+    """Tracebacks and Numba's cache read the file, so after an edit they are given a copy."""
+    if not is_on_disk:
+        (copy := Path(tempfile.mkdtemp("-cardenvs"), source.path.name)).write_bytes(source.text)
+    return compile(source.text, source.path if is_on_disk else copy, "exec", dont_inherit=True)
+
+
 _CALLER, _FINDER = Scope({}), _Finder()
 _entered = [_CALLER]
 
