@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from cardenvs.agents.agent import Agent
-from cardenvs.agents.baselines import as_baseline
+from cardenvs.agents.baselines import RandomAgent, as_baseline
 from cardenvs.agents.compiled import CompiledAgent
 from cardenvs.agents.faults import Answer, Faults, blamed, despite_faults
 from cardenvs.agents.misinformed import unwrapped
@@ -44,7 +44,9 @@ class Seat:
         agent = player.agent(seed) if agent is None else agent
         if isinstance(agent, ScopedAgent):
             self.scope, agent = agent.scope, agent.agent
-        self.agent, self.baseline, kind = agent, as_baseline(agent), type(unwrapped(agent))
+        self.agent, kind = agent, type(unwrapped(agent))
+        # What a random player is told of the rules must not change its moves.
+        self.baseline = as_baseline(unwrapped(agent) if kind is RandomAgent else agent)
         self._remote = agent if isinstance(agent, RemoteAgent) else None
         self._has_batch_method = kind.choose_batch is not Agent.choose_batch
         self._choose = agent.choose if kind.act is Agent.act else agent.act

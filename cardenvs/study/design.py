@@ -140,4 +140,4 @@ def _play(design: Design, subject: Subject, shift: Shift, chunk: range) -> _Part
     numbers = (chunk.start + rows) * game.fixed_deals + finished["deal"]
     add_deals(game, tallies, finished, np.full(len(rows), STUDIED_SEAT), numbers, shift == TRUTH)
     records = played.records(game, names, recorded) if len(recorded) else []
-    return _Part(tallies, zlib.crc32(finished["moves"].tobytes()), records)
+    return _Part(tallies, zlib.crc32(finished["moves"][numbers.argsort()].tobytes()), records)

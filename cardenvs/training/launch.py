@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 from threadpoolctl import threadpool_limits
 
 from cardenvs.agents.networks.models import Model
-from cardenvs.agents.player import Player
+from cardenvs.agents.player import Origin, Player
 from cardenvs.agents.players.seating import try_out, versioned
 from cardenvs.agents.players.specs import AgentSpec, parse_player, plays_the_shipped_net
 from cardenvs.analysis.run_files import CHECKPOINT, JUDGE, MODEL, snapshots_in
@@ -157,7 +157,11 @@ def train(
             else None,
             callback=callback,
         )
-        met += [experiment.teacher] if isinstance(experiment.teacher, Player) else []
+        teachers = [experiment.teacher] if isinstance(experiment.teacher, Player) else []
+        met += teachers
+        if not any(each.origin is Origin.OURS for each in teachers):
+            # A stranger's habit may be about the ranks as printed, which live ranks hide.
+            recipe = recipe._replace(clone=dataclasses.replace(recipe.clone, live_ranks=False))
         jury = jury_for(game, recipe, judges, rungs, met, evaluation_matches)
         inputs |= {
             JUDGE + name: versioned(judge)

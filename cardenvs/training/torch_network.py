@@ -71,7 +71,7 @@ class TorchSuits(nn.Module):
             shared = layers[f"all{block}"](_mean_over_suits(hidden))
             hidden = hidden + torch.relu_(layers[f"own{block}"](hidden) + shared)
         summary = torch.relu_(layers["table"](_mean_over_suits(hidden)) + context)
-        outputs = torch.cat([*layers["suit_out"](hidden), layers["table_out"](summary)], 1)
+        outputs = torch.cat([*layers["suit_out"](hidden).unbind(), layers["table_out"](summary)], 1)
         logits = outputs.index_select(1, self._action_order)
         return logits if places is None else logits.gather(1, places), outputs[:, -1:]
 

@@ -7,6 +7,7 @@ import pickle
 import signal
 import time
 from collections import Counter
+from itertools import islice
 
 import numpy as np
 import pytest
@@ -204,7 +205,7 @@ def test_champion_lists_each_layout_once_where_they_are_few(game):
     rng, listed = np.random.default_rng(0), 0
     bot = make_agent("champion:other_rules=true", game, 0) if ":" not in game else None
     for seed in range(4):
-        for env in positions(game, seed, max_deals=1):
+        for env in islice(positions(game, seed), 52):
             view, sampler = env.view(), np.empty(env.game.code.SAMPLER_SIZE)
             env.game.code.prepare_sampler(view.states_to_move()[0], sampler)
             if 1 < (count := env.game.code.count_layouts(view.states_to_move()[0], sampler)) <= 64:
@@ -220,14 +221,23 @@ def test_champion_lists_each_layout_once_where_they_are_few(game):
 
 def test_enough_evidence_overcomes_any_prior():
     net = shipped.shipped_model(cardenvs.make_game("66"))
-    flipped = {name: -1e4 * w for name, w in net.weights.items() if name.startswith("suit_out")}
-    pigheaded = dataclasses.replace(net, weights={**net.weights, **flipped})
-    # A lead of the ace of trumps reaches 66. The net is as sure as can be of something else.
+    # A lead of the ace of trumps reaches 66. Each net is as sure as can be of a move of its own.
     env = dealt("AH TH KH QH AS 9C", "9S JS 9D JD QD JC", top="AC TC AD TD", face_up="9H")
     play(env, "AS JS marry-KH 9S")
-    prior, search = ModelAgent(pigheaded, env.game), ChampionAgent(env.game, 0, pigheaded)
-    values = ChampionAgent(env.game, 0, pigheaded, prior=False).values(view := env.view())
-    assert values[prior.act(view)] < values[search.act(view)] == pytest.approx(np.nanmax(values))
+    view, rng, overruled = env.view(), np.random.default_rng(0), 0
+    for _ in range(8):
+        whims = {
+            name: rng.normal(0, 1e3, w.shape).astype(w.dtype)
+            for name, w in net.weights.items()
+            if name.startswith("suit_out")
+        }
+        pigheaded = dataclasses.replace(net, weights={**net.weights, **whims})
+        prior, search = ModelAgent(pigheaded, env.game), ChampionAgent(env.game, 0, pigheaded)
+        values = ChampionAgent(env.game, 0, pigheaded, prior=False).values(view)
+        blunders = values < np.nanmax(values) - 0.2
+        assert not blunders[search.act(view)]
+        overruled += blunders[prior.act(view)]
+    assert overruled
 
 
 def test_match_worth_follows_the_score():

@@ -192,7 +192,8 @@ def test_the_order_of_a_set_in_another_process_is_no_change(edited, goes_on):
     for place, blocks in (0, 2), (-1, 4):
         write("place", str(place))
         done = subprocess.run([*words, f"--blocks={blocks}"], capture_output=True, text=True)
-    assert "by its files alone" in done.stdout if goes_on else "another version" in done.stderr
+    said = " ".join((done.stdout if goes_on else done.stderr).split())
+    assert ("by its files alone" if goes_on else "another version") in said
 
 
 HOOK = (

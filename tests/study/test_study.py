@@ -59,7 +59,8 @@ def test_blind_bots_of_every_temper_read_exactly_zero_and_the_study_says_why():
 
 
 def test_avoiders_read_in_the_order_of_their_strength():
-    study = run(planted(weak="Avoider:strength=0.3", fair="Avoider:strength=0.6", strong="Avoider"))
+    bots = planted(weak="Avoider:strength=0.3", fair="Avoider:strength=0.6", strong="Avoider")
+    study = run(bots, 24_000)
     weak, fair, strong = (headline(study, name, "avoidance") for name in study.summary.agent)
     assert 0 < weak[1] < weak[0] < fair[1] < fair[0] < strong[1]
     assert (study.summary.sabotage == 0).all()
@@ -249,7 +250,7 @@ def test_repeating_the_same_cards_narrows_no_interval(arena):
 
 
 def test_the_folder_keeps_names_as_text_and_links_costly_moves(arena, tmp_path):
-    study = study_records(arena, judge="champion:worlds=5", judged_deals=72, out=tmp_path)
+    study = study_records(arena, judge="champion:worlds=5", judged_deals=360, out=tmp_path)
     tags, texts, addresses = set(), [], []
 
     class Reader(HTMLParser):

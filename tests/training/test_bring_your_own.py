@@ -136,6 +136,12 @@ def test_a_clone_learns_a_teachers_habit_and_can_be_fine_tuned():
     make_agent(f"champion:model={clone}", "369")
 
 
+def test_a_clone_of_one_of_ours_sees_live_ranks_and_a_clone_of_a_stranger_the_printed_ones():
+    for name, teacher in ("ours", "net"), ("stranger", highest_first):
+        model = train("369", name, method="clone", teacher=teacher, steps=1, **QUICK).model
+        assert ("front_end" in Model.load(model).architecture) == (name == "ours")
+
+
 def test_a_teacher_that_listens_hears_the_moves_that_were_made():
     class Counting(cardenvs.Agent):
         def start(self, game, seat):

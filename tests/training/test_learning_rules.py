@@ -84,7 +84,7 @@ def test_muon_steps_as_torchs_does():
 @every_game
 def test_a_prior_is_a_change_of_variables(game):
     ours = scrambled(game, 16, 1)
-    latent, priors = copy.deepcopy(ours), priors_for(ours.game)
+    latent, priors = copy.deepcopy(ours), priors_for(ours.game, ours.shape)
     optimisers = Muon(ours, 0.01, 0), Muon(latent, 0.01, 0)
     optimisers[0].follow_priors(ours)
 

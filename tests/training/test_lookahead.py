@@ -28,7 +28,7 @@ def make_learner(game, reward="score", sharpness=1.0, **tuning):
     # With chosen starts the stock's order stands, as it does for the twin.
     experiment = Experiment(game, reward, starts=pool_of(position(game, 0), game))
     tuning = {"width": 24, "depth": 1, "batch_size": 2, "batches": 1, "whims": 0} | tuning
-    learner = LookaheadLearner(experiment, LookaheadTuning(**tuning))
+    learner = LookaheadLearner(experiment, LookaheadTuning(**tuning, live_ranks=game.name == "369"))
     rng = np.random.default_rng(0)
     weights = {name: rng.normal(0, 0.15, w.shape) for name, w in learner.tensors().items()}
     weights["table_out.bias/value"][:-1] -= 1  # Seldom close, so that the stock runs out.
@@ -55,6 +55,16 @@ def legal(world):
     return np.flatnonzero(world.action_mask[0])
 
 
+def moves_of(world):
+    """The legal actions, by the one that stands for them: the lowest of some touching cards."""
+    distinct, moves = world.game.code.distinct(world.states[0]), {}
+    for action in legal(world):
+        if distinct >> action & 1:
+            moves[action] = run = []
+        run.append(action)
+    return moves
+
+
 def after(world, action):
     following = world.copy()
     following.step([action])
@@ -62,7 +72,7 @@ def after(world, action):
 
 
 def next_choice(world):
-    while not world.done[0] and len(legal(world)) == 1:
+    while not world.done[0] and len(moves_of(world)) == 1:
         world = after(world, legal(world)[0])
     return None if world.done[0] else world
 
@@ -103,6 +113,14 @@ class Twin:
     def policy(self, world):
         return softmax(self.network.logits(world.view())[0])
 
+    def by_move(self, world):
+        """The policy, with the chances of touching cards given to the one that stands for them."""
+        policy = self.policy(world)
+        for action, (_, *others) in moves_of(world).items():
+            policy[action] += policy[others].sum()
+            policy[others] = 0
+        return policy
+
     def value(self, world):
         return self.network.outputs(world.view())[1][0]
 
@@ -113,7 +131,7 @@ class Twin:
         elif solved(world):
             best = np.nanmax(cardenvs.solve(world, self.reward))
             yield 1, best if world.player[0] == seat else -best
-        elif world.player[0] == seat and len(legal(world)) > 1:
+        elif world.player[0] == seat and len(moves_of(world)) > 1:
             yield 1, self.value(world)
         else:
             policy = self.policy(world)
@@ -130,9 +148,18 @@ class Twin:
         (_, worth), *others = islice(self.outcomes(after(world, action), world.player[0]), 2)
         return np.nan if others else worth
 
-    def one_step_target(self, world):
-        policy = self.policy(world)
-        return sum(policy[a] * self.mean_worth(world, a) for a in np.flatnonzero(policy))
+    def one_step_bounds(self, world):
+        """Under a sure policy. They differ only by which of some touching cards is shown."""
+        worths = [
+            worth
+            for action in np.flatnonzero(self.policy(world))
+            for _, worth in self.outcomes(after(world, action), world.player[0])
+        ]
+        return np.array([min(worths), max(worths)])
+
+
+def within(value, bounds):
+    return np.clip(value, *bounds) == near(value)
 
 
 def near(expected):
@@ -155,7 +182,7 @@ def test_the_model_gives_the_networks_value_in_points(game):
 
 @pytest.mark.parametrize(
     ("game", "reward", "deals", "moves"),
-    [("369:players=3", "score", 20, 38), ("369", "margin", 60, 39), ("66", "score", 6, 8)],
+    [("369:players=3", "score", 70, 38), ("369", "margin", 60, 39), ("66", "score", 6, 8)],
 )
 @pytest.mark.parametrize("breadth", [1e9, 1.5])
 def test_advantages_are_exact_where_chance_has_no_say(game, reward, deals, moves, breadth):
@@ -165,17 +192,19 @@ def test_advantages_are_exact_where_chance_has_no_say(game, reward, deals, moves
         start = position(game, seed, moves)
         buffer = play_from(learner, start, seed)
         for row, (world, played) in enumerate(choices(start, buffer)):
-            policy, advantages = twin.policy(world), buffer.advantages[row]
-            assert not advantages[policy == 0].any() and advantages[policy.argmax()] == 0
-            baseline = twin.sure_worth(world, policy.argmax())
+            policy, advantages = twin.by_move(world), buffer.advantages[row]
+            likeliest = twin.policy(world).argmax()
+            assert not advantages[world.action_mask[0] == 0].any() and advantages[likeliest] == 0
+            baseline = twin.sure_worth(world, likeliest)
             if np.isnan(baseline):
                 continue
             assert buffer.targets[row] == near(baseline + policy @ advantages)
-            for action in legal(world):
+            for action, touching in moves_of(world).items():
+                assert (advantages[touching] == advantages[action]).all()
                 gain = twin.sure_worth(world, action) - baseline
                 tried = 1 if solved(world) else min(1, breadth * policy[action])
                 if not np.isnan(gain) and (tried == 1 or advantages[action]):
-                    free = played in (action, None) and advantages[action] == near(gain)
+                    free = played in (*touching, None) and advantages[action] == near(gain)
                     assert free or advantages[action] == near(gain / tried)
                     nonzero += gain != 0
                     endings += gain != 0 and solved(world)
@@ -241,7 +270,7 @@ def check_lambda_returns(game, deals, wanted):
         start = position(game, seed)
         buffer = play_from(learner, start, seed)
         worlds = [world for world, _ in choices(start, buffer)]
-        one_step = [twin.one_step_target(world) for world in worlds]
+        one_step = [twin.one_step_bounds(world) for world in worlds]
         first_solved = next((world for world in worlds if solved(world)), None)
         for row, world in enumerate(worlds):
             if wanted(world, first_solved):
@@ -251,8 +280,9 @@ def check_lambda_returns(game, deals, wanted):
                     for n in range(row + 1, len(worlds))
                     if worlds[n].player == world.player and not solved(worlds[n])
                 ]
-                assert buffer.targets[row] == near(lambda_return([one_step[row], *later], trace))
-                checked += 1
+                low, high = bounds = lambda_return([one_step[row], *later], trace)
+                assert within(buffer.targets[row], bounds)
+                checked += high - low < 0.01
     assert checked >= 30
 
 
@@ -260,7 +290,7 @@ def leads_to_own_solved_choice(world, first_solved):
     return first_solved and first_solved.player == world.player and not solved(world)
 
 
-@pytest.mark.parametrize(("game", "deals"), [("369", 2), ("66", 8)])
+@pytest.mark.parametrize(("game", "deals"), [("369", 4), ("66", 8)])
 def test_targets_are_lambda_returns(game, deals):
     check_lambda_returns(game, deals, lambda *both: not leads_to_own_solved_choice(*both))
 
@@ -279,10 +309,11 @@ def test_a_random_move_cuts_off_every_seats_return(game):
         latest = {}  # Each seat's last choice so far.
         for row, (world, action) in enumerate(choices(start, buffer)):
             latest[world.player[0]] = row, world
-            if action not in (None, twin.policy(world).argmax()):
+            if action is not None and twin.policy(world)[action] == 0:
                 for earlier, then in latest.values():
-                    assert buffer.targets[earlier] == near(twin.one_step_target(then))
-                    checked += 1
+                    low, high = bounds = twin.one_step_bounds(then)
+                    assert within(buffer.targets[earlier], bounds)
+                    checked += high - low < 0.01
     assert checked >= 10
 
 
@@ -302,7 +333,9 @@ def test_a_step_follows_the_gradient_of_the_whole_loss(game, monkeypatch):
     learner.share_left, bonus = 0.25, 0.2
     buffer, spread = learner.play_deals(0), learner.game.spread
     monkeypatch.setattr(learner.optimiser, "step", lambda: None)
-    learner._learn(np.arange(10))  # Whose gradient must not linger.
+    learner._learn(
+        buffer._make(column[:10] for column in buffer)
+    )  # Whose gradient must not linger.
 
     rows, network = np.arange(99, 0, -2), copy.deepcopy(learner.network)
     logits, values = network(torch.tensor(buffer.observations[rows]))
@@ -312,7 +345,7 @@ def test_a_step_follows_the_gradient_of_the_whole_loss(game, monkeypatch):
     loss = (loss + 0.7 * errors.square().sum() / 2) / len(rows)
     expected = torch.autograd.grad(loss, list(network.parameters()))
 
-    learner._learn(rows)
+    learner._learn(buffer._make(column[rows] for column in buffer))
     torch.testing.assert_close([each.grad for each in learner.network.parameters()], expected)
 
 

@@ -93,7 +93,7 @@ def test_a_run_goes_on_with_its_optimiser_and_pool(tmp_path, monkeypatch):
 
     def watched(learner):
         tensors = {name: tensor.copy() for name, tensor in learner.tensors().items()}
-        starts.append((tensors, len(learner.env.seating.tables.roster.occupants)))
+        starts.append((tensors, len(learner.env.seating.tables.roster.seats)))
         return improve(learner)
 
     monkeypatch.setattr(PpoLearner, "improve", watched)
@@ -161,7 +161,7 @@ def test_a_self_play_learner_sees_losses_and_beats_its_early_self(tmp_path, monk
         ({"policy": dict, "tuning": {}}, "MaskableActorCriticPolicy"),
         ({"policy": "MlpPolicy"}, "policy_kwargs"),
         ({"policy_kwargs": {"net_arch": []}}, "a policy of your own"),
-        ({"init": "net"}, "init has a width of"),
+        ({"init": "net"}, "init has width=64"),
         ({"device": "abacus"}, "device"),
         ({"minuts": 1}, "Did you mean 'minutes'"),
     ],
@@ -265,14 +265,17 @@ def test_a_finished_run_is_extended_by_a_larger_budget(tmp_path, method):
     assert longer.model.read_bytes() != model
     assert model in [path.read_bytes() for path in (tmp_path / "checkpoints").iterdir()]
     assert longer.curve.head(len(first.curve)).equals(first.curve)
-    with pytest.raises(RunFolderError, match="steps was 2048 and is now 1024"):
+    with pytest.raises(RunFolderError, match="has already made 2,048 steps"):
         tiny(tmp_path, steps=1024, **options)
 
 
-def test_a_default_is_not_mistaken_for_a_stored_choice(tmp_path):
+def test_a_stored_choice_stands_unless_another_is_given(tmp_path):
     tiny(tmp_path, tuning=TINY | {"ent_coef": 0.5})
+    before = contents(tmp_path)
+    tiny(tmp_path)
     with pytest.raises(RunFolderError, match=r"ent_coef was 0\.5"):
-        tiny(tmp_path)
+        tiny(tmp_path, tuning=TINY | {"ent_coef": 0.01})
+    assert contents(tmp_path) == before
 
 
 def test_opponents_follow_their_schedule_also_after_a_stop(tmp_path, monkeypatch):
@@ -281,7 +284,7 @@ def test_opponents_follow_their_schedule_also_after_a_stop(tmp_path, monkeypatch
     def watched(learner):
         improve(learner)
         tables = getattr(learner.env.seating, "tables", None)
-        met.append(type(tables.roster.occupants[0].agent).__name__ if tables else "self")
+        met.append(type(tables.roster.seats[0].agent).__name__ if tables else "self")
         return True
 
     def interrupt(progress):
@@ -344,8 +347,8 @@ def test_progress_has_the_model_and_the_losses(tmp_path, method):
 def test_neither_a_lost_checkpoint_nor_a_budget_left_out_touches_a_finished_run(tmp_path):
     tiny(tmp_path, steps=None, minutes=0.002)
     before = contents(tmp_path)
-    with pytest.raises(RunFolderError, match=r"minutes was 0\.002"):
-        tiny(tmp_path, steps=None)
+    tiny(tmp_path, steps=None)
+    assert contents(tmp_path) == before
     (tmp_path / run.CHECKPOINT).unlink()
     with pytest.raises(RunFolderError, match="as init"):
         tiny(tmp_path, steps=None, minutes=0.004)
@@ -371,7 +374,7 @@ def test_a_callbacks_opponents_stay_beside_the_snapshots_and_it_can_log_at_the_e
 
         def _on_training_end(self):
             roster = self.training_env.seating.tables.roster
-            met.extend(type(each.agent).__name__ for each in roster.occupants[:2])
+            met.extend(type(each.agent).__name__ for each in roster.seats[:2])
             self.logger.record("mine", 1)
             self.logger.dump()
 
