@@ -335,7 +335,7 @@ def test_a_step_follows_the_gradient_of_the_whole_loss(game, monkeypatch):
     monkeypatch.setattr(learner.optimiser, "step", lambda: None)
     learner._learn(
         buffer._make(column[:10] for column in buffer)
-    )  # Whose gradient must not linger.
+    )  # This must not linger.
 
     rows, network = np.arange(99, 0, -2), copy.deepcopy(learner.network)
     logits, values = network(torch.tensor(buffer.observations[rows]))
