@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from cardenvs.agents.search.determinization import Scratch, Slice
-from cardenvs.core.bitboards import bit, has
-from cardenvs.core.compiler.intrinsics import copy_struct, lowest
+from cardenvs.core.bitboards import below, bit, has
+from cardenvs.core.compiler.intrinsics import copy_struct, count, lowest
 from cardenvs.core.compiler.jit import compiled, kernel
 from cardenvs.core.streams import draw, pick
 from cardenvs.core.types import Bitboard, Floats, Ints, State, States, Structs
@@ -46,15 +46,29 @@ def log_of(number: int) -> float:
 
 
 @compiled
-def select(tree: Structs, parent: int, legal: Bitboard, exploration: float) -> int:
-    """The legal child with the highest upper confidence bound."""
+def cards_in_run(action: int, distinct: Bitboard, legal: Bitboard) -> int:
+    """How many touching cards this distinct one stands for."""
+    later = distinct & ~below(action) ^ bit(action)
+    return count(legal & ~below(action) & (later & -later) - 1)
+
+
+@compiled
+def select(
+    tree: Structs, parent: int, distinct: Bitboard, legal: Bitboard, exploration: float
+) -> int:
+    """The legal child with the highest upper confidence bound.
+
+    A run of cards is explored as much as its cards would be apart. That favours a move that
+    keeps the hand's choices open, which the playouts undervalue.
+    """
     best, best_bound, number = NO_NODE, -math.inf, int(tree[parent].first_child)
     while number != NO_NODE:
         child = tree[number]
-        if has(legal, child.action):
+        if has(distinct, child.action):
             child.available += 1
             share = 1 / child.visits
-            bound = child.total * share + exploration * math.sqrt(log_of(child.available) * share)
+            doubt = log_of(child.available) * share * cards_in_run(child.action, distinct, legal)
+            bound = child.total * share + exploration * math.sqrt(doubt)
             if bound > best_bound:
                 best, best_bound = number, bound
         number = int(child.sibling)
@@ -110,8 +124,8 @@ def simulate(
         copy_struct(world, views[0])
         game.sample(world, sampler, draw(own_key, _SAMPLE))
         while not world.deal_over:
-            legal = game.distinct(world)
-            untried = legal & ~tree[node].tried
+            distinct = game.distinct(world)
+            untried = distinct & ~tree[node].tried
             if untried and size == len(tree):
                 break
             if untried:
@@ -120,7 +134,7 @@ def simulate(
                 )
                 node, size = size, size + 1
             else:
-                node = select(tree, node, legal, config.exploration)
+                node = select(tree, node, distinct, game.legal(world), config.exploration)
             flow.move(world, int(tree[node].action))
             if untried:
                 break
