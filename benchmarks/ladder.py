@@ -20,7 +20,7 @@ TABLES = [f"369:players={players}" for players in (3, 4, 5)]
 PRESETS = [f"66:rules={rules}" for rules in ("standard", "santase", "schnapsen")]
 DEALS = {"369": 900, "66": 5000}
 PIMC_DEALS = 600
-TIMED_DEALS = {3: 3240, 4: 1920, 5: 5000}
+TIMED_DEALS = {3: 891, 4: 1008, 5: 1500}
 
 
 def duel(game, agent, field, **length):
@@ -83,6 +83,7 @@ def holes(game, agents, **options):
 def exploit_net():
     """With the defaults, against the clock."""
     holes("66", ["net"])
+    holes("369", ["net"])
 
 
 def exploit_presets():
@@ -92,7 +93,7 @@ def exploit_presets():
 
 def exploit_others():
     holes("66", ["random", "heuristic"], deals=200)
-    holes("369", ["random", "heuristic", "net"], deals=80)
+    holes("369", ["random", "heuristic"], deals=80)
 
 
 if __name__ == "__main__":

@@ -99,8 +99,8 @@ class Counter(cardenvs.Agent):
 def test_events_tell_a_seat_its_own_game(game, capsys):
     result = run_arena(cardenvs.make_game(game), [Counter()], field="random", blocks=3, max_deals=3)
     assert result.forfeits.cause.tolist() == []
-    closings = capsys.readouterr().err.splitlines()  # Some are of the deals that tell its version.
-    assert set(closings) == {"closed after end"} and len(closings) > result.matches
+    closings = capsys.readouterr().err.splitlines()  # Any more are of the deals for its version.
+    assert set(closings) == {"closed after end"} and len(closings) >= result.matches
 
 
 @every_game

@@ -333,9 +333,7 @@ def test_a_step_follows_the_gradient_of_the_whole_loss(game, monkeypatch):
     learner.share_left, bonus = 0.25, 0.2
     buffer, spread = learner.play_deals(0), learner.game.spread
     monkeypatch.setattr(learner.optimiser, "step", lambda: None)
-    learner._learn(
-        buffer._make(column[:10] for column in buffer)
-    )  # This must not linger.
+    learner._learn(buffer._make(column[:10] for column in buffer))  # This must not linger.
 
     rows, network = np.arange(99, 0, -2), copy.deepcopy(learner.network)
     logits, values = network(torch.tensor(buffer.observations[rows]))
