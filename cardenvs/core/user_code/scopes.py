@@ -63,7 +63,8 @@ class Scope:
 
     def _take_over_from(self, other: "Scope") -> None:
         modules = sys.modules
-        other.modules = {name: modules.pop(name) for name in other._names if name in modules}
+        # In a steady order, or `imported_users_modules` would take it for a change and look again.
+        other.modules = {name: modules.pop(name) for name in sorted(other._names & modules.keys())}
         for name in self._names & modules.keys() if self is not _CALLER else ():
             _CALLER.modules[name] = modules.pop(name)  # A library's module that a spec names.
         self._names.update(self.modules)
