@@ -10,7 +10,7 @@ import numpy as np
 from timing import per_second, rates, show
 
 import cardenvs
-from cardenvs.agents.players.specs import parse_player
+from cardenvs.agents.specs import parse_player
 from cardenvs.arena import run_arena
 from cardenvs.arena.play import Plan, play_job
 from cardenvs.arena.schedule import all_against_all

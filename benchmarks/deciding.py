@@ -8,7 +8,6 @@ from intervals import Pool, block_values, careless, mirrored, rare
 from timing import show
 
 import cardenvs
-from cardenvs.arena import statistics
 from cardenvs.arena.results import scale_of
 from cardenvs.arena.schedule import all_against_all
 from cardenvs.arena.stopping import (
@@ -22,6 +21,7 @@ from cardenvs.arena.stopping import (
     looking_for,
     verdict,
 )
+from cardenvs.core import statistics
 
 GAME, RUNS = cardenvs.make_game("66:max_deals=1"), 4000
 SCALE = scale_of(GAME, all_against_all(2, 2), "margin")

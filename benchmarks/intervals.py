@@ -15,10 +15,11 @@ import numpy as np
 from timing import show
 
 import cardenvs
-from cardenvs.arena import deals_table, run_arena, statistics
+from cardenvs.arena import deals_table, run_arena
 from cardenvs.arena.ratings import ELO_PER_LOGIT, bradley_terry
 from cardenvs.arena.results import scale_of
 from cardenvs.arena.schedule import all_against_all, alone_in_a_field
+from cardenvs.core import statistics
 
 BLOCKS = 2, 3, 5, 10, 20, 50, 200, 1000, 5000
 RATES = 0.01, 0.03

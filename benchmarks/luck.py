@@ -8,8 +8,7 @@ import numpy as np
 from timing import run_parts
 
 import cardenvs
-from cardenvs.agents.networks.models import Model
-from cardenvs.agents.networks.shipped import shipped_model
+from cardenvs.agents.networks.models import Model, shipped_model
 from cardenvs.arena import run_arena
 
 SEED = 2027

@@ -20,8 +20,7 @@ from scipy.stats import chi2
 from timing import run_parts
 
 import cardenvs
-from cardenvs.agents.networks.models import Model, read_tensors, write_tensors
-from cardenvs.agents.networks.shipped import NETS
+from cardenvs.agents.networks.models import NETS, Model, read_tensors, write_tensors
 from cardenvs.arena import learning_arrays, run_arena
 from cardenvs.envs.sb3 import make_vec_env
 

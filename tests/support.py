@@ -11,7 +11,7 @@ import pytest
 
 import cardenvs
 from cardenvs.arena import run_arena
-from cardenvs.core.structs import clone
+from cardenvs.core.arrays import clone
 from cardenvs.games import GAMES
 
 VARIANTS = {

@@ -4,9 +4,9 @@ from cardenvs.core.compiler.intrinsics import lowest
 from cardenvs.core.compiler.jit import compiled, kernel
 from cardenvs.core.streams import draw
 from cardenvs.core.types import Bitboard, Ints, Key, State, States
-from cardenvs.engine import flow
 from cardenvs.engine.actions import random_action
-from cardenvs.engine.placeholders import game
+from cardenvs.engine.kernels import flow
+from cardenvs.engine.templates import game
 
 # A baseline as a number, for other kernels. Any other is a random player's skipped actions.
 NO_BASELINE, HEURISTIC, FIRST_LEGAL = -1, -2, -3

@@ -6,8 +6,8 @@ from cardenvs.agents import baseline_moves
 from cardenvs.agents.agent import Agent
 from cardenvs.agents.baseline_moves import HEURISTIC, NO_BASELINE
 from cardenvs.agents.compiled import ReflexAgent, certainly
-from cardenvs.core.compiler.direct_calls import direct
 from cardenvs.core.compiler.intrinsics import members
+from cardenvs.core.compiler.jit import direct
 from cardenvs.core.types import Floats, Ints
 from cardenvs.engine.templates import kernels_for
 from cardenvs.engine.views import View

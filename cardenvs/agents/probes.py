@@ -10,10 +10,10 @@ import numpy as np
 
 from cardenvs.agents.baselines import RandomAgent
 from cardenvs.agents.seat import Seat
+from cardenvs.core.arrays import clone
 from cardenvs.core.errors import BotError
 from cardenvs.core.global_generators import borrowed_generators, seed_global_generators
 from cardenvs.core.streams import key_for
-from cardenvs.core.structs import clone
 from cardenvs.core.types import States
 from cardenvs.engine.matches import Matches
 

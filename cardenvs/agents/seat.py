@@ -15,22 +15,39 @@ from cardenvs.agents.agent import Agent
 from cardenvs.agents.baselines import RandomAgent, as_baseline
 from cardenvs.agents.compiled import CompiledAgent
 from cardenvs.agents.faults import Answer, Faults, blamed, despite_faults
-from cardenvs.agents.misinformed import unwrapped
 from cardenvs.agents.player import Player
-from cardenvs.agents.remote import RemoteAgent
-from cardenvs.agents.scoped import ScopedAgent
-from cardenvs.core.compiler.direct_calls import direct
+from cardenvs.agents.wrappers import ScopedAgent, unwrapped
+from cardenvs.core.compiler.jit import direct
 from cardenvs.core.errors import BotError, CardEnvsError
 from cardenvs.core.streams import key_for, seed_for
 from cardenvs.core.types import Floats, Ints, State, States
-from cardenvs.engine import stepping
 from cardenvs.engine.events import EventLog, Story
 from cardenvs.engine.inputs import as_action, as_actions, refuse
+from cardenvs.engine.kernels import stepping
 from cardenvs.engine.matches import Matches
 from cardenvs.engine.templates import kernels_for
 from cardenvs.engine.views import View, views_of
 from cardenvs.games.protocol import Game
 from cardenvs.games.state import NOBODY
+
+
+class RemoteAgent(Agent):
+    """It knows each match by its story, and its faults come back as answers."""
+
+    listens = True
+    takes_batches = True
+
+    def launch(self) -> object:
+        """Start the process now, so that no move is charged for it."""
+        raise NotImplementedError
+
+    def answer(self, views: View, stories: Sequence[Story]) -> list[Answer]:
+        raise NotImplementedError
+
+    def finish(self, story: Story) -> None:
+        """Hear the last events of a match in which it has moved."""
+        raise NotImplementedError
+
 
 _TOLERANCE = 1e-3  # For the sum of some probabilities.
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from cardenvs.agents.agent import check_view
-from cardenvs.agents.players.specs import AgentSpec, strongest
+from cardenvs.agents.specs import AgentSpec, strongest
 from cardenvs.analysis.judge import Judge, with_intervals
 from cardenvs.core.errors import OptionError, OutOfOrderError
 from cardenvs.core.streams import key_for

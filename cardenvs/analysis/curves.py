@@ -11,16 +11,16 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from cardenvs.agents.networks.models import Model
-from cardenvs.agents.players.specs import plays_the_shipped_net
-from cardenvs.analysis.run_files import CURVE, JUDGE, MODEL, shipped_net_of
+from cardenvs.agents.specs import plays_the_shipped_net
+from cardenvs.analysis.training_files import CURVE, JUDGE, MODEL, shipped_net_of
 from cardenvs.arena.results import unit_of
-from cardenvs.arena.statistics import mean_of, unpaired_difference
 from cardenvs.core.checks import one_of, whole_number
+from cardenvs.core.csv_files import read_csv, write_csv
 from cardenvs.core.errors import OptionError, RunFolderError
 from cardenvs.core.files import users_path, write_atomically
 from cardenvs.core.run_folders import changed_settings, stored_settings, stored_versions
+from cardenvs.core.statistics import mean_of, unpaired_difference
 from cardenvs.games.protocol import Game
-from cardenvs.records.csv_files import read_csv, write_csv
 from cardenvs.render.plots import as_text, png_bytes
 
 PANELS = {"points": "Points a {unit}", "margin": "Margin a {unit}", "wins": "Share of matches won"}

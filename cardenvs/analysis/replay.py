@@ -9,9 +9,8 @@ from pathlib import Path
 import markupsafe
 import pandas as pd
 
-from cardenvs.agents.players.specs import AgentSpec
-from cardenvs.analysis.judge import Judge, ranked
-from cardenvs.analysis.judged_moves import MOVES_LISTED, judge_moves
+from cardenvs.agents.specs import AgentSpec
+from cardenvs.analysis.judge import MOVES_LISTED, Judge, judge_moves, ranked
 from cardenvs.analysis.replay_page import Mistake, ReplayPage
 from cardenvs.core.checks import real_number, shown, whole_number
 from cardenvs.core.errors import OptionError

@@ -14,7 +14,7 @@ from cardenvs.arena.play import Plan, play_job
 from cardenvs.arena.results import broken_entrants
 from cardenvs.arena.stopping import MAX_BLOCKS
 from cardenvs.arena.tally import Gatherer, Tally
-from cardenvs.arena.workers import Progress, Workers
+from cardenvs.core.workers import Progress, Workers
 
 MIN_BLOCKS = 2
 # Quick agents need large chunks to be efficient. Slow ones need enough to share out

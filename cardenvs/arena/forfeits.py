@@ -12,8 +12,7 @@ from cardenvs.core.specs import write_spec
 from cardenvs.core.text import printable
 from cardenvs.engine.positions import knowledge_of
 from cardenvs.engine.views import views_of
-from cardenvs.render.scene import scene_of
-from cardenvs.render.text import scene_text
+from cardenvs.render.scene import scene_of, scene_text
 from cardenvs.tables.whole_matches import FORFEITS_REPORTED, Forfeit
 
 Report: TypeAlias = dict[str, Any]

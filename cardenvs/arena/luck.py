@@ -8,11 +8,10 @@ import numpy as np
 
 from cardenvs.agents.baseline_moves import HEURISTIC, NO_BASELINE
 from cardenvs.agents.baselines import as_baseline
-from cardenvs.agents.misinformed import unwrapped
-from cardenvs.agents.networks.models import Model
-from cardenvs.agents.networks.shipped import shipped_model
+from cardenvs.agents.networks.models import Model, shipped_model
 from cardenvs.agents.player import Origin, Player
 from cardenvs.agents.search.base import Search
+from cardenvs.agents.wrappers import unwrapped
 from cardenvs.arena import luck_playouts
 from cardenvs.arena.luck_playouts import FIGURES, SCRATCH, Critic
 from cardenvs.core.errors import ModelError

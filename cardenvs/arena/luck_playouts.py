@@ -21,10 +21,10 @@ from cardenvs.core.compiler.intrinsics import copy_struct, count, lowest
 from cardenvs.core.compiler.jit import compiled, kernel, subroutine
 from cardenvs.core.streams import draw
 from cardenvs.core.types import Bits, Floats, Ints, Key, State, States
-from cardenvs.engine import flow
 from cardenvs.engine.actions import NO_ACTION
-from cardenvs.engine.placeholders import game
-from cardenvs.engine.rewards import WIN
+from cardenvs.engine.kernel_types import WIN
+from cardenvs.engine.kernels import flow
+from cardenvs.engine.templates import game
 
 POINTS, WINS = FIGURES = range(2)
 PAST, TRIAL, VIEW = SCRATCH = range(3)

@@ -7,12 +7,11 @@ from typing import Any
 import numpy as np
 
 from cardenvs.agents.player import Player
-from cardenvs.agents.players.seating import seated
+from cardenvs.agents.seating import seated
 from cardenvs.arena.forfeits import raise_fault, report_of, where
 from cardenvs.arena.luck import LuckMeter
 from cardenvs.arena.luck_playouts import POINTS, WINS
-from cardenvs.arena.schedule import Seating
-from cardenvs.arena.starts import StartOrder
+from cardenvs.arena.schedule import Seating, StartOrder
 from cardenvs.core.streams import seed_for
 from cardenvs.core.types import Floats
 from cardenvs.games.protocol import Game

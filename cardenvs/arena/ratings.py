@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy.special import expit
 
-from cardenvs.arena.statistics import Estimate, Moments, Scale, standard_error
+from cardenvs.core.statistics import Estimate, Moments, Scale, standard_error
 from cardenvs.core.types import Floats
 
 ELO_PER_LOGIT = 400 / math.log(10)

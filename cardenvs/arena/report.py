@@ -4,9 +4,9 @@ from pathlib import Path
 
 from cardenvs.arena.journal import RESULT
 from cardenvs.arena.results import ArenaResult
+from cardenvs.core.csv_files import write_csv
 from cardenvs.core.files import write_atomically
 from cardenvs.core.text import printable
-from cardenvs.records.csv_files import write_csv
 from cardenvs.render.plots import png_bytes
 
 _LONGEST_LABEL = 40

@@ -10,12 +10,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from cardenvs.arena import statistics
 from cardenvs.arena.play import METRICS, Plan
 from cardenvs.arena.ratings import bradley_terry
 from cardenvs.arena.schedule import Seating
 from cardenvs.arena.stopping import BETTER, UNCLEAR, looking_for, verdict
 from cardenvs.arena.tally import RAW, Tally
+from cardenvs.core import statistics
 from cardenvs.games.protocol import Game
 
 _BOOKKEEPING = ("deals", "moves", "seconds", "forfeits")

@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from cardenvs.agents.hosted.python_process import HOSTS
-from cardenvs.agents.players.seating import try_out, versioned
-from cardenvs.agents.players.specs import AgentSpec, named_players, parse_player, spec_name
-from cardenvs.arena import schedule, statistics
+from cardenvs.agents.seating import try_out, versioned
+from cardenvs.agents.specs import AgentSpec, named_players, parse_player, spec_name
+from cardenvs.arena import schedule
 from cardenvs.arena.chunks import MIN_BLOCKS, Run
 from cardenvs.arena.journal import Journal, journal_in
 from cardenvs.arena.luck import LuckMeter
@@ -26,7 +26,7 @@ from cardenvs.arena.results import (
     usual_metric,
     with_broken_of,
 )
-from cardenvs.arena.starts import StartOrder
+from cardenvs.arena.schedule import StartOrder
 from cardenvs.arena.stopping import (
     FIRST_LOOK,
     MAX_BLOCKS,
@@ -35,12 +35,13 @@ from cardenvs.arena.stopping import (
     looking_for,
 )
 from cardenvs.arena.tally import Tally
-from cardenvs.arena.workers import Progress, Workers
+from cardenvs.core import statistics
 from cardenvs.core.checks import one_of, real_number, true_or_false, whole_number
 from cardenvs.core.errors import BotError, OptionError
 from cardenvs.core.files import users_path
 from cardenvs.core.run_folders import run_folder, stored_settings
 from cardenvs.core.versions import Watch
+from cardenvs.core.workers import Progress, Workers
 from cardenvs.games import game_for
 from cardenvs.games.protocol import Game
 from cardenvs.records.starts import Starts, pool_of, pool_summary

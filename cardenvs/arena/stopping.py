@@ -4,8 +4,8 @@ import itertools
 import math
 from collections.abc import Iterator
 
-from cardenvs.arena import statistics
-from cardenvs.arena.statistics import Estimate, Looking, Moments, Scale
+from cardenvs.core import statistics
+from cardenvs.core.statistics import Estimate, Looking, Moments, Scale
 
 PILOT_BLOCKS, FIRST_LOOK, MAX_BLOCKS = 50, 16, 10**10
 _GROWTH_BETWEEN_LOOKS = 1.2

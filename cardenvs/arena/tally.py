@@ -8,7 +8,7 @@ import numpy as np
 from cardenvs.arena.forfeits import first_of_each_agent
 from cardenvs.arena.luck import corrected
 from cardenvs.arena.play import METRICS, Outcome, Plan
-from cardenvs.arena.statistics import Moments
+from cardenvs.core.statistics import Moments
 from cardenvs.core.types import Floats
 
 RAW = "raw_"

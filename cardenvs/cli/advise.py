@@ -62,9 +62,9 @@ def advise(
 
 def _move_of(bot: str, view: "View", seed: int) -> str:
     from cardenvs.agents.faults import traceback_of
-    from cardenvs.agents.players.seating import seated
-    from cardenvs.agents.players.specs import parse_player
-    from cardenvs.engine.pasts import earlier_turns
+    from cardenvs.agents.seating import seated
+    from cardenvs.agents.specs import parse_player
+    from cardenvs.engine.rewinding import earlier_turns
 
     view.states_to_move()
     with seated([parse_player(bot, view.game)], [seed]) as (seat,):

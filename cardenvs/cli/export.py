@@ -18,10 +18,9 @@ def export(
     reward: Annotated[str, typer.Option(help="In a .npz: score, margin or win.")] = "score",
 ) -> None:
     """Turn game records into a table, or into arrays for offline learning."""
-    from cardenvs.records.csv_files import write_csv
-    from cardenvs.records.exports import CSV_EXPORTS, learning_parts
+    from cardenvs.core.csv_files import write_csv
+    from cardenvs.records.exports import CSV_EXPORTS, learning_parts, write_npz
     from cardenvs.records.match_record import read_records
-    from cardenvs.records.npz_files import write_npz
 
     if (path := users_path(out)).exists():
         raise OptionError(f"{out} already exists: choose a new name")

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from cardenvs.analysis.advice import Advice
     from cardenvs.analysis.curves import Comparison
     from cardenvs.analysis.exploit.run import Exploit
-    from cardenvs.analysis.reviews import Review
+    from cardenvs.analysis.review import Review
     from cardenvs.games.protocol import Game
     from cardenvs.study import Study
 
@@ -163,7 +163,7 @@ def print_advice(advice: "Advice", game: "Game") -> None:
 
 
 def print_review(review: "Review", folder: Path) -> None:
-    from cardenvs.analysis.reviews import REPORT
+    from cardenvs.analysis.review import REPORT
 
     console, valued = _console(), review.summary.loss.notna().any()
     console.print(printable(f"{review.game}, judged by {review.judge}"))

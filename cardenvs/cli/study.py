@@ -50,7 +50,7 @@ def study(
     """Measure whether, how and at what cost agents avoid the 3-6-9 thresholds."""
     import inspect
 
-    from cardenvs.agents.players.specs import named_players
+    from cardenvs.agents.specs import named_players
     from cardenvs.cli.printing import print_study
     from cardenvs.core.errors import OptionError
     from cardenvs.study import study_agents, study_records, study_runs
@@ -95,7 +95,7 @@ def study(
 
 
 def _kind(subject: str) -> str:
-    from cardenvs.agents.players.specs import built_in_kind
+    from cardenvs.agents.specs import built_in_kind
     from cardenvs.core.run_folders import SETTINGS
     from cardenvs.records.match_record import RECORDS
 

@@ -7,14 +7,14 @@ import shlex
 from rich.console import Console
 from rich.text import Text
 
-from cardenvs.agents.players.specs import strongest
+from cardenvs.agents.specs import strongest
 from cardenvs.analysis.judge import Judge, ranked
 from cardenvs.cli.common import COMPILING
 from cardenvs.core.cards import SUIT_SYMBOLS, SUITS
 from cardenvs.core.compiler.jit import announcing_compilation
 from cardenvs.core.errors import IllegalActionError, OptionError
 from cardenvs.core.text import printable
-from cardenvs.render.text import scene_text
+from cardenvs.render.scene import scene_text
 from cardenvs.tables.human_match import HumanMatch
 
 HELP = """Type a card, such as qh, 10s or Q of hearts, or one of the other moves listed.
@@ -101,7 +101,7 @@ def _take_turn(human_match: HumanMatch, judge: Judge, screen: _Screen) -> list[s
 
 def _review(human_match: HumanMatch, judge: Judge) -> list[str]:
     # These need pandas, which is slow to load.
-    from cardenvs.analysis.judged_moves import judge_moves
+    from cardenvs.analysis.judge import judge_moves
     from cardenvs.records.decisions import decisions_in
 
     parts = (

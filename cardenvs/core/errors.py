@@ -1,5 +1,7 @@
 """The errors that users' input can cause. Each is also the built-in error one would expect."""
 
+import importlib.util
+
 
 class CardEnvsError(Exception):
     """The base of every error below."""
@@ -51,3 +53,17 @@ class DivergenceError(CardEnvsError, ArithmeticError):
 
 class RecordError(CardEnvsError, ValueError):
     """A game record that cannot be read, or does not replay."""
+
+
+_MODULES = {
+    "train": ("torch", "stable_baselines3", "sb3_contrib", "tensorboard", "threadpoolctl"),
+    "ray": ("ray",),
+    "open-spiel": ("pyspiel",),
+}
+
+
+def require_extra(extra: str, what: str) -> None:
+    if not all(importlib.util.find_spec(module) for module in _MODULES[extra]):
+        raise MissingExtraError(
+            f'{what} needs the {extra} extra: run pip install ".[{extra}]" in the cardenvs folder'
+        )

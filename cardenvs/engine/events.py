@@ -6,12 +6,12 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from cardenvs.core.structs import empty
+from cardenvs.core.arrays import empty
 from cardenvs.core.types import Ints, State, States
-from cardenvs.engine import transitions
-from cardenvs.engine.pasts import rewound
+from cardenvs.engine.kernels import hook_loops
+from cardenvs.engine.kernels.hook_loops import DEAL_OVER, DRAWN, MOVER, WINNER
+from cardenvs.engine.rewinding import rewound
 from cardenvs.engine.templates import kernels_for
-from cardenvs.engine.transitions import DEAL_OVER, DRAWN, MOVER, WINNER
 from cardenvs.games.protocol import Game
 from cardenvs.games.state import NOBODY
 
@@ -65,7 +65,7 @@ class EventLog:
     def _tell_moves(self, states: States, rows: Ints, tables: list[int], actions: Ints) -> None:
         game, notes = self._game, np.empty((len(rows), DRAWN + self._game.players), np.int64)
         scratch = empty(1, states.dtype)
-        kernels_for(game)[transitions.move_noting](states, rows, actions, scratch, notes)
+        kernels_for(game)[hook_loops.move_noting](states, rows, actions, scratch, notes)
         for table, action, note in zip(tables, actions.tolist(), notes.tolist(), strict=True):
             for seat, story in self._stories[table].items():
                 tell = story.events.append

@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 from cardenvs.core.checks import shown, whole_number
 from cardenvs.core.errors import IllegalActionError, MalformedActionError, OptionError
 from cardenvs.core.types import Ints, State, States
-from cardenvs.engine import stepping
-from cardenvs.engine.stepping import ALL_LEGAL
+from cardenvs.engine.kernels import stepping
+from cardenvs.engine.kernels.stepping import ALL_LEGAL
 from cardenvs.engine.templates import kernels_for
 from cardenvs.games.protocol import Game
 

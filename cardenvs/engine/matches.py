@@ -7,22 +7,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from cardenvs.core.arrays import as_bytes, clone, gather, writable
 from cardenvs.core.checks import whole_number
-from cardenvs.core.compiler.direct_calls import direct
+from cardenvs.core.compiler.jit import direct
 from cardenvs.core.errors import OptionError, OutOfOrderError
 from cardenvs.core.streams import key_for
-from cardenvs.core.structs import as_bytes, clone, gather, writable
 from cardenvs.core.thread_safety import Lock
 from cardenvs.core.types import Bits, Ints, Key, Rewards, States
-from cardenvs.engine import stepping
-from cardenvs.engine.dealing import Dealing, no_pool
-from cardenvs.engine.encodings import full_states, histories, observe
+from cardenvs.engine.arrays import full_states, histories, observe
 from cardenvs.engine.events import EventLog
-from cardenvs.engine.hooks import Hooks
 from cardenvs.engine.inputs import MAX_TABLES, as_seat, as_seats, refuse
+from cardenvs.engine.kernel_types import Dealing, no_pool, reward_kind
+from cardenvs.engine.kernels import stepping
 from cardenvs.engine.reset_options import read_options
-from cardenvs.engine.rewards import reward_kind
-from cardenvs.engine.shaping import Shaping
+from cardenvs.engine.shaping import Hooks, Shaping
 from cardenvs.engine.templates import kernels_for
 from cardenvs.engine.views import View, Worlds, views_of, worlds_of
 from cardenvs.games.protocol import Game

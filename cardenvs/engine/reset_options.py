@@ -13,7 +13,7 @@ from cardenvs.core.checks import as_list, one_of, shown, whole_number
 from cardenvs.core.errors import OptionError
 from cardenvs.core.types import Bits, Ints
 from cardenvs.engine.inputs import as_action
-from cardenvs.engine.stepping import Opening
+from cardenvs.engine.kernels.stepping import Opening
 from cardenvs.games.protocol import Game
 from cardenvs.games.state import MAX_DEALS, NOBODY
 

@@ -9,12 +9,23 @@ import importlib.util
 import sys
 import threading
 from types import ModuleType
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
 from cardenvs.core.compiler.jit import Function
 from cardenvs.core.layout import Section, flags
-from cardenvs.engine.placeholders import Placeholder
-from cardenvs.games.protocol import Game
+from cardenvs.games.protocol import CompiledGame, Game
+from cardenvs.games.solving import Solver
+
+
+class Placeholder(NamedTuple):
+    name: str
+
+
+game = cast(CompiledGame, Placeholder("game"))
+solver = cast(Solver, Placeholder("solver"))
+Mask: Any = Placeholder("Mask")
+"""The section that `write` takes for a bitboard of actions."""
+
 
 _COMPILED_FROM = ("code", "solver", "action_names")
 _copying = threading.RLock()

@@ -10,26 +10,25 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from cardenvs.core.arrays import clone, empty, gather, read_only, writable
 from cardenvs.core.cards import Card
 from cardenvs.core.checks import one_of, whole_number
-from cardenvs.core.compiler.direct_calls import direct
+from cardenvs.core.compiler.jit import direct
 from cardenvs.core.errors import OptionError, OutOfOrderError
 from cardenvs.core.streams import key_from
-from cardenvs.core.structs import clone, empty, gather, read_only, writable
 from cardenvs.core.text import counted
 from cardenvs.core.thread_safety import Lock
 from cardenvs.core.types import Bits, Flags, Ints, Key, Rewards, Scores, States
-from cardenvs.engine import reading, stepping
-from cardenvs.engine.encodings import action_masks, histories, observe
+from cardenvs.engine.arrays import action_masks, histories, observe
+from cardenvs.engine.fact_cache import HEADING, KnownFacts, fact_names
 from cardenvs.engine.inputs import MAX_TABLES, as_action, as_actions, as_seat, check_legal
-from cardenvs.engine.known_facts import HEADING, KnownFacts, fact_names
-from cardenvs.engine.rewards import objective_kind
+from cardenvs.engine.kernel_types import objective_kind
+from cardenvs.engine.kernels import reading, stepping
 from cardenvs.engine.templates import kernels_for
 from cardenvs.games import variant
 from cardenvs.games.protocol import Game
 from cardenvs.games.state import NOBODY
-from cardenvs.render.scene import scene_of
-from cardenvs.render.text import scene_text
+from cardenvs.render.scene import scene_of, scene_text
 
 
 def views_of(game: Game, states: States, rows: Ints, seat: int, single: bool = False) -> View:

@@ -16,16 +16,16 @@ from numpy.typing import DTypeLike, NDArray
 from pettingzoo import AECEnv
 
 from cardenvs.core.checks import one_of, true_or_false
-from cardenvs.core.compiler.direct_calls import direct
+from cardenvs.core.compiler.jit import direct
 from cardenvs.core.errors import OptionError, OutOfOrderError
 from cardenvs.core.types import Bits, Scores
-from cardenvs.engine import reading, stepping
-from cardenvs.engine.encodings import observe
+from cardenvs.engine.arrays import observe
 from cardenvs.engine.events import Event
 from cardenvs.engine.inputs import as_action, as_seat, check_legal, refuse
+from cardenvs.engine.kernels import reading, stepping
+from cardenvs.engine.kernels.stepping import DEAL_ENDED, ILLEGAL, MATCH_ENDED
 from cardenvs.engine.matches import Matches
 from cardenvs.engine.shaping import Shaping
-from cardenvs.engine.stepping import DEAL_ENDED, ILLEGAL, MATCH_ENDED
 from cardenvs.engine.views import View, Worlds
 from cardenvs.envs.spaces import Actions, as_dtype, bits_space, observation_dict
 from cardenvs.games import GAMES, game_for
@@ -343,3 +343,16 @@ class CardEnv(AECEnv):  # type: ignore[misc]
         return OutOfOrderError(
             "The episode is over: call reset()" if over else "Call reset() first"
         )
+
+
+def make(game: str | Game, **options: Any) -> CardEnv:
+    """A PettingZoo AEC environment.
+
+    Args:
+        game: `"369"` or `"66"`, with any options as in `"66:rules=santase"`, or a `Game`.
+        **options: The arguments of `CardEnv`, and the game's options.
+
+    Raises:
+        OptionError: If a name or an option is unknown or impossible.
+    """
+    return CardEnv(game, **options)

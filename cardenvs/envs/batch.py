@@ -7,20 +7,19 @@ from typing import Any, cast
 import numpy as np
 from numpy.typing import ArrayLike
 
+from cardenvs.core.arrays import Recycler, read_only, writable
 from cardenvs.core.checks import true_or_false, whole_number
-from cardenvs.core.compiler.direct_calls import direct
+from cardenvs.core.compiler.jit import direct
 from cardenvs.core.errors import OutOfOrderError
-from cardenvs.core.recycling import Recycler
 from cardenvs.core.streams import key_for
-from cardenvs.core.structs import read_only, writable
 from cardenvs.core.types import Bits, Ints, Rewards, Scores, States
-from cardenvs.engine import stepping
 from cardenvs.engine.actions import all_legal, random_actions
 from cardenvs.engine.inputs import as_actions, check_legal
+from cardenvs.engine.kernel_types import Step, StepWithHistory
+from cardenvs.engine.kernels import stepping
+from cardenvs.engine.kernels.stepping import BatchTables
 from cardenvs.engine.matches import Matches
 from cardenvs.engine.shaping import Shaping
-from cardenvs.engine.step import Step, StepWithHistory
-from cardenvs.engine.stepping import BatchTables
 from cardenvs.engine.threads import MAX_THREADS, run_shared
 from cardenvs.engine.views import View, Worlds
 from cardenvs.games import game_for
@@ -187,3 +186,17 @@ class Batch:
         if added is not None:
             step = step._replace(rewards=step.rewards + added)
         return cast(Step, StepWithHistory._make((*step, histories))) if self._histories else step
+
+
+def make_batch(game: str | Game, num_envs: int = 1, **options: Any) -> Batch:
+    """Many tables, stepped at once.
+
+    Args:
+        game: A game, or its name.
+        num_envs: How many tables, up to 50 million.
+        **options: The arguments of `Batch`, and the game's options.
+
+    Raises:
+        OptionError: If a name or an option is unknown or impossible.
+    """
+    return Batch(game, num_envs, **options)

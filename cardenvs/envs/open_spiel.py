@@ -10,17 +10,16 @@ from typing import Any, ClassVar
 import numpy as np
 
 from cardenvs.core.compiler.intrinsics import members
-from cardenvs.core.errors import IllegalActionError, OptionError, OutOfOrderError
-from cardenvs.core.extras import require_extra
+from cardenvs.core.errors import IllegalActionError, OptionError, OutOfOrderError, require_extra
 from cardenvs.core.specs import parse_value
 from cardenvs.core.streams import KEY_BITS, key_from
 from cardenvs.core.types import Bits, States
-from cardenvs.engine import stepping
-from cardenvs.engine.dealing import no_pool
-from cardenvs.engine.encodings import action_masks, histories, observe
+from cardenvs.engine.arrays import action_masks, histories, observe
 from cardenvs.engine.inputs import as_seat, check_legal
+from cardenvs.engine.kernel_types import no_pool
+from cardenvs.engine.kernels import stepping
 from cardenvs.engine.matches import Matches
-from cardenvs.engine.pasts import rewound
+from cardenvs.engine.rewinding import rewound
 from cardenvs.engine.templates import kernels_for
 from cardenvs.engine.views import views_of, worlds_of
 from cardenvs.games import make_game

@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from cardenvs.core.errors import OptionError
-from cardenvs.core.extras import require_extra
+from cardenvs.core.errors import OptionError, require_extra
 from cardenvs.envs.seat_adapter import Array, Info, SeatAdapter
 from cardenvs.games.protocol import Game
 from cardenvs.tables.single_seat import Restart, SingleSeatTables

@@ -8,7 +8,7 @@ from gymnasium import spaces
 from numpy.typing import DTypeLike, NDArray
 
 from cardenvs.core.checks import shown
-from cardenvs.core.compiler.direct_calls import direct
+from cardenvs.core.compiler.jit import direct
 from cardenvs.core.errors import OptionError
 from cardenvs.engine.actions import NO_ACTION, pick_from_mask
 from cardenvs.games.history import PADDING

@@ -12,10 +12,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from cardenvs.core.structs import gather, join
+from cardenvs.core.arrays import gather, join
 from cardenvs.core.types import Flags, Ints, States
 from cardenvs.engine.actions import NO_ACTION
-from cardenvs.engine.encodings import action_masks
+from cardenvs.engine.arrays import action_masks
 from cardenvs.engine.views import View, views_of
 from cardenvs.games import variant
 from cardenvs.games.protocol import Game

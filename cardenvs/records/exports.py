@@ -1,22 +1,56 @@
 """Game records as tables, and as arrays for offline learning. Each is made a part at a time."""
 
+import contextlib
 import itertools
+import tempfile
+import zipfile
 from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from cardenvs.core.arrays import gather, join
 from cardenvs.core.errors import RecordError
-from cardenvs.core.structs import gather, join
+from cardenvs.core.files import replacing
 from cardenvs.core.types import States
-from cardenvs.engine import reading
-from cardenvs.engine.encodings import hidden_cards, histories, observe
-from cardenvs.engine.rewards import reward_kind
+from cardenvs.engine.arrays import hidden_cards, histories, observe
+from cardenvs.engine.kernel_types import reward_kind
+from cardenvs.engine.kernels import reading
 from cardenvs.engine.templates import kernels_for
 from cardenvs.games.protocol import Game
 from cardenvs.records.decisions import Columns, Decisions, decisions_in
 from cardenvs.records.match_record import MatchRecord
+
+_BITS = ("observation", "action_mask", "hidden")
+
+
+def write_npz(path: Path, parts: Iterable[Columns]) -> None:
+    """An archive holds one array after another, so the parts wait in temporary files."""
+    with contextlib.ExitStack() as stack:
+        file = stack.enter_context(replacing(path))
+        spools, empty, rows, count = {}, Columns(), 0, 0
+        for part in parts:
+            for name, column in part.items():
+                if name not in spools:
+                    spools[name] = stack.enter_context(tempfile.TemporaryFile(dir=path.parent))
+                empty[name] = np.concatenate([empty.get(name, column[:0]), column[:0]])
+                np.save(spools[name], np.packbits(column, axis=1) if name in _BITS else column)
+            rows, count = rows + len(column), count + 1
+        archive = stack.enter_context(
+            zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1)
+        )
+        for name, spool in spools.items():
+            spool.seek(0)
+            kind, shape = empty[name].dtype, (rows, *empty[name].shape[1:])
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
+                header = {"descr": kind.str, "fortran_order": False, "shape": shape}
+                np.lib.format.write_array_header_1_0(member, header)
+                for column in (np.load(spool) for _ in range(count)):
+                    whole = np.unpackbits(column, 1, shape[1]) if name in _BITS else column
+                    member.write(whole.astype(kind).tobytes())
+
 
 _MOVE_COLUMNS = ["match", "deal", "move", "seat", "agent", "action", "stand_in"]
 

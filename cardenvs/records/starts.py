@@ -7,15 +7,15 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from cardenvs.core.arrays import clone, gather, join
 from cardenvs.core.checks import as_list, shown
 from cardenvs.core.errors import CardEnvsError, OptionError
 from cardenvs.core.streams import key_for
-from cardenvs.core.structs import clone, gather, join
 from cardenvs.core.text import counted
 from cardenvs.core.types import States
-from cardenvs.engine.dealing import Dealing, no_pool
+from cardenvs.engine.kernel_types import Dealing, no_pool
 from cardenvs.engine.matches import Matches
-from cardenvs.engine.pasts import with_pasts
+from cardenvs.engine.rewinding import with_pasts
 from cardenvs.engine.views import View, Worlds
 from cardenvs.games import variant
 from cardenvs.games.protocol import Game

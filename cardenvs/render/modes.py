@@ -7,8 +7,7 @@ from gymnasium import logger
 
 from cardenvs.core.types import State
 from cardenvs.games.protocol import Game
-from cardenvs.render.scene import scene_of
-from cardenvs.render.text import scene_text
+from cardenvs.render.scene import scene_of, scene_text
 
 RENDER_MODES = ("ansi", "human", "rgb_array")
 

@@ -7,15 +7,15 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from cardenvs.agents.players.seating import try_out
-from cardenvs.agents.players.specs import AgentSpec, named_players, parse_player
-from cardenvs.arena.workers import Progress, Workers
+from cardenvs.agents.seating import try_out
+from cardenvs.agents.specs import AgentSpec, named_players, parse_player
 from cardenvs.core.checks import one_of, whole_number
+from cardenvs.core.csv_files import csv_writer
 from cardenvs.core.errors import OptionError
 from cardenvs.core.files import users_path
+from cardenvs.core.workers import Progress, Workers
 from cardenvs.games import game_for
 from cardenvs.games.protocol import Game
-from cardenvs.records.csv_files import csv_writer
 from cardenvs.records.decisions import decisions_in
 from cardenvs.records.match_record import MatchRecord
 from cardenvs.study.controls import as_control, own_control

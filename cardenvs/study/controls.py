@@ -2,12 +2,12 @@
 
 from cardenvs.agents.baselines import RandomAgent
 from cardenvs.agents.compiled import CompiledAgent
-from cardenvs.agents.misinformed import unwrapped
 from cardenvs.agents.networks.models import ModelAgent
 from cardenvs.agents.player import Origin, Player
-from cardenvs.agents.players.kinds import model_player
-from cardenvs.agents.players.seating import try_out
-from cardenvs.agents.players.specs import AgentSpec, parse_player
+from cardenvs.agents.player_kinds import model_player
+from cardenvs.agents.seating import try_out
+from cardenvs.agents.specs import AgentSpec, parse_player
+from cardenvs.agents.wrappers import unwrapped
 from cardenvs.core.errors import OptionError
 from cardenvs.core.specs import parse_spec, write_spec
 from cardenvs.games.protocol import Game

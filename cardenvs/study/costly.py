@@ -7,11 +7,10 @@ import numpy as np
 import pandas as pd
 
 from cardenvs.agents.player import Player
-from cardenvs.agents.players.specs import AgentSpec, strongest
-from cardenvs.analysis.judge import Judge
-from cardenvs.analysis.judged_moves import MOVES_LISTED, judge_moves
+from cardenvs.agents.specs import AgentSpec, strongest
+from cardenvs.analysis.judge import MOVES_LISTED, Judge, judge_moves
 from cardenvs.analysis.replay import Mistake, Replay
-from cardenvs.analysis.reviews import JUDGE_WORLDS, replay_of
+from cardenvs.analysis.review import JUDGE_WORLDS, replay_of
 from cardenvs.core.checks import whole_number
 from cardenvs.core.errors import RecordError
 from cardenvs.core.files import users_path

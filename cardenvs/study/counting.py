@@ -6,7 +6,7 @@ from cardenvs.core.bitboards import has
 from cardenvs.core.compiler.intrinsics import copy_struct, count
 from cardenvs.core.compiler.jit import compiled, kernel
 from cardenvs.core.types import Ints, State, States, Struct, Structs
-from cardenvs.engine import flow
+from cardenvs.engine.kernels import flow
 from cardenvs.games.solving import Workspace, start_afresh
 from cardenvs.games.state import places_between
 from cardenvs.games.three_six_nine.endings import AGAINST_IT, NO, WITH_IT, YES, can_end_safely

@@ -9,12 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from cardenvs.agents.player import Player
-from cardenvs.agents.players.seating import seated, try_out
-from cardenvs.arena.workers import Progress, Workers
+from cardenvs.agents.seating import seated, try_out
 from cardenvs.core.checks import whole_number
 from cardenvs.core.errors import BotError, OptionError
 from cardenvs.core.streams import seed_for
 from cardenvs.core.types import Structs
+from cardenvs.core.workers import Progress, Workers
 from cardenvs.games.three_six_nine.game import ThreeSixNine
 from cardenvs.records.match_record import MatchRecord
 from cardenvs.study.shifts import TRUTH, Misled, Shift

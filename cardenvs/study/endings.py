@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from cardenvs.core.arrays import clone
 from cardenvs.core.errors import OptionError
-from cardenvs.core.structs import clone
 from cardenvs.core.types import Flags
 from cardenvs.engine.inputs import as_seats
 from cardenvs.engine.views import Worlds

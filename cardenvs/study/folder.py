@@ -8,13 +8,13 @@ from typing import Any
 import pandas as pd
 
 from cardenvs.agents.player import Player
-from cardenvs.agents.players.seating import versioned
+from cardenvs.agents.seating import versioned
+from cardenvs.core.csv_files import read_csv
 from cardenvs.core.digests import file_digest
 from cardenvs.core.files import users_path
 from cardenvs.core.run_folders import run_folder, stored_settings
 from cardenvs.core.versions import Versioned, Watch
 from cardenvs.games.three_six_nine.game import ThreeSixNine
-from cardenvs.records.csv_files import read_csv
 from cardenvs.records.match_record import RECORDS, read_records
 from cardenvs.study.measures import HEADLINES
 from cardenvs.study.results import DECISION_TABLE, NOTES, REPORT, Findings, Study

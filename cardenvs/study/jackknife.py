@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cardenvs.arena.statistics import Estimate, critical_value, wilson
+from cardenvs.core.statistics import Estimate, critical_value, wilson
 from cardenvs.core.types import Floats
 
 MIN_CASES = 30

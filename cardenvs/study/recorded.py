@@ -8,11 +8,11 @@ from pathlib import Path
 
 import numpy as np
 
-from cardenvs.agents.players.specs import AgentSpec
-from cardenvs.arena.workers import Progress
+from cardenvs.agents.specs import AgentSpec
 from cardenvs.core.checks import shown, whole_number
 from cardenvs.core.errors import RecordError
 from cardenvs.core.types import States
+from cardenvs.core.workers import Progress
 from cardenvs.games import variant
 from cardenvs.games.three_six_nine.game import ThreeSixNine
 from cardenvs.records.match_record import MatchRecord, read_records, records_file

@@ -5,9 +5,9 @@ import json
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from cardenvs.analysis.reviews import replay_of
+from cardenvs.analysis.review import replay_of
+from cardenvs.core.csv_files import write_csv
 from cardenvs.core.files import write_atomically
-from cardenvs.records.csv_files import write_csv
 from cardenvs.records.match_record import RECORDS
 from cardenvs.render.pages import html_page
 from cardenvs.render.plots import png_bytes

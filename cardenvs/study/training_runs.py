@@ -8,15 +8,15 @@ from typing import Any
 
 import pandas as pd
 
-from cardenvs.agents.players.seating import try_out
-from cardenvs.agents.players.specs import AgentSpec, parse_player
+from cardenvs.agents.seating import try_out
+from cardenvs.agents.specs import AgentSpec, parse_player
 from cardenvs.analysis.curves import Folders, distinct_runs
-from cardenvs.analysis.run_files import MODEL, snapshots_in, steps_of
-from cardenvs.arena.statistics import mean_of, unpaired_difference
-from cardenvs.arena.workers import Progress, Workers
+from cardenvs.analysis.training_files import MODEL, snapshots_in, steps_of
 from cardenvs.core.checks import whole_number
 from cardenvs.core.errors import OptionError
 from cardenvs.core.files import users_path
+from cardenvs.core.statistics import mean_of, unpaired_difference
+from cardenvs.core.workers import Progress, Workers
 from cardenvs.games import game_for
 from cardenvs.games.protocol import Game
 from cardenvs.study.controls import as_control

@@ -9,18 +9,12 @@ from pathlib import Path
 import numpy as np
 
 from cardenvs.agents.faults import blamed
-from cardenvs.agents.players.seating import seated
-from cardenvs.agents.players.specs import (
-    AgentSpec,
-    built_in_kind,
-    parse_player,
-    spec_name,
-    strongest,
-)
+from cardenvs.agents.seating import seated
+from cardenvs.agents.specs import AgentSpec, built_in_kind, parse_player, spec_name, strongest
+from cardenvs.core.arrays import clone
 from cardenvs.core.errors import IllegalActionError, OptionError, RecordError
 from cardenvs.core.files import write_atomically
 from cardenvs.core.streams import key_for, seed_for
-from cardenvs.core.structs import clone
 from cardenvs.core.types import State
 from cardenvs.engine.inputs import as_seat
 from cardenvs.engine.matches import Matches

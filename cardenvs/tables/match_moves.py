@@ -12,8 +12,8 @@ from cardenvs.core.bitboards import has
 from cardenvs.core.compiler.jit import compiled, kernel
 from cardenvs.core.streams import draw
 from cardenvs.core.types import Ints, Key, State, States
-from cardenvs.engine import flow
-from cardenvs.engine.placeholders import game
+from cardenvs.engine.kernels import flow
+from cardenvs.engine.templates import game
 
 BASELINE, KEY, MOVES = LINEUP_ROWS = range(3)
 """A lineup has a column for each seat. `MOVES` counts those that it has made."""

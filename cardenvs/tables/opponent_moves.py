@@ -8,8 +8,8 @@ from cardenvs.core.compiler.intrinsics import choose
 from cardenvs.core.compiler.jit import compiled, kernel
 from cardenvs.core.streams import draw, fraction, uniform_below
 from cardenvs.core.types import Bits, Floats, Ints, Key, State, States, Structs
-from cardenvs.engine import built_in_hooks, flow
 from cardenvs.engine.actions import NO_ACTION
+from cardenvs.engine.kernels import flow, hook_loops
 from cardenvs.games.state import NOBODY, left_of
 
 # The rows of `waiting`, and of `paid`.
@@ -58,9 +58,9 @@ def take_seats(
 @compiled
 def _move(s: State, action: int, seat: int, hooks: Structs) -> float:
     """Returns what the built-in hooks pay the seat for it."""
-    paid = built_in_hooks.paid_before(s, seat, hooks[0]) if len(hooks) else 0.0
+    paid = hook_loops.paid_before(s, seat, hooks[0]) if len(hooks) else 0.0
     flow.move(s, action)
-    return paid + built_in_hooks.paid_after(s, seat, hooks[0]) if len(hooks) else 0.0
+    return paid + hook_loops.paid_after(s, seat, hooks[0]) if len(hooks) else 0.0
 
 
 @kernel

@@ -8,7 +8,7 @@ import numpy as np
 from cardenvs.agents.agent import Agent
 from cardenvs.agents.baseline_moves import NO_BASELINE
 from cardenvs.agents.player import Player
-from cardenvs.agents.players.specs import AgentSpec, parse_player
+from cardenvs.agents.specs import AgentSpec, parse_player
 from cardenvs.core.checks import real_number
 from cardenvs.core.errors import OptionError
 from cardenvs.core.streams import key_for

@@ -11,18 +11,18 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from cardenvs.core.arrays import as_bytes, clone, gather
 from cardenvs.core.checks import one_of, true_or_false
-from cardenvs.core.compiler.direct_calls import direct
+from cardenvs.core.compiler.jit import direct
 from cardenvs.core.errors import OptionError, OutOfOrderError
 from cardenvs.core.streams import key_for
-from cardenvs.core.structs import as_bytes, clone, gather
 from cardenvs.core.types import Bits, Flags, Floats, Ints, Scores, States
-from cardenvs.engine import stepping
 from cardenvs.engine.actions import NO_ACTION
-from cardenvs.engine.encodings import action_masks, histories, observe
+from cardenvs.engine.arrays import action_masks, histories, observe
 from cardenvs.engine.inputs import as_actions, as_seat, check_legal, refuse
+from cardenvs.engine.kernel_types import reward_span
+from cardenvs.engine.kernels import stepping
 from cardenvs.engine.matches import Matches
-from cardenvs.engine.rewards import reward_span
 from cardenvs.engine.shaping import Shaping
 from cardenvs.engine.views import View
 from cardenvs.games import game_for

@@ -10,12 +10,11 @@ import numpy as np
 from cardenvs.agents.baseline_moves import FIRST_LEGAL, NO_BASELINE
 from cardenvs.agents.faults import describe, despite_faults, traceback_of
 from cardenvs.agents.seat import Seat, refusal
-from cardenvs.core.compiler.direct_calls import direct
-from cardenvs.core.compiler.jit import timing_compilation
-from cardenvs.core.structs import as_bytes, clone, empty, gather, join
+from cardenvs.core.arrays import as_bytes, clone, empty, gather, join
+from cardenvs.core.compiler.jit import direct, timing_compilation
 from cardenvs.core.types import Floats, Ints, State, States
 from cardenvs.engine.matches import Matches
-from cardenvs.engine.pasts import rewound
+from cardenvs.engine.rewinding import rewound
 from cardenvs.engine.views import single_view
 from cardenvs.games.protocol import Game
 from cardenvs.records.match_record import MatchRecord, deal_entries

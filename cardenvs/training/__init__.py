@@ -1,6 +1,6 @@
 """Training, and reading and converting models. Needs the train extra."""
 
-from cardenvs.core.extras import require_extra
+from cardenvs.core.errors import require_extra
 
 require_extra("train", "Training")
 

@@ -11,10 +11,10 @@ from torch import Tensor
 from cardenvs.agents.networks.architectures import Weights
 from cardenvs.agents.networks.models import Model
 from cardenvs.agents.player import Player
+from cardenvs.core.arrays import as_bytes, gather
 from cardenvs.core.global_generators import seed_global_generators
 from cardenvs.core.streams import key_for
-from cardenvs.core.structs import as_bytes, gather
-from cardenvs.engine.encodings import observe
+from cardenvs.engine.arrays import observe
 from cardenvs.engine.matches import Matches
 from cardenvs.tables.many_tables import SeatAtManyTables
 from cardenvs.training.examples import Examples, taught_examples

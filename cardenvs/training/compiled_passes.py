@@ -9,7 +9,7 @@ from torch import Tensor
 from cardenvs.agents.networks.suit_network import FIRST_LAYER
 from cardenvs.agents.networks.suit_packing import Packing
 from cardenvs.core.cards import SUIT_COUNT
-from cardenvs.core.compiler.direct_calls import direct
+from cardenvs.core.compiler.jit import direct
 from cardenvs.core.compiler.matrices import aligned
 from cardenvs.core.types import Singles
 from cardenvs.engine.threads import run_parts

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from cardenvs.agents.networks.sb3_zip import read_sb3_zip
+from cardenvs.agents.networks.sb3_models import read_sb3_zip
 from cardenvs.core.errors import ModelError
 from cardenvs.core.files import users_path
 from cardenvs.games import game_for

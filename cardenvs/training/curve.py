@@ -8,16 +8,16 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from cardenvs.agents.player import Player
-from cardenvs.agents.players.specs import AgentSpec, plays_the_shipped_net
+from cardenvs.agents.specs import AgentSpec, plays_the_shipped_net
 from cardenvs.analysis.curves import PANELS
-from cardenvs.analysis.run_files import CURVE
+from cardenvs.analysis.training_files import CURVE
 from cardenvs.arena import run_arena
 from cardenvs.arena.results import unit_of
+from cardenvs.core.csv_files import write_csv
 from cardenvs.core.digests import digest_of
 from cardenvs.core.files import write_atomically
 from cardenvs.core.streams import key_for
 from cardenvs.games.protocol import Game
-from cardenvs.records.csv_files import write_csv
 from cardenvs.render.plots import as_text, png_bytes
 
 # The same for every run, and no run trains on them.

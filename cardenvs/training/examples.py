@@ -8,12 +8,12 @@ import numpy as np
 
 from cardenvs.agents.faults import blamed
 from cardenvs.agents.seat import Seat
+from cardenvs.core.arrays import gather, join
 from cardenvs.core.checks import as_list, one_of, shown
 from cardenvs.core.errors import OptionError
-from cardenvs.core.structs import gather, join
 from cardenvs.core.types import Flags, Ints, Singles, States
-from cardenvs.engine import reading
-from cardenvs.engine.encodings import action_masks
+from cardenvs.engine.arrays import action_masks
+from cardenvs.engine.kernels import reading
 from cardenvs.engine.matches import Matches
 from cardenvs.engine.templates import kernels_for
 from cardenvs.games.protocol import Game

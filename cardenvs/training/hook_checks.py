@@ -6,18 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from cardenvs.agents.players.specs import spec_name
+from cardenvs.agents.specs import spec_name
+from cardenvs.core.arrays import gather
 from cardenvs.core.cards import SUITS
 from cardenvs.core.digests import digest_of
 from cardenvs.core.errors import OptionError
 from cardenvs.core.global_generators import borrowed_generators, seed_global_generators
 from cardenvs.core.streams import key_for
-from cardenvs.core.structs import gather
 from cardenvs.core.types import Floats, Ints
 from cardenvs.core.user_code.copies import Frozen
 from cardenvs.core.user_code.scopes import ScopedCall
 from cardenvs.core.versions import Versioned, source_of
-from cardenvs.engine import reading, stepping
+from cardenvs.engine.kernels import reading, stepping
 from cardenvs.engine.matches import Matches
 from cardenvs.engine.shaping import AnyHook, Discounted, code_of_hook, load_hook, make_hooks
 from cardenvs.games import variant

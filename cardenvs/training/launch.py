@@ -10,16 +10,16 @@ from threadpoolctl import threadpool_limits
 
 from cardenvs.agents.networks.models import Model
 from cardenvs.agents.player import Origin, Player
-from cardenvs.agents.players.seating import try_out, versioned
-from cardenvs.agents.players.specs import AgentSpec, parse_player, plays_the_shipped_net
-from cardenvs.analysis.run_files import CHECKPOINT, JUDGE, MODEL, snapshots_in
+from cardenvs.agents.seating import try_out, versioned
+from cardenvs.agents.specs import AgentSpec, parse_player, plays_the_shipped_net
+from cardenvs.analysis.training_files import CHECKPOINT, JUDGE, MODEL, snapshots_in
 from cardenvs.core.checks import one_of, real_number, whole_number
 from cardenvs.core.errors import OptionError, RunFolderError
 from cardenvs.core.files import users_path
 from cardenvs.core.global_generators import borrowed_generators, seed_global_generators
 from cardenvs.core.run_folders import run_folder, stored_settings
 from cardenvs.core.versions import Versioned, Watch
-from cardenvs.engine.rewards import objective_kind
+from cardenvs.engine.kernel_types import objective_kind
 from cardenvs.engine.shaping import Shaping, listed_hooks
 from cardenvs.games import game_for
 from cardenvs.games.protocol import Game

@@ -14,8 +14,7 @@ from cardenvs.agents.networks.models import Model
 from cardenvs.agents.player import Player
 from cardenvs.core.errors import DivergenceError
 from cardenvs.core.streams import key_for
-from cardenvs.engine.dealing import Dealing
-from cardenvs.engine.rewards import objective_kind
+from cardenvs.engine.kernel_types import Dealing, objective_kind
 from cardenvs.engine.shaping import Shaping
 from cardenvs.games.protocol import Game
 from cardenvs.tables.opponents import Opponents

@@ -7,12 +7,11 @@ from typing import Any, TypeAlias
 import torch
 from torch import Tensor, nn
 
-from cardenvs.agents.networks.models import Model, read_tensors
-from cardenvs.agents.networks.shipped import shipped_model
+from cardenvs.agents.networks.models import Model, read_tensors, shipped_model
 from cardenvs.agents.networks.suit_packing import Shape
 from cardenvs.agents.networks.torch_graph import TorchGraph
-from cardenvs.agents.players.specs import read_model
-from cardenvs.analysis.run_files import CHECKPOINT, CHECKPOINT_KIND, snapshots_in
+from cardenvs.agents.specs import read_model
+from cardenvs.analysis.training_files import CHECKPOINT, CHECKPOINT_KIND, snapshots_in
 from cardenvs.core.checks import shown
 from cardenvs.core.errors import ModelError, OptionError
 from cardenvs.core.files import users_path

@@ -14,11 +14,11 @@ from stable_baselines3.common.logger import Logger
 
 from cardenvs.agents.networks.suit_packing import with_new_scratch
 from cardenvs.agents.search.rollouts import RolloutPlayer
-from cardenvs.core.compiler.direct_calls import direct
+from cardenvs.core.compiler.jit import direct
 from cardenvs.core.streams import key_for
 from cardenvs.core.types import Key
 from cardenvs.engine.matches import Matches
-from cardenvs.engine.open_cards import ending_workspace
+from cardenvs.engine.solver import ending_workspace
 from cardenvs.engine.templates import kernels_for
 from cardenvs.training import self_play
 from cardenvs.training.learner import Experiment, SuitLearner

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from sb3_contrib.common.maskable.buffers import MaskableRolloutBufferSamples
 
-from cardenvs.core.structs import read_only
+from cardenvs.core.arrays import read_only
 from cardenvs.core.types import Flags, Floats, Ints, Singles
 from cardenvs.games.protocol import Game
 from cardenvs.training.advantages import FORCED, Timeline, estimate_advantages

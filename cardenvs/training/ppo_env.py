@@ -7,11 +7,11 @@ import numpy as np
 from stable_baselines3.common.vec_env.base_vec_env import VecEnv, VecEnvIndices
 
 from cardenvs.agents.agent import Agent
+from cardenvs.core.arrays import gather
 from cardenvs.core.streams import key_for
-from cardenvs.core.structs import gather
 from cardenvs.core.types import Bits, Flags, Floats, Ints, Key, States
+from cardenvs.engine.kernel_types import Step
 from cardenvs.engine.shaping import Potential, discounted, make_hooks
-from cardenvs.engine.step import Step
 from cardenvs.envs.batch import Batch
 from cardenvs.envs.spaces import Actions, bits_space
 from cardenvs.tables.opponents import Opponents, blended

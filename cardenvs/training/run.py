@@ -15,7 +15,7 @@ import torch
 from stable_baselines3.common.logger import Logger, TensorBoardOutputFormat
 
 from cardenvs.agents.networks.models import Model, read_tensors, write_tensors
-from cardenvs.analysis.run_files import (
+from cardenvs.analysis.training_files import (
     CHECKPOINT,
     CHECKPOINT_KIND,
     MODEL,

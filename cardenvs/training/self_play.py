@@ -13,9 +13,9 @@ from cardenvs.core.compiler.intrinsics import clear, copy_struct, count, lowest,
 from cardenvs.core.compiler.jit import compiled, kernel
 from cardenvs.core.streams import draw, fraction, pick
 from cardenvs.core.types import Bits, Floats, Key, Singles, State, States, Structs
-from cardenvs.engine import flow
-from cardenvs.engine.dealing import Dealing
-from cardenvs.engine.placeholders import Mask, game, solver
+from cardenvs.engine.kernel_types import Dealing
+from cardenvs.engine.kernels import flow
+from cardenvs.engine.templates import Mask, game, solver
 
 _INCLUDE, _SAMPLE, _EXPLORE = range(3)
 

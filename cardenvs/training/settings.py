@@ -7,13 +7,12 @@ from typing import Any
 
 import torch
 
-from cardenvs.agents.networks.models import read_tensors
-from cardenvs.agents.networks.shipped import shipped_model
+from cardenvs.agents.networks.models import read_tensors, shipped_model
 from cardenvs.agents.networks.suit_packing import Shape
 from cardenvs.agents.player import Player
-from cardenvs.agents.players.seating import try_out
-from cardenvs.agents.players.specs import AgentSpec, built_in_kind, named_players, spec_name
-from cardenvs.analysis.run_files import CHECKPOINT, CHECKPOINT_KIND
+from cardenvs.agents.seating import try_out
+from cardenvs.agents.specs import AgentSpec, built_in_kind, named_players, spec_name
+from cardenvs.analysis.training_files import CHECKPOINT, CHECKPOINT_KIND
 from cardenvs.core.checks import real_number, shown, whole_number
 from cardenvs.core.errors import ModelError, OptionError, RunFolderError
 from cardenvs.core.specs import build

@@ -22,7 +22,7 @@ MODULES = {
         "analysis.advice.Advice",
         "analysis.curves.Comparison",
         "analysis.exploit.run.Exploit",
-        "analysis.reviews.Review",
+        "analysis.review.Review",
         "records.match_record.MatchRecord",
     ],
     "cardenvs.envs.sb3": ["make_vec_env"],

@@ -9,13 +9,13 @@ from scipy.special import softmax
 from support import cards_of, random_move, records, started
 
 import cardenvs
-from cardenvs.agents.networks.shipped import shipped_model
-from cardenvs.agents.search import beliefs
+from cardenvs.agents.networks.models import shipped_model
+from cardenvs.agents.search import styles
+from cardenvs.agents.search.champion import Trust
 from cardenvs.agents.search.determinization import scratch_for
 from cardenvs.agents.search.styles import Rivals
-from cardenvs.agents.search.trust import Trust
 from cardenvs.arena import run_arena
-from cardenvs.engine import stepping
+from cardenvs.engine.kernels import stepping
 from cardenvs.engine.templates import kernels_for
 from cardenvs.tables.single_seat import SingleSeatTables
 
@@ -78,7 +78,7 @@ def test_it_is_the_chance_of_the_others_latest_moves(game, deals, stride):
                 continue
             world, key = view.sample(rng).states, int(rng.integers(1 << 60))
             scratch.world[:] = world
-            log_likelihood = kernels_for(env.game)[beliefs.log_likelihood]
+            log_likelihood = kernels_for(env.game)[styles.log_likelihood]
             shares = rng.dirichlet([1, 1, 1, 1], env.game.players) if seed % 2 == 0 else TRUSTING
             chances = np.empty((env.game.players, 52, 4))
             rivals = Rivals(shares, 0, scratch.trial.copy(), chances)

@@ -9,7 +9,7 @@ from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 import cardenvs
 from cardenvs import OptionError
 from cardenvs.agents.networks import live_ranks
-from cardenvs.engine import reading
+from cardenvs.engine.kernels import reading
 from cardenvs.engine.templates import kernels_for
 from cardenvs.training import LiveRanks, train
 from cardenvs.training.torch_network import TorchSuits

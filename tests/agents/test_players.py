@@ -25,7 +25,7 @@ from support import alive, python
 
 import cardenvs
 from cardenvs import BotError, ModelError, RunFolderError
-from cardenvs.agents.networks.shipped import NETS
+from cardenvs.agents.networks.models import NETS
 from cardenvs.arena import run_arena
 from cardenvs.study import study_agents
 from cardenvs.training import train

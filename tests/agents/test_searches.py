@@ -25,12 +25,12 @@ from support import (
 
 import cardenvs
 from cardenvs import ModelError, OptionError, make_agent
-from cardenvs.agents.networks import shipped
+from cardenvs.agents.networks import models
 from cardenvs.agents.networks.models import ModelAgent
 from cardenvs.agents.search import ismcts, ismcts_tree
 from cardenvs.agents.search.champion import ChampionAgent
 from cardenvs.arena import run_arena
-from cardenvs.core.structs import as_bytes
+from cardenvs.core.arrays import as_bytes
 
 SHIPPED = ["369:players=3", "369", "369:players=5", "66", "66:rules=santase", "66:rules=schnapsen"]
 SEARCHES = ["ismcts:simulations=30", "champion:worlds=5", "pimc:worlds=1"]
@@ -220,7 +220,7 @@ def test_champion_lists_each_layout_once_where_they_are_few(game):
 
 
 def test_enough_evidence_overcomes_any_prior():
-    net = shipped.shipped_model(cardenvs.make_game("66"))
+    net = models.shipped_model(cardenvs.make_game("66"))
     # A lead of the ace of trumps reaches 66. Each net is as sure as can be of a move of its own.
     env = dealt("AH TH KH QH AS 9C", "9S JS 9D JD QD JC", top="AC TC AD TD", face_up="9H")
     play(env, "AS JS marry-KH 9S")
@@ -314,7 +314,7 @@ def test_twins_play_when_asked_for():
 
 
 def test_the_nets_are_small_and_need_no_torch():
-    assert sum(path.stat().st_size for path in shipped.NETS.rglob("*.safetensors")) < 10**7
+    assert sum(path.stat().st_size for path in models.NETS.rglob("*.safetensors")) < 10**7
     assert python(
         "import sys, cardenvs; env = cardenvs.make('66'); env.reset()\n"
         "cardenvs.make_agent('net', '66').act(env.view()); print('torch' in sys.modules)"

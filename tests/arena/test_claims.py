@@ -10,7 +10,8 @@ from support import duel
 
 import cardenvs
 from cardenvs import OptionError
-from cardenvs.arena import learning_arrays, run_arena, statistics
+from cardenvs.arena import learning_arrays, run_arena
+from cardenvs.core import statistics
 
 pytestmark = pytest.mark.usefixtures("in_an_empty_folder")
 

@@ -8,13 +8,11 @@ from typer.testing import CliRunner
 
 import cardenvs
 from cardenvs import OptionError
-from cardenvs.agents.networks.models import Model
-from cardenvs.agents.networks.shipped import shipped_model
-from cardenvs.arena import run_arena, statistics
+from cardenvs.agents.networks.models import Model, shipped_model
+from cardenvs.arena import run_arena
 from cardenvs.arena.luck import corrected
 from cardenvs.arena.results import scale_of
 from cardenvs.arena.schedule import all_against_all
-from cardenvs.arena.statistics import Moments
 from cardenvs.arena.stopping import (
     FIRST_LOOK,
     PILOT_BLOCKS,
@@ -24,6 +22,8 @@ from cardenvs.arena.stopping import (
     verdict,
 )
 from cardenvs.cli.main import app
+from cardenvs.core import statistics
+from cardenvs.core.statistics import Moments
 
 
 def closes(view):

@@ -9,11 +9,12 @@ import pytest
 import scipy.stats
 
 import cardenvs
-from cardenvs.arena import run_arena, statistics
+from cardenvs.arena import run_arena
 from cardenvs.arena.ratings import ELO_PER_LOGIT, bradley_terry
 from cardenvs.arena.results import scale_of
 from cardenvs.arena.schedule import all_against_all, alone_in_a_field
-from cardenvs.arena.statistics import Moments
+from cardenvs.core import statistics
+from cardenvs.core.statistics import Moments
 
 # The sizes of a block's difference between `heuristic` and a bot a little worse, where they differ.
 SIZES = {

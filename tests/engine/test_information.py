@@ -19,9 +19,9 @@ from support import (
     started,
 )
 
+from cardenvs.core.arrays import clone
 from cardenvs.core.compiler.intrinsics import members
-from cardenvs.core.structs import clone
-from cardenvs.engine.encodings import observe
+from cardenvs.engine.arrays import observe
 from cardenvs.games.sixty_six.game import PRESETS
 from cardenvs.render.modes import render
 

@@ -6,7 +6,7 @@ from support import every_configuration, every_game, random_move, records, start
 
 import cardenvs
 from cardenvs import HookError, OptionError, Potential
-from cardenvs.core.structs import read_only
+from cardenvs.core.arrays import read_only
 
 
 def arbitrary(states):

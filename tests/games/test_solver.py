@@ -8,9 +8,9 @@ from support import CONFIGURATIONS, cards_of, over, random_move, records, refere
 
 import cardenvs
 from cardenvs import OptionError, make_agent
-from cardenvs.core.structs import clone
-from cardenvs.engine import open_cards
-from cardenvs.engine.rewards import SCORE
+from cardenvs.core.arrays import clone
+from cardenvs.engine import solver
+from cardenvs.engine.kernel_types import SCORE
 
 SIXTY_SIX = [game for game in CONFIGURATIONS if game.startswith("66")]
 SEARCHES = ["montecarlo:worlds=1", "ismcts:simulations=1", "pimc:worlds=1", "champion:worlds=1"]
@@ -90,8 +90,8 @@ def test_pauses_and_a_tiny_table_change_nothing(monkeypatch):
     for env, _ in endings("66", 17, 5):
         expected = cardenvs.solve(env.worlds())
         with monkeypatch.context() as patch:
-            patch.setattr(open_cards, "_NODES_AT_LEISURE", 7)
-            found = open_cards.OpenCards(env.game, 2).solve(clone(records(env)), SCORE).worths
+            patch.setattr(solver, "_NODES_AT_LEISURE", 7)
+            found = solver.OpenCards(env.game, 2).solve(clone(records(env)), SCORE).worths
         assert np.array_equal(found, expected, equal_nan=True)
 
 

@@ -13,8 +13,7 @@ from support import started
 import cardenvs
 from cardenvs import CardEnvsError
 from cardenvs.agents.hosted.external import ExternalAgent
-from cardenvs.agents.networks.models import read_tensors, write_tensors
-from cardenvs.agents.networks.shipped import NETS
+from cardenvs.agents.networks.models import NETS, read_tensors, write_tensors
 from cardenvs.arena import run_arena
 
 PIECES = [*':=,- .\\\0\n♥é\ud800{}[]"', "9" * 5000, "1e999", "nan", "none", "true", "-1", "10"]

@@ -7,10 +7,8 @@ from pettingzoo.test import render_test
 from support import dealt, every_configuration, every_game, play, positions, records, started
 
 import cardenvs
-from cardenvs.render.faces import face
-from cardenvs.render.picture import draw_scene
-from cardenvs.render.scene import distinct_names, scene_of
-from cardenvs.render.text import scene_text
+from cardenvs.render.picture import draw_scene, face
+from cardenvs.render.scene import distinct_names, scene_of, scene_text
 
 
 @every_configuration

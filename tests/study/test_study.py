@@ -15,7 +15,7 @@ from support import python
 import cardenvs
 from cardenvs import BotError, OptionError, RecordError, RunFolderError
 from cardenvs.arena import run_arena
-from cardenvs.arena.statistics import unpaired_difference
+from cardenvs.core.statistics import unpaired_difference
 from cardenvs.study import costly_move, study_agents, study_records, study_runs
 from cardenvs.training import train
 

@@ -13,7 +13,7 @@ from stable_baselines3.common.callbacks import BaseCallback
 
 import cardenvs
 from cardenvs import DivergenceError, OptionError, Potential, RunFolderError, training
-from cardenvs.agents.networks import shipped
+from cardenvs.agents.networks import models
 from cardenvs.envs.sb3 import make_vec_env
 
 pytestmark = pytest.mark.usefixtures("in_an_empty_folder")
@@ -70,9 +70,9 @@ def test_a_new_shipped_net_measures_the_whole_curve_again_and_is_not_compared(mo
     options = {"judges": ["random", "net"], "evaluation_matches": 20}
     for name in "old", "extended":
         before = train(out=name, steps=2 * ROUND, **options).curve
-    net = shipped.shipped_model(cardenvs.make_game("66"))
+    net = models.shipped_model(cardenvs.make_game("66"))
     worse = dataclasses.replace(net, weights={name: -w for name, w in net.weights.items()})
-    monkeypatch.setattr(shipped, "_models", lambda *_: {"net": worse})
+    monkeypatch.setattr(models, "_models", lambda *_: {"net": worse})
     after = train(out="extended", steps=3 * ROUND, **options).curve[: len(before)]
     assert ((after.margin == before.margin) == (before.opponent == "random")).all()
     comparison = cardenvs.compare_runs({"a": ["old"], "b": ["extended"]})

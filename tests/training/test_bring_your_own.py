@@ -19,7 +19,7 @@ from typer.testing import CliRunner
 import cardenvs
 from cardenvs import ModelError, OptionError, RunFolderError, make_agent
 from cardenvs.agents.networks.models import Model, read_tensors, write_tensors
-from cardenvs.agents.players.specs import parse_player
+from cardenvs.agents.specs import parse_player
 from cardenvs.arena import run_arena
 from cardenvs.cli.main import app
 from cardenvs.envs.sb3 import make_vec_env

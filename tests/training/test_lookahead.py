@@ -11,7 +11,7 @@ from stable_baselines3.common.logger import Logger
 from support import every_game
 
 import cardenvs
-from cardenvs.agents.networks.shipped import shipped_model
+from cardenvs.agents.networks.models import shipped_model
 from cardenvs.records.starts import pool_of
 from cardenvs.training import self_play
 from cardenvs.training.learner import Experiment

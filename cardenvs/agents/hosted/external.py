@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from cardenvs.agents.faults import Answer
-from cardenvs.agents.hosted.process import Process
-from cardenvs.agents.remote import RemoteAgent
+from cardenvs.agents.seat import RemoteAgent
 from cardenvs.core.checks import shown
+from cardenvs.core.child_process import Process
 from cardenvs.core.errors import BotError, OptionError, OutOfOrderError
 from cardenvs.core.streams import seed_for
 from cardenvs.core.thread_safety import Lock

@@ -21,11 +21,10 @@ import numpy as np
 
 from cardenvs.agents.faults import Answer, describe, despite_faults, traceback_of
 from cardenvs.agents.hosted.external import SECONDS_TO_START
-from cardenvs.agents.hosted.process import Process, end_with_parent
 from cardenvs.agents.player import Player, import_torch_for
 from cardenvs.agents.probes import sample_deals
-from cardenvs.agents.remote import RemoteAgent
-from cardenvs.agents.seat import Seat
+from cardenvs.agents.seat import RemoteAgent, Seat
+from cardenvs.core.child_process import Process, end_with_parent
 from cardenvs.core.errors import BotError
 from cardenvs.core.global_generators import seed_for_seats
 from cardenvs.engine.events import Event, Story

@@ -8,8 +8,8 @@ import numpy as np
 
 from cardenvs.agents.networks import network_moves
 from cardenvs.agents.networks.suit_packing import Shape, pack, split_by_suit, with_new_scratch
-from cardenvs.core.compiler.direct_calls import direct
-from cardenvs.core.extras import require_extra
+from cardenvs.core.compiler.jit import direct
+from cardenvs.core.errors import require_extra
 from cardenvs.core.layout import Layout
 from cardenvs.core.streams import Stream
 from cardenvs.core.types import Bits, Floats, Ints, Singles

@@ -7,7 +7,7 @@ from cardenvs.core.compiler.intrinsics import count, lowest, members
 from cardenvs.core.compiler.jit import compiled, kernel, subroutine
 from cardenvs.core.streams import draw, fraction
 from cardenvs.core.types import Bitboard, Floats, Ints, Key, State, States
-from cardenvs.engine.placeholders import game
+from cardenvs.engine.templates import game
 
 
 @subroutine

@@ -15,9 +15,9 @@ from cardenvs.core.errors import OptionError
 from cardenvs.core.streams import Stream, key_for
 from cardenvs.core.thread_safety import per_thread
 from cardenvs.core.types import Floats, Ints
-from cardenvs.engine import reading
-from cardenvs.engine.open_cards import ENDING_HASH_BITS, OpenCards
-from cardenvs.engine.rewards import objective_kind
+from cardenvs.engine.kernel_types import objective_kind
+from cardenvs.engine.kernels import reading
+from cardenvs.engine.solver import ENDING_HASH_BITS, OpenCards
 from cardenvs.engine.templates import kernels_for
 from cardenvs.engine.views import View
 from cardenvs.games import solving

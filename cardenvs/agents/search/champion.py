@@ -6,21 +6,46 @@ from typing import Any, Self
 import numpy as np
 
 from cardenvs.agents.networks.models import Model
-from cardenvs.agents.search import beliefs, racing
+from cardenvs.agents.search import racing, styles
 from cardenvs.agents.search.base import Budget, Search
 from cardenvs.agents.search.determinization import MOST_LAYOUTS
 from cardenvs.agents.search.rollouts import RolloutPlayer
-from cardenvs.agents.search.styles import STYLES, Rivals
-from cardenvs.agents.search.trust import Trust
+from cardenvs.agents.search.styles import NETWORK, STYLES, Rivals
 from cardenvs.core.checks import true_or_false
 from cardenvs.core.errors import ModelError
 from cardenvs.core.streams import Stream, key_for
 from cardenvs.core.thread_safety import per_thread, share_scratch
 from cardenvs.core.types import Floats, Ints, Key
-from cardenvs.engine.open_cards import ending_workspace
+from cardenvs.engine.solver import ending_workspace
 from cardenvs.engine.templates import kernels_for
 from cardenvs.engine.views import View
 from cardenvs.games.protocol import Game
+
+_PARTS = 10
+_PRIOR_MOVES = 2  # It starts as if each rival had made this many that only the network explains.
+
+_COUNTS = np.indices((_PARTS + 1,) * len(STYLES)).reshape(len(STYLES), -1).T
+_MIXTURES = _COUNTS[(_COUNTS.sum(axis=1) == _PARTS) & (_COUNTS[:, NETWORK] > 0)] / _PARTS
+
+
+class Trust:
+    """A posterior for each seat over the mixtures of styles."""
+
+    def __init__(self, seats: int) -> None:
+        self._log_posteriors = np.tile(_PRIOR_MOVES * np.log(_MIXTURES[:, NETWORK]), (seats, 1))
+
+    @property
+    def shares(self) -> Floats:
+        """(seats, STYLES). Each seat's likeliest mixture."""
+        shares: Floats = _MIXTURES[self._log_posteriors.argmax(axis=1)]
+        return shares
+
+    def learn(self, chances: Floats) -> None:
+        """From one deal: (worlds, seats, moves, STYLES), with 1 where a seat had no choice."""
+        for seat, own in enumerate(chances.swapaxes(0, 1)):
+            choices = own[:, (own != 1).any(axis=(0, 2))]
+            self._log_posteriors[seat] += np.log((choices @ _MIXTURES.T).prod(axis=1).mean(axis=0))
+
 
 WORLDS_PER_SLICE, _LAYOUTS_ON_ANY_BUDGET = 100, 12
 _MOST_WORLDS_TO_LEARN_FROM, _SHARE_OF_A_MOVE_TO_LEARN_IN = 64, 0.1
@@ -115,7 +140,7 @@ class ChampionAgent(Search):
     def _explain(self, view: View, key: Key, count: int, memory: int, chances: Floats) -> Floats:
         """The likelihood of each world. The chance there of each move goes to `chances`."""
         worlds, out = self._as_the_net_sees(view).sampled_with(key, count), np.empty(count)
-        weigh, seat = kernels_for(self.game)[beliefs.weigh_worlds], int(view.states["viewer"][0])
+        weigh, seat = kernels_for(self.game)[styles.weigh_worlds], int(view.states["viewer"][0])
         weigh(
             worlds, seat, memory, self._player.net, self._rivals, self._scratch, key, out, chances
         )

@@ -15,8 +15,8 @@ from cardenvs.core.compiler.intrinsics import copy_struct, count, lowest
 from cardenvs.core.compiler.jit import compiled, kernel
 from cardenvs.core.streams import draw, pick
 from cardenvs.core.types import Bitboard, Floats, Ints, State, States, Structs
-from cardenvs.engine import flow
-from cardenvs.engine.placeholders import game
+from cardenvs.engine.kernels import flow
+from cardenvs.engine.templates import game
 
 ROOT = 0
 NO_NODE = 0  # The root is nobody's child or sibling.

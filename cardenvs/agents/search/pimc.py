@@ -10,7 +10,7 @@ from cardenvs.agents.search.montecarlo import MonteCarloAgent
 from cardenvs.core.streams import Stream, key_for
 from cardenvs.core.thread_safety import per_thread
 from cardenvs.core.types import Floats
-from cardenvs.engine.open_cards import OpenCards, require_solver
+from cardenvs.engine.solver import OpenCards, require_solver
 from cardenvs.engine.views import View
 from cardenvs.games.protocol import Game
 

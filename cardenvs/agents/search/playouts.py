@@ -7,8 +7,8 @@ from cardenvs.core.compiler.intrinsics import copy_struct, members
 from cardenvs.core.compiler.jit import kernel
 from cardenvs.core.streams import draw
 from cardenvs.core.types import Bitboard, Floats, Ints, States
-from cardenvs.engine import flow
-from cardenvs.engine.placeholders import game
+from cardenvs.engine.kernels import flow
+from cardenvs.engine.templates import game
 
 
 class PlayoutConfig(NamedTuple):

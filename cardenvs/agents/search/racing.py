@@ -12,7 +12,7 @@ import numpy as np
 
 from cardenvs.agents.networks import network_moves, suit_network
 from cardenvs.agents.networks.suit_network import SuitNetwork
-from cardenvs.agents.search import beliefs, rollouts
+from cardenvs.agents.search import rollouts, styles
 from cardenvs.agents.search.determinization import Scratch, Slice
 from cardenvs.agents.search.rollouts import RolloutPlayer
 from cardenvs.agents.search.styles import Rivals
@@ -21,8 +21,8 @@ from cardenvs.core.compiler.intrinsics import WORD_BITS, copy_struct, count, mem
 from cardenvs.core.compiler.jit import compiled, kernel
 from cardenvs.core.streams import draw, fraction
 from cardenvs.core.types import Floats, Key, State, States, Struct, Structs
-from cardenvs.engine import flow
-from cardenvs.engine.placeholders import game
+from cardenvs.engine.kernels import flow
+from cardenvs.engine.templates import game
 
 TURNS = 2  # Of its own, after which the network's value stands in for the rest of the deal.
 TEMPERATURE = 0.5  # Of the network's play in the worlds.
@@ -171,7 +171,7 @@ def run_race(
         else:
             copy_struct(world, view)
             game.sample(world, scratch.sampler, draw(own_key, _SAMPLE))
-        evidence = beliefs.log_likelihood(
+        evidence = styles.log_likelihood(
             scratch,
             int(view.player),
             MEMORY,

@@ -13,8 +13,8 @@ from cardenvs.core.compiler.intrinsics import count, lowest
 from cardenvs.core.compiler.jit import compiled
 from cardenvs.core.streams import draw
 from cardenvs.core.types import Key, State
-from cardenvs.engine import flow
-from cardenvs.engine.placeholders import game, solver
+from cardenvs.engine.kernels import flow
+from cardenvs.engine.templates import game, solver
 from cardenvs.games.solving import Workspace, start_afresh
 
 

@@ -1,17 +1,19 @@
 """The styles of play that `champion` explains its opponents' moves by. A template."""
 
+import math
 from typing import NamedTuple
 
 from cardenvs.agents.networks import network_moves, suit_network
 from cardenvs.agents.networks.suit_network import SuitNetwork
+from cardenvs.agents.search.determinization import Scratch
 from cardenvs.core.bitboards import has
-from cardenvs.core.compiler.intrinsics import count
-from cardenvs.core.compiler.jit import compiled, subroutine
+from cardenvs.core.compiler.intrinsics import copy_struct, count
+from cardenvs.core.compiler.jit import compiled, kernel, subroutine
 from cardenvs.core.streams import draw, fraction
 from cardenvs.core.types import Bitboard, Floats, Key, State, States
-from cardenvs.engine import flow
 from cardenvs.engine.actions import random_action
-from cardenvs.engine.placeholders import game
+from cardenvs.engine.kernels import flow
+from cardenvs.engine.templates import game
 
 STYLES = NETWORK, LOOSE, HEURISTIC, RANDOM = range(4)
 LOOSE_TEMPERATURE = 4.0
@@ -62,3 +64,54 @@ def rivals_move(s: State, net: SuitNetwork, temperature: float, rivals: Rivals, 
         return flow.heuristic_move(s, rivals.glimpse[0])
     temperature = temperature if luck >= 1 - shares[NETWORK] else LOOSE_TEMPERATURE
     return network_moves.move(s, net, legal, temperature, key)
+
+
+_STYLE_COUNT = len(STYLES)
+
+
+@subroutine
+def log_likelihood(
+    scratch: Scratch,
+    seat: int,
+    memory: int,
+    net: SuitNetwork,
+    rivals: Rivals,
+    key: Key,
+    chances: Floats,
+) -> float:
+    """Of the others' choices among the last `memory` moves, in `scratch.world`.
+
+    The chance of each in each style goes to `chances`: (seats, most moves, STYLES).
+    """
+    world, past, total = scratch.world[0], scratch.trial[0], 0.0
+    flow.rewind(past, world, scratch.cards, key)
+    for move in range(world.move_count):
+        action, mover = int(world.moves[move]), past.player
+        if mover != seat and move >= int(world.move_count) - memory:
+            by_style, chance = chances_by_style(past, action, net, rivals), 0.0
+            for style in range(_STYLE_COUNT):
+                chances[mover, move, style] = by_style[style]
+                chance += rivals.shares[mover, style] * by_style[style]
+            total += math.log(chance)
+        flow.move(past, action)
+    return total
+
+
+@kernel
+def weigh_worlds(
+    worlds: States,
+    seat: int,
+    memory: int,
+    net: SuitNetwork,
+    rivals: Rivals,
+    scratch: Scratch,
+    key: Key,
+    likelihoods: Floats,
+    chances: Floats,
+) -> None:
+    """Write each world's likelihood, and its row of `chances`, which may have but one for all."""
+    for row in range(len(worlds)):
+        copy_struct(scratch.world[0], worlds[row])
+        own = chances[min(row, len(chances) - 1)]
+        evidence = log_likelihood(scratch, seat, memory, net, rivals, draw(key, row), own)
+        likelihoods[row] = math.exp(evidence)

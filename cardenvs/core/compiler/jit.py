@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Callable, Iterator
-from typing import Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import numba
 from numba.core import event
@@ -68,3 +68,28 @@ def timing_compilation() -> Iterator[Callable[[], float]]:
     """Gives a function that tells the seconds spent so far on compiling or loading kernels."""
     with event.install_listener("numba:compiler_lock", event.TimingListener()) as timer:
         yield lambda: timer.duration if timer.done else 0.0
+
+
+Kernel = TypeVar("Kernel")
+
+
+class _DirectCalls(dict[Any, Any]):
+    """`direct[kernel]` trusts every call to have the types of the first.
+
+    So it is only for arrays that we made ourselves, or whose type and layout we have checked.
+    """
+
+    if TYPE_CHECKING:
+
+        def __getitem__(self, kernel: Kernel) -> Kernel: ...
+
+    def __missing__(self, kernel: Any) -> Any:
+        def first_call(*arguments: Any) -> Any:
+            result, versions = kernel(*arguments), [*getattr(kernel, "overloads", {}).values()]
+            self[kernel] = versions[0].entry_point if len(versions) == 1 else kernel
+            return result
+
+        return first_call
+
+
+direct = _DirectCalls()

@@ -8,8 +8,7 @@ from cardenvs.games.sixty_six.equity import (
     win_chance,
 )
 from cardenvs.games.sixty_six.heuristic import heuristic
-from cardenvs.games.sixty_six.history import TOKENS, recall, write_history
-from cardenvs.games.sixty_six.observation import disclose, observe
+from cardenvs.games.sixty_six.observation import TOKENS, disclose, observe, recall, write_history
 from cardenvs.games.sixty_six.rules import (
     ACTION_COUNT,
     STATE,

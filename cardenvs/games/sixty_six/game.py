@@ -13,7 +13,7 @@ from cardenvs.core.compiler.intrinsics import members
 from cardenvs.core.text import counted
 from cardenvs.core.types import Ints, State, States
 from cardenvs.games.protocol import Display, Game, SeatDisplay
-from cardenvs.games.sixty_six import compiled, history, observation, solver
+from cardenvs.games.sixty_six import compiled, observation, solver
 from cardenvs.games.sixty_six.facts import FACTS
 from cardenvs.games.sixty_six.rules import (
     ACTION_NAMES,
@@ -106,7 +106,7 @@ class SixtySix(Game):
     ruinous_actions = ("close",)
 
     players = PLAYERS
-    history_size = history.SIZE
+    history_size = observation.SIZE
     facts = FACTS
     stages = ("stock open", "stock closed", "stock empty")
 

@@ -9,7 +9,7 @@ from cardenvs.core.compiler.intrinsics import choose, count, members
 from cardenvs.core.compiler.jit import compiled
 from cardenvs.core.streams import draw, pick_several, stack
 from cardenvs.core.types import Bitboard, Bits, Floats, Key, State
-from cardenvs.games.sixty_six.history import recall
+from cardenvs.games.sixty_six.observation import recall
 from cardenvs.games.sixty_six.rules import (
     FACE_UP,
     PLAYERS,

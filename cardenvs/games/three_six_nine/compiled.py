@@ -2,8 +2,13 @@
 
 from cardenvs.games.three_six_nine.equity import danger, match_worth, points_to_come, win_chance
 from cardenvs.games.three_six_nine.heuristic import heuristic
-from cardenvs.games.three_six_nine.history import TOKENS, recall, write_history
-from cardenvs.games.three_six_nine.observation import disclose, observe
+from cardenvs.games.three_six_nine.observation import (
+    TOKENS,
+    disclose,
+    observe,
+    recall,
+    write_history,
+)
 from cardenvs.games.three_six_nine.rules import (
     ACTION_COUNT,
     STATE,

@@ -1,13 +1,16 @@
 """What a seat sees of 3-6-9. Seats run leftwards from the observer, who comes first."""
 
+import numpy as np
+
 from cardenvs.core.bitboards import below, bit
 from cardenvs.core.cards import SUIT_COUNT
-from cardenvs.core.compiler.intrinsics import choose, write
+from cardenvs.core.compiler.intrinsics import choose, copy_padded, members, write
 from cardenvs.core.compiler.jit import compiled
 from cardenvs.core.layout import Layout, Section, binary, flags, one_hot
-from cardenvs.core.types import Bits, State
+from cardenvs.core.types import Bits, Key, State
+from cardenvs.games.history import PADDING, tokens_for
 from cardenvs.games.state import places_between
-from cardenvs.games.three_six_nine.rules import DECK, MAX_PLAYERS, MAX_TRICKS
+from cardenvs.games.three_six_nine.rules import ACTION_COUNT, DECK, MAX_PLAYERS, MAX_TRICKS
 
 SCORE_BITS = 10
 
@@ -70,3 +73,20 @@ def observe(s: State, seat: int, out: Bits) -> None:
 def disclose(s: State, seat: int, out: Bits) -> None:
     for other in range(s.players):
         write(out, places_between(seat, other, s.players) * _HAND_SIZE, Hand(s.hands[other]))
+
+
+TOKENS = tokens_for(ACTION_COUNT, len(DECK), MAX_PLAYERS)
+
+
+@compiled
+def recall(s: State, seat: int, key: Key) -> None:
+    pass  # A seat was dealt what it holds and what it has played.
+
+
+@compiled
+def write_history(s: State, seat: int, out: Bits) -> None:
+    out[0], place = TOKENS.dealer + places_between(seat, s.dealer, s.players), np.uint64(1)
+    for card in members(s.hands[seat] | s.played[seat]):
+        out[place] = TOKENS.received + card
+        place += np.uint64(1)
+    copy_padded(out[place:], s.moves, s.move_count, PADDING)

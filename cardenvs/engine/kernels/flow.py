@@ -6,9 +6,8 @@ from cardenvs.core.compiler.jit import compiled
 from cardenvs.core.streams import draw, fraction, uniform_below
 from cardenvs.core.types import Bitboard, Bits, Floats, Key, Rewards, State
 from cardenvs.engine.actions import random_action
-from cardenvs.engine.dealing import Dealing
-from cardenvs.engine.placeholders import game
-from cardenvs.engine.rewards import MARGIN, MATCH, SCORE, WIN
+from cardenvs.engine.kernel_types import MARGIN, MATCH, SCORE, WIN, Dealing
+from cardenvs.engine.templates import game
 from cardenvs.games.state import NOBODY, left_of
 
 _DEALER_DRAW = 0  # In a match's stream; the deals follow it.

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from cardenvs.core.structs import gather
+from cardenvs.core.arrays import gather
 from cardenvs.core.types import Ints, Key, States
-from cardenvs.engine import stepping
+from cardenvs.engine.kernels import stepping
 from cardenvs.engine.templates import kernels_for
 from cardenvs.games.protocol import Game
 

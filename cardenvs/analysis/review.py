@@ -10,18 +10,17 @@ from typing import Any
 
 import pandas as pd
 
-from cardenvs.agents.players.seating import versioned
-from cardenvs.agents.players.specs import AgentSpec, strongest
-from cardenvs.analysis.judge import Judge
-from cardenvs.analysis.judged_moves import MOVES_LISTED, judge_moves
+from cardenvs.agents.seating import versioned
+from cardenvs.agents.specs import AgentSpec, strongest
+from cardenvs.analysis.judge import MOVES_LISTED, Judge, judge_moves
 from cardenvs.analysis.replay import Replay, mistakes_in
-from cardenvs.arena.workers import EVERY_CORE, Progress, Workers
 from cardenvs.core.checks import as_list, one_of, whole_number
+from cardenvs.core.csv_files import write_csv
 from cardenvs.core.errors import OptionError, RecordError
 from cardenvs.core.files import users_path, write_atomically
 from cardenvs.core.versions import Watch
+from cardenvs.core.workers import EVERY_CORE, Progress, Workers
 from cardenvs.games.protocol import Game
-from cardenvs.records.csv_files import write_csv
 from cardenvs.records.decisions import Decisions, decisions_in
 from cardenvs.records.match_record import MatchRecord, read_records, records_file
 from cardenvs.render.pages import html_page

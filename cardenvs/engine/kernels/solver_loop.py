@@ -6,9 +6,9 @@ from cardenvs.core.bitboards import below
 from cardenvs.core.compiler.intrinsics import copy_struct, members
 from cardenvs.core.compiler.jit import kernel
 from cardenvs.core.types import Bitboard, Floats, States
-from cardenvs.engine import flow
-from cardenvs.engine.placeholders import solver
-from cardenvs.engine.rewards import MARGIN
+from cardenvs.engine.kernel_types import MARGIN
+from cardenvs.engine.kernels import flow
+from cardenvs.engine.templates import solver
 from cardenvs.games.solving import Workspace, start_afresh
 
 

@@ -9,20 +9,19 @@ from pathlib import Path
 from typing import Any, TypeAlias, TypeGuard
 
 from cardenvs.agents.agent import Agent
-from cardenvs.agents.functions import function_agent
 from cardenvs.agents.hosted.external import split_command
 from cardenvs.agents.networks.models import Model
-from cardenvs.agents.networks.sb3_zip import read_sb3_zip
+from cardenvs.agents.networks.sb3_models import read_sb3_zip
 from cardenvs.agents.player import Player
-from cardenvs.agents.players.built_in import BUILT_IN
-from cardenvs.agents.players.kinds import (
+from cardenvs.agents.player_kinds import (
+    BUILT_IN,
     built_in_player,
     model_player,
     object_player,
     program_player,
     python_player,
 )
-from cardenvs.agents.scoped import ScopedAgent
+from cardenvs.agents.wrappers import ScopedAgent, function_agent
 from cardenvs.core.checks import shown, whole_number
 from cardenvs.core.errors import BotError, ModelError, OptionError
 from cardenvs.core.files import users_path

@@ -1,10 +1,12 @@
-"""Users' own Stable-Baselines3 models. Only the weights are loaded, and nothing is unpickled."""
+"""Users' own Stable-Baselines3 models as agents, live or from a zip. Nothing is unpickled."""
 
 import base64
 import json
+import math
 import pickle
 import pickletools
 import re
+import sys
 import zipfile
 import zlib
 from pathlib import Path
@@ -13,12 +15,97 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from cardenvs.agents.agent import Agent
 from cardenvs.agents.networks.models import MAX_FILE_SIZE, Model, check_model_file, playable
-from cardenvs.agents.networks.sb3_inputs import why_not_our_observations
 from cardenvs.agents.networks.suit_packing import Shape
-from cardenvs.core.errors import ModelError
-from cardenvs.core.extras import require_extra
+from cardenvs.core.errors import ModelError, require_extra
+from cardenvs.core.types import Ints
+from cardenvs.engine.views import View
 from cardenvs.games.protocol import Game
+
+
+def why_not_our_observations(
+    game: Game,
+    shape: tuple[int, ...] | None,
+    limits: tuple[float, float] | None,
+    last_seen: NDArray[Any] | None,
+) -> str | None:
+    """From its observation space, and the last observations of its training if it kept them."""
+    size = game.observation_layout.size
+    if shape is None or limits is None:
+        return "its observations are not one flat array"
+    if (inputs := math.prod(shape)) > size and inputs % size == 0:
+        return f"it was trained on stacks of {inputs // size} observations"
+    if inputs != size:
+        raise ModelError(
+            f"This model is for another game or table size, or for observations that a wrapper "
+            f"resized: it has {inputs} inputs, where {game} has {size}"
+        )
+    if limits != (0, 1):
+        return (
+            f"it was trained on observations from {limits[0]:g} to {limits[1]:g}, as a wrapper "
+            "such as NormalizeObservation or RescaleObservation makes them"
+        )
+    if last_seen is not None and not _could_be_observations(game, last_seen.reshape(-1, size)):
+        return "it was trained on observations that VecNormalize or another wrapper had changed"
+    return None
+
+
+def _could_be_observations(game: Game, rows: NDArray[Any]) -> bool:
+    layout = game.observation_layout
+    return bool(
+        np.isin(rows, (0, 1)).all()
+        and (rows[:, layout.indices["hand"]].sum(axis=-1) <= game.hand_size).all()
+        and all(
+            (rows[:, places].sum(axis=-1) == 1).all()
+            if field.code == "one-hot"
+            else (np.diff(rows[:, places].astype(int)) <= 0).all()
+            for field, places in layout
+            if field.code in ("one-hot", "thermometer")
+        )
+    )
+
+
+def is_sb3_predict(function: object) -> bool:
+    if getattr(function, "__name__", "") != "predict" or "stable_baselines3" not in sys.modules:
+        return False
+    from stable_baselines3.common.base_class import BaseAlgorithm
+    from stable_baselines3.common.policies import BasePolicy
+
+    return isinstance(getattr(function, "__self__", None), BaseAlgorithm | BasePolicy)
+
+
+class Sb3Agent(Agent):
+    """Takes the best legal action. `predict` itself would sample, and would mind no mask."""
+
+    def __init__(self, model: Any, game: Game) -> None:
+        self._policy = getattr(model, "policy", model)
+        space, seen = self._policy.observation_space, getattr(model, "_last_obs", None)
+        limits = (space.low.min(), space.high.max()) if hasattr(space, "low") else None
+        if reason := why_not_our_observations(game, space.shape, limits, seen):
+            raise ModelError(
+                f"This model cannot play as it is, because {reason}. Pass a function of "
+                "observations and masks that prepares them as its training did."
+            )
+        if hasattr(self._policy, "lstm_actor"):
+            raise ModelError("A recurrent model needs an Agent of your own, to keep its state")
+
+    def choose_batch(self, views: View) -> Ints:
+        import torch
+
+        policy = self._policy
+        policy.set_training_mode(False)
+        with torch.no_grad():
+            seen = policy.obs_to_tensor(views.observation)[0]
+            if hasattr(policy, "q_net"):
+                scores = policy.q_net(seen)
+            elif hasattr(policy, "quantile_net"):
+                scores = policy.quantile_net(seen).mean(dim=1)
+            else:
+                scores = policy.get_distribution(seen).distribution.logits
+        actions: Ints = np.where(views.action_mask, scores.cpu().numpy(), -np.inf).argmax(axis=1)
+        return actions
+
 
 # By the policy's module: where its layers are, and its usual activation.
 _ACTOR_CRITIC = "mlp_extractor.policy_net", "tanh"

@@ -1,21 +1,21 @@
-"""Making a player of each kind of bot."""
+"""The built-in agents' names, and how each kind of bot becomes a player."""
 
 import inspect
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from cardenvs.agents.agent import Agent
 from cardenvs.agents.baselines import HeuristicAgent, RandomAgent
 from cardenvs.agents.compiled import CompiledAgent
-from cardenvs.agents.functions import function_agent
 from cardenvs.agents.hosted.external import ExternalAgent
-from cardenvs.agents.misinformed import Misinformed, unwrapped
-from cardenvs.agents.networks.models import Model, ModelAgent
-from cardenvs.agents.networks.shipped import shipped_model
+from cardenvs.agents.networks.models import Model, ModelAgent, shipped_model
 from cardenvs.agents.player import Origin, Player
-from cardenvs.agents.players.built_in import BUILT_IN
-from cardenvs.agents.scoped import ScopedAgent
+from cardenvs.agents.search.champion import ChampionAgent
+from cardenvs.agents.search.ismcts import IsmctsAgent
+from cardenvs.agents.search.montecarlo import MonteCarloAgent
+from cardenvs.agents.search.pimc import PimcAgent
+from cardenvs.agents.wrappers import Misinformed, ScopedAgent, function_agent, unwrapped
 from cardenvs.core.checks import one_of
 from cardenvs.core.errors import OptionError
 from cardenvs.core.specs import build, with_options
@@ -25,6 +25,35 @@ from cardenvs.core.user_code.named_code import NamedCode
 from cardenvs.core.versions import source_of
 from cardenvs.games import make_game
 from cardenvs.games.protocol import Game
+
+
+class BuiltIn(NamedTuple):
+    make: Callable[..., Agent]
+    """Takes the game, a seed and the spec's options."""
+    has_net: bool = False
+    """Then it is also given a `model`."""
+
+
+def _net(
+    game: Game,
+    seed: int | None,
+    model: Model,
+    temperature: float = 0,
+    other_rules: bool = False,
+    threads: int = 1,
+) -> ModelAgent:
+    return ModelAgent(model, game, seed, temperature, other_rules, threads)
+
+
+BUILT_IN = {
+    "random": BuiltIn(RandomAgent),
+    "heuristic": BuiltIn(HeuristicAgent),
+    "montecarlo": BuiltIn(MonteCarloAgent),
+    "ismcts": BuiltIn(IsmctsAgent),
+    "pimc": BuiltIn(PimcAgent),
+    "net": BuiltIn(_net, has_net=True),
+    "champion": BuiltIn(ChampionAgent, has_net=True),
+}
 
 
 def built_in_player(name: str, game: Game, kind: str, given: Mapping[str, Any]) -> Player:

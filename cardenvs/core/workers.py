@@ -10,10 +10,9 @@ from typing import Any, TypeAlias, TypeVar
 
 import joblib
 
-from cardenvs.agents.hosted.process import end_with_parent
 from cardenvs.core.checks import true_or_false, whole_number
-from cardenvs.core.errors import OptionError
-from cardenvs.core.extras import require_extra
+from cardenvs.core.child_process import end_with_parent
+from cardenvs.core.errors import OptionError, require_extra
 
 Result = TypeVar("Result")
 Job: TypeAlias = tuple[Any, ...]

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from cardenvs.core.structs import empty
+from cardenvs.core.arrays import empty
 from cardenvs.core.types import Bits, Ints, States
-from cardenvs.engine import reading
+from cardenvs.engine.kernels import reading
 from cardenvs.engine.templates import kernels_for
 from cardenvs.games.protocol import Game
 

@@ -8,10 +8,10 @@ import numpy as np
 
 from cardenvs.core.cards import Card, Deck
 from cardenvs.core.checks import nearest
-from cardenvs.core.compiler.direct_calls import direct
 from cardenvs.core.compiler.intrinsics import WORD_BITS
+from cardenvs.core.compiler.jit import direct
 from cardenvs.core.types import States
-from cardenvs.engine import reading
+from cardenvs.engine.kernels import reading
 from cardenvs.engine.templates import kernels_for
 from cardenvs.games.protocol import Game
 

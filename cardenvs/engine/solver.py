@@ -4,12 +4,12 @@ import time
 
 import numpy as np
 
+from cardenvs.core.arrays import clone
 from cardenvs.core.errors import OptionError
-from cardenvs.core.structs import clone
 from cardenvs.core.types import Floats, States
-from cardenvs.engine import solver_loop
-from cardenvs.engine.rewards import objective_kind
-from cardenvs.engine.solver_loop import Solution, SolverProgress
+from cardenvs.engine.kernel_types import objective_kind
+from cardenvs.engine.kernels import solver_loop
+from cardenvs.engine.kernels.solver_loop import Solution, SolverProgress
 from cardenvs.engine.templates import kernels_for
 from cardenvs.engine.views import Worlds
 from cardenvs.games import solving

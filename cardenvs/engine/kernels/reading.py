@@ -5,8 +5,8 @@ from cardenvs.core.compiler.intrinsics import WORD_BITS, copy_struct, write
 from cardenvs.core.compiler.jit import kernel
 from cardenvs.core.streams import draw
 from cardenvs.core.types import Bitboard, Bits, Flags, Floats, Ints, Key, Rewards, States
-from cardenvs.engine import flow
-from cardenvs.engine.placeholders import Mask, game, solver
+from cardenvs.engine.kernels import flow
+from cardenvs.engine.templates import Mask, game, solver
 from cardenvs.games.state import NO_CARD, NOBODY
 
 

@@ -21,11 +21,10 @@ from cardenvs.core.types import (
     States,
     Structs,
 )
-from cardenvs.engine import built_in_hooks, flow
 from cardenvs.engine.actions import NO_ACTION
-from cardenvs.engine.dealing import Dealing
-from cardenvs.engine.placeholders import Mask, game
-from cardenvs.engine.step import Step
+from cardenvs.engine.kernel_types import Dealing, Step
+from cardenvs.engine.kernels import flow, hook_loops
+from cardenvs.engine.templates import Mask, game
 from cardenvs.engine.threads import claim
 
 ALL_LEGAL = -1
@@ -126,7 +125,7 @@ def step_batch(
 
 @compiled
 def _shaped_step(s: State, action: int, tables: BatchTables, rewards: Rewards) -> None:
-    built_in_hooks.shaped_move(s, int(np.uint8(action)), tables.hooks[0], rewards)
+    hook_loops.shaped_move(s, int(np.uint8(action)), tables.hooks[0], rewards)
     for seat in range(s.players * s.deal_over):
         rewards[seat] += np.float32(flow.reward(s, seat, tables.reward))
 
@@ -157,7 +156,7 @@ def step_one_shaped(
     s = states[0]
     if not has(game.legal(s), action):
         return ILLEGAL
-    built_in_hooks.shaped_move(s, action, hooks[0], added)
+    hook_loops.shaped_move(s, action, hooks[0], added)
     return _pass_the_turn(s, observation, mask)
 
 
@@ -219,7 +218,7 @@ def preview_hooks(
     """Write what the built-in hooks would add for these moves: (rows, players)."""
     for place in range(len(rows)):
         copy_struct(scratch[0], states[rows[place]])
-        built_in_hooks.shaped_move(scratch[0], actions[place], hooks[0], added[place])
+        hook_loops.shaped_move(scratch[0], actions[place], hooks[0], added[place])
 
 
 @kernel

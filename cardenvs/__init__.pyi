@@ -1,0 +1,35 @@
+"""The public names of the package. `__init__.py` imports each when it is first used."""
+
+from .agents.agent import Agent as Agent
+from .agents.specs import make_agent as make_agent
+from .analysis.advice import advise as advise
+from .analysis.curves import compare_runs as compare_runs
+from .analysis.exploit.run import exploit as exploit
+from .analysis.replay import Replay as Replay
+from .analysis.review import review as review
+from .core.errors import BotError as BotError
+from .core.errors import CardEnvsError as CardEnvsError
+from .core.errors import DivergenceError as DivergenceError
+from .core.errors import HookError as HookError
+from .core.errors import IllegalActionError as IllegalActionError
+from .core.errors import MalformedActionError as MalformedActionError
+from .core.errors import MissingExtraError as MissingExtraError
+from .core.errors import ModelError as ModelError
+from .core.errors import OptionError as OptionError
+from .core.errors import OutOfOrderError as OutOfOrderError
+from .core.errors import RecordError as RecordError
+from .core.errors import RunFolderError as RunFolderError
+from .engine.kernel_types import Step as Step
+from .engine.positions import position as position
+from .engine.shaping import Potential as Potential
+from .engine.solver import solve as solve
+from .engine.views import View as View
+from .engine.views import Worlds as Worlds
+from .envs.aec import CardEnv as CardEnv
+from .envs.aec import make as make
+from .envs.batch import Batch as Batch
+from .envs.batch import make_batch as make_batch
+from .games import make_game as make_game
+from .games.protocol import Game as Game
+from .games.protocol import Transition as Transition
+from .records.match_record import read_records as read_records

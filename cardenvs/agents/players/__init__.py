@@ -1,1 +1,0 @@
-"""Players: what a spec names, from which any number of agents can be made and seated."""

@@ -1,0 +1,1 @@
+"""The templates: compiled code that is written once, and copied for each game."""
