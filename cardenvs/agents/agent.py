@@ -1,4 +1,4 @@
-"""The one interface of every player."""
+"""The `Agent` interface, which every bot implements."""
 
 from typing import Any
 
@@ -20,10 +20,13 @@ def check_view(view: object) -> None:
 
 
 class Agent:
-    """A player. Override `choose` to play one table at a time, or `choose_batch` to play many."""
+    """The base class of bots.
+
+    Override `choose` to play one table at a time, or `choose_batch` to play many.
+    """
 
     def act(self, view: View) -> Any:
-        """An action for a single view, or an array of them for a batch's.
+        """Return an action for a single view, or an array of actions for a batch view.
 
         Where a batch holds a finished deal, as worlds can, the action is -1.
         """
@@ -35,29 +38,32 @@ class Agent:
         return as_actions(view.game, self.choose_batch(view), len(view))
 
     def choose(self, view: View) -> int | str:
-        """A legal action, by name or number, for the single view of a seat that is to move."""
+        """Return a legal action, by name or number, for the view of one seat that is to move."""
         if type(self).choose_batch is Agent.choose_batch:
             raise NotImplementedError(f"{type(self).__name__} must define choose or choose_batch")
         return int(as_actions(view.game, self.choose_batch(view.as_batch()), 1)[0])
 
     def choose_batch(self, views: View) -> Ints:
-        """A legal action for each table of a batch's view."""
+        """Return a legal action for each table of a batch view."""
         return np.array([as_action(views.game, self.choose(view)) for view in views], np.int64)
 
     def reseed(self, seed: int | None) -> None:
         """Restart any random stream. Seeded environments and the arena call this."""
 
     def start(self, game: Game, seat: int) -> None:
-        """A match begins. An agent that overrides this or `observe` is copied for each match."""
+        """Prepare for a new match.
+
+        An agent that overrides this or `observe` is copied for each match.
+        """
 
     def observe(self, events: list[Event]) -> None:
-        """What the seat has heard since the last call. Comes before each move, and at the end."""
+        """Receive the seat's new events. This is called before each move and at the match's end."""
 
     def close(self) -> None:
-        """The agent will not be used again."""
+        """Release any resources. The agent is not used after this."""
 
     def load_kernels(self, view: View) -> None:
-        """Do now, with a batch of one first lead, what would otherwise slow the first move."""
+        """Load whatever would slow the first move. `view` is a batch of one opening position."""
 
     def _act_around_finished_deals(self, view: View) -> Ints:
         live = ~view.states["deal_over"]

@@ -1,4 +1,4 @@
-"""The baselines' loops. A template."""
+"""A kernel template for the moves of the random and heuristic agents."""
 
 from cardenvs.core.compiler.intrinsics import lowest
 from cardenvs.core.compiler.jit import compiled, kernel
@@ -8,15 +8,15 @@ from cardenvs.engine.actions import random_action
 from cardenvs.engine.kernels import flow
 from cardenvs.engine.templates import game
 
-# A baseline as a number, for other kernels. Any other is a random player's skipped actions.
+# Kernels know a baseline by a number. One of 0 or more is a random agent's skipped actions.
 NO_BASELINE, HEURISTIC, FIRST_LEGAL = -1, -2, -3
 
 
 @compiled
-def move(s: State, baseline: int, glimpse: State, random: Key) -> int:
-    """For the seat to move. `glimpse` is scratch."""
+def move(s: State, baseline: int, scratch_view: State, random: Key) -> int:
+    """Return the baseline's action for the seat to move. `scratch_view` is overwritten."""
     if baseline == HEURISTIC:
-        return flow.heuristic_move(s, glimpse)
+        return flow.heuristic_move(s, scratch_view)
     if baseline == FIRST_LEGAL:
         return lowest(game.legal(s))
     return random_action(game.legal(s), baseline, random)

@@ -5,7 +5,7 @@ import numpy as np
 from cardenvs.agents import baseline_moves
 from cardenvs.agents.agent import Agent
 from cardenvs.agents.baseline_moves import HEURISTIC, NO_BASELINE
-from cardenvs.agents.compiled import ReflexAgent, certainly
+from cardenvs.agents.compiled import ReflexAgent, one_hot_policy
 from cardenvs.core.compiler.intrinsics import members
 from cardenvs.core.compiler.jit import direct
 from cardenvs.core.types import Floats, Ints
@@ -15,14 +15,15 @@ from cardenvs.games.protocol import Game
 
 
 class RandomAgent(ReflexAgent):
-    """Uniform over the legal actions. In 66, `close=False` never closes."""
+    """An agent that picks uniformly among the legal actions. In 66, `close=False` never closes."""
 
     def __init__(self, game: Game, seed: int | None, /, **switches: bool) -> None:
         super().__init__(game, seed)
         self.skipped = game.skipped(switches, default=True)
 
     def choose_batch(self, views: View) -> Ints:
-        actions = np.empty(len(states := self._checked_states(views)), np.int64)
+        states = self._checked_states(views)
+        actions = np.empty(len(states), np.int64)
         play = direct[kernels_for(self.game)[baseline_moves.play_random]]
         key, turn = self._next_stream()
         play(states, self.skipped, key, turn, actions)
@@ -37,7 +38,7 @@ class RandomAgent(ReflexAgent):
 
 
 class HeuristicAgent(ReflexAgent):
-    """The game's club player. It uses no randomness."""
+    """An agent that follows the game's rules of thumb, with no randomness."""
 
     def choose_batch(self, views: View) -> Ints:
         actions = np.empty(len(views), np.int64)
@@ -47,11 +48,14 @@ class HeuristicAgent(ReflexAgent):
         return actions
 
     def _probabilities(self, views: View) -> Floats:
-        return certainly(self.choose_batch(views), self.game)
+        return one_hot_policy(self.choose_batch(views), self.game)
 
 
 def as_baseline(agent: Agent | None) -> int:
-    """Its number for `baseline_moves.move`. A subclass has none, since it may override anything."""
+    """Return the agent's number for `baseline_moves.move`, or `NO_BASELINE`.
+
+    A subclass of a baseline has no number, since it may override anything.
+    """
     if type(agent) is RandomAgent:
         return agent.skipped
     return HEURISTIC if type(agent) is HeuristicAgent else NO_BASELINE

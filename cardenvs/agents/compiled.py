@@ -1,4 +1,4 @@
-"""The base of the built-in agents, whose moves kernels make."""
+"""Base classes for the built-in agents, which choose their moves in compiled kernels."""
 
 from typing import Any
 
@@ -13,7 +13,7 @@ from cardenvs.games.protocol import Game
 
 
 class CompiledAgent(Agent):
-    """It has a random stream of its own. Scratch memory is kept for each thread."""
+    """A built-in agent, with its own random stream and per-thread scratch memory."""
 
     def __init__(self, game: Game, seed: int | None) -> None:
         self.game = game
@@ -26,22 +26,25 @@ class CompiledAgent(Agent):
         self.act(view)
 
     def _checked_states(self, views: View) -> States:
-        """The states, once it is certain that the kernels can take them."""
+        """Return the views' states, after checking that they are of this game and to move."""
         if views.game.code is not self.game.code:
             raise OptionError(f"This agent plays {self.game.title}, not {views.game.title}")
         return views.states_to_move()
 
     def _next_stream(self) -> Stream:
         key, turn = self._stream
-        self._stream = tuple.__new__(Stream, (key, turn + 1))  # Its own takes twice as long.
+        self._stream = tuple.__new__(Stream, (key, turn + 1))  # Twice as fast as Stream().
         return self._stream
 
 
 class ReflexAgent(CompiledAgent):
-    """It needs no search, so it can say how likely each of its moves is."""
+    """An agent that moves without searching, and so knows the probability of each move."""
 
     def probabilities(self, view: View) -> Any:
-        """The chance that `act` gives each action: (actions,), or (tables, actions) for a batch."""
+        """Return the probability that `act` picks each action.
+
+        The shape is (actions,), or (tables, actions) for a batch.
+        """
         check_view(view)
         return view.shaped(self._probabilities(view.as_batch()))
 
@@ -49,6 +52,6 @@ class ReflexAgent(CompiledAgent):
         raise NotImplementedError
 
 
-def certainly(actions: Ints, game: Game) -> Floats:
-    """The probabilities of an agent that always makes these moves."""
+def one_hot_policy(actions: Ints, game: Game) -> Floats:
+    """Return the one-hot probabilities of these actions: (tables, actions)."""
     return np.eye(len(game.action_names))[actions]

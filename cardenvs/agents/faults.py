@@ -1,4 +1,4 @@
-"""What goes wrong in a user's bot, as a value."""
+"""Describing and reporting faults: the exceptions and illegal moves of a user's bot."""
 
 import contextlib
 import os
@@ -10,30 +10,30 @@ from typing import TypeAlias
 from cardenvs.core.errors import BotError, CardEnvsError
 
 Answer: TypeAlias = int | Exception
-"""An action, which may yet be illegal, or what went wrong instead."""
+"""A bot's action, not yet checked for legality, or the exception that it raised."""
 
 Faults = dict[int, Exception]
-"""By place among the tables that were asked about."""
+"""Each fault, keyed by its table's index among the tables that were asked about."""
 
 _LONGEST_CAUSE, _LONGEST_TRACEBACK = 600, 20_000
 _OUR_CODE = f"{Path(__file__).parent.parent}{os.sep}"
 
 
-def despite_faults(call: Callable[[], object]) -> None:
-    """For calls into a bot where no move depends on the outcome."""
+def call_ignoring_faults(call: Callable[[], object]) -> None:
+    """Call into a bot and ignore any exception. Use this only where no move depends on it."""
     with contextlib.suppress(Exception):
         call()
 
 
 def blamed(name: str, fault: Exception) -> BotError:
-    """The error to raise where a fault cannot be a forfeit."""
+    """Return a `BotError` that names the bot, for callers that cannot score a forfeit."""
     error = BotError(f"{name} {describe(fault)}")
     error.add_note(traceback_of(fault))
     return error
 
 
 def describe(fault: BaseException) -> str:
-    """In one line."""
+    """Describe a fault in one line, with its place in the bot's code if that is known."""
     if isinstance(fault, CardEnvsError):
         return str(fault)[:_LONGEST_CAUSE]
     frames = traceback.extract_tb(fault.__traceback__)
@@ -45,7 +45,10 @@ def describe(fault: BaseException) -> str:
 
 
 def traceback_of(fault: BaseException) -> str:
-    """From the bot's first frame on; or, from another process, the notes on the fault."""
+    """Return the traceback from the bot's first frame on.
+
+    A fault from another process has no such frames, so its notes are returned instead.
+    """
     frames = fault.__traceback__
     while frames and frames.tb_frame.f_code.co_filename.startswith(_OUR_CODE):
         frames = frames.tb_next

@@ -27,17 +27,17 @@ class Origin(enum.Enum):
 
 @dataclass(frozen=True, eq=False)
 class Player:
-    """The files or the object that it came from may change, and it does not."""
+    """A fixed version of a bot. Later changes to its files or its object do not affect it."""
 
     name: str
     game: Game
     agent: Callable[[int | None], Agent]
-    """Makes an agent from a seed. No two share any state."""
+    """A function that makes an agent from a seed. The agents share no state."""
     settings: Any
-    """The data that tells it from its other versions, such as options and weights."""
+    """The data that identifies this version, such as options and weights."""
     origin: Origin = Origin.OURS
     kind: str | None = None
-    """The name of the built-in agent that it is."""
+    """The built-in agent's name, or None for any other bot."""
     options: Mapping[str, Any] = field(default_factory=dict)
     model: Model | None = None
     sources: Mapping[str, Source] = field(default_factory=dict)
@@ -45,11 +45,11 @@ class Player:
     words: Sequence[object] = ()
     """The parts of its spec that may name files."""
     is_instant: bool = False
-    """It takes no time to speak of, and so needs no time limit."""
+    """Whether its moves take negligible time, and so need no time limit."""
     is_quick: bool = False
-    """It plays a large batch in about the time of a small one."""
+    """Whether it plays a large batch in about the time of a small one."""
     token: str = field(default_factory=secrets.token_hex)
-    """The same in its copies in other processes."""
+    """A random id, which the player's copies in other processes share."""
 
     @property
     def runs_users_python(self) -> bool:
@@ -57,7 +57,7 @@ class Player:
 
 
 def import_torch_for(players: Sequence[Player]) -> None:
-    """If they use torch, it must be imported before they load, or it could not be seeded."""
+    """Import torch if any of the players uses it, so that it can be seeded before they load."""
     texts = (source.text for player in players for source in player.sources.values())
     if any(map(_IMPORTS_TORCH.search, texts)):
         with contextlib.suppress(ImportError):

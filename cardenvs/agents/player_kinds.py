@@ -1,4 +1,4 @@
-"""The built-in agents' names, and how each kind of bot becomes a player."""
+"""The table of built-in agents, and a function that makes a `Player` for each kind of bot."""
 
 import inspect
 from collections.abc import Callable, Mapping
@@ -29,9 +29,9 @@ from cardenvs.games.protocol import Game
 
 class BuiltIn(NamedTuple):
     make: Callable[..., Agent]
-    """Takes the game, a seed and the spec's options."""
+    """The agent's constructor, which takes the game, a seed and the spec's options."""
     has_net: bool = False
-    """Then it is also given a `model`."""
+    """Whether `make` also takes a `model`."""
 
 
 def _net(
@@ -95,7 +95,10 @@ def _weights(model: Model) -> object:
 
 
 def python_player(name: str, game: Game, code: NamedCode) -> Player:
-    """The code is a function, or an `Agent` subclass that is given any `game` and `seed`."""
+    """Make a player from the function or `Agent` subclass that a spec names.
+
+    A subclass is given `game` and `seed` if its constructor takes them.
+    """
     agent, words = partial(_python_agent, code, game), [*code.options.values()]
     settings = code.name, code.options
     return Player(name, game, agent, settings, Origin.SPEC, sources=code.sources, words=words)
@@ -122,7 +125,7 @@ def program_player(name: str, game: Game, command: list[str]) -> Player:
 
 
 def object_player(name: str, game: Game, bot: Agent | Callable[..., Any]) -> Player:
-    """The player is the caller's object as it is now."""
+    """Make a player from a copy of a live agent or function, as it is now."""
     scope, bot = (bot.scope, bot.agent) if isinstance(bot, ScopedAgent) else (None, bot)
     if isinstance(bot, ExternalAgent):
         return program_player(name, game, [*bot.command])

@@ -1,4 +1,4 @@
-"""What a player shows of itself in a few fixed deals: its version, and whether it has memory."""
+"""A few fixed deals that fingerprint a player's version and test whether it has memory."""
 
 import itertools
 import time
@@ -18,7 +18,7 @@ from cardenvs.core.types import States
 from cardenvs.engine.matches import Matches
 
 SEED = key_for(0, "probes")
-"""No run's seed gives these cards. Folders keep digests of play in them, so it must not change."""
+"""A seed that no run uses. Run folders store digests of play from it, so it must not change."""
 _DEALS_FOR_A_VERSION = 64
 _DEALS_FOR_MEMORY, _FEWEST_TURNS_FOR_MEMORY, _SECONDS_FOR_MEMORY = 24, 20, 1.0
 
@@ -30,7 +30,10 @@ class Turn(NamedTuple):
 
 
 def sample_deals(seat: Seat) -> Iterator[list[Turn]]:
-    """The seat's turns in deal after deal among random players. A fault ends the match."""
+    """Yield the seat's turns in each of endless deals against random players.
+
+    A fault ends the match, and the next deal starts a new one.
+    """
     game, matches = seat.game, Matches(seat.game, 1)
     others = RandomAgent(game, SEED, **dict.fromkeys(game.ruinous_actions, False))
     matches.keep_events([0] if seat.listens else [])
@@ -53,7 +56,7 @@ def sample_deals(seat: Seat) -> Iterator[list[Turn]]:
 
 
 def digests_of_play(seat: Seat) -> Generator[str, None, None]:
-    """A digest of its moves after 1, 2, 4 deals and so on."""
+    """Yield a checksum of the seat's moves after 1, 2, 4, ... deals."""
     checksum, deals = 0, itertools.islice(sample_deals(seat), _DEALS_FOR_A_VERSION)
     for number, turns in enumerate(deals, 1):
         moves = [None if turn.fault else turn.action for turn in turns]
@@ -63,7 +66,7 @@ def digests_of_play(seat: Seat) -> Generator[str, None, None]:
 
 
 def has_memory(seat: Seat, question: Callable[[Seat, States], Any] = Seat.moves) -> bool:
-    """Whether its answer in a position depends on the turns that it was shown just before.
+    """Return whether the seat's answer in a position depends on the turns shown to it before.
 
     It is asked about its own play twice in order, and then shuffled, with the same seed for the
     same position. What differs between the first two is its own randomness, and does not count.

@@ -1,6 +1,7 @@
-"""A seated agent. Every tool asks for moves, values and probabilities through one of these.
+"""`Seat`, through which every tool asks an agent for moves, values and probabilities.
 
-The agent is shown only views, and is not trusted: what it does wrong comes back as a fault.
+The agent is shown only views, and its exceptions and illegal moves come back as faults.
+`RemoteAgent` is the interface that a seat needs from an agent in another process.
 """
 
 import contextlib
@@ -14,7 +15,7 @@ import numpy as np
 from cardenvs.agents.agent import Agent
 from cardenvs.agents.baselines import RandomAgent, as_baseline
 from cardenvs.agents.compiled import CompiledAgent
-from cardenvs.agents.faults import Answer, Faults, blamed, despite_faults
+from cardenvs.agents.faults import Answer, Faults, blamed, call_ignoring_faults
 from cardenvs.agents.player import Player
 from cardenvs.agents.wrappers import ScopedAgent, unwrapped
 from cardenvs.core.compiler.jit import direct
@@ -30,9 +31,14 @@ from cardenvs.engine.views import View, views_of
 from cardenvs.games.protocol import Game
 from cardenvs.games.state import NOBODY
 
+_TOLERANCE = 1e-3  # How far a bot's probabilities may be from adding up to 1.
+
 
 class RemoteAgent(Agent):
-    """It knows each match by its story, and its faults come back as answers."""
+    """An agent in another process, which returns its faults instead of raising them.
+
+    It tells matches apart by their event queues.
+    """
 
     listens = True
     takes_batches = True
@@ -45,15 +51,16 @@ class RemoteAgent(Agent):
         raise NotImplementedError
 
     def finish(self, story: Story) -> None:
-        """Hear the last events of a match in which it has moved."""
+        """Deliver the last events of a match in which the agent has moved."""
         raise NotImplementedError
 
 
-_TOLERANCE = 1e-3  # For the sum of some probabilities.
-
-
 class Seat:
-    """Unless it `takes_batches`, its caller must show it one match at a time, in order."""
+    """One agent of a player, whose every answer is checked.
+
+    Unless `takes_batches` is true, the caller must show it one match at a time, in order. An agent
+    that overrides `start` or `observe` is a listener, and is copied for each match.
+    """
 
     def __init__(self, player: Player, seed: int, agent: Agent | None = None) -> None:
         self.player, self.game = player, player.game
@@ -72,7 +79,7 @@ class Seat:
         if self._remote:
             self.listens, self.takes_batches = self._remote.listens, self._remote.takes_batches
         self.remembers_events = self.listens and not isinstance(unwrapped(agent), CompiledAgent)
-        """Then nothing that it has heard can be taken back. Ours only get to know their rivals."""
+        """Whether events cannot be undone for it. Built-in listeners only model opponents."""
         self.reseed(seed)
 
     @property
@@ -92,38 +99,41 @@ class Seat:
             raise blamed(self.player.name, fault) from fault
 
     def launch(self) -> None:
-        """Start any process of its own now, so that no move is charged for that."""
+        """Start the agent's process, if it has one, so that no move is charged for that."""
         if self._remote:
             self._remote.launch()
 
     def close(self) -> None:
-        despite_faults(partial(self._call, self.agent.close))
+        call_ignoring_faults(partial(self._call, self.agent.close))
 
     def ask(self, matches: Matches, rows: Ints) -> tuple[Ints, Faults]:
-        """A legal action for each of these tables. After a fault it is the first legal one."""
+        """Return a legal action for each of these tables, and any faults.
+
+        A table with a fault gets its first legal action.
+        """
         return self._ask(matches.states, rows, matches.events)
 
     def ask_about(self, states: States) -> tuple[Ints, Faults]:
-        """The same for positions from anywhere. A listener is told each deal from its start."""
+        """Do as `ask` does in arbitrary positions. A listener hears each deal from its start."""
         return self._ask(states, np.arange(len(states)), self._events_of(states))
 
     def moves(self, states: States) -> Ints:
-        """Its moves in positions from anywhere. A fault raises `BotError`."""
+        """Return the agent's moves in arbitrary positions. A fault raises `BotError`."""
         actions, faults = self.ask_about(states)
         for fault in faults.values():
             raise blamed(self.player.name, fault) from fault
         return actions
 
     def values(self, states: States, *, to_report: bool = False) -> Floats:
-        """(states, actions), with NaN for illegal actions.
+        """Return the agent's values, (states, actions), with NaN for illegal actions.
 
-        Those to report are right on average, where a search's own may lean on a prior.
+        With `to_report`, a built-in search leaves out its prior, which would bias them.
         """
         is_plain = to_report and not self.player.runs_users_python
         return self._figures("plain_values" if is_plain else "values", states, np.nan)
 
     def probabilities(self, states: States) -> Floats:
-        """(states, actions)."""
+        """Return the agent's policy: (states, actions)."""
         chances = self._figures("probabilities", states, 0)
         if (chances < 0).any() or (abs(chances.sum(axis=1) - 1) > _TOLERANCE).any():
             raise BotError(
@@ -133,18 +143,21 @@ class Seat:
         return chances
 
     def choose(self, view: View, story: Story | None = None) -> Answer:
-        """Its answer for a single view, which may yet be illegal. A listener needs its story."""
+        """Return the agent's answer for a single view, unchecked for legality.
+
+        A listener needs the match's event queue.
+        """
         if self._remote:
             return self._remote.answer(view.as_batch(), [story] if story else [])[0]
         try:
             with self.scope:
-                choose = self._told(story).act if story else self._choose
+                choose = self._updated_listener(story).act if story else self._choose
                 return as_action(self.game, choose(view))
         except Exception as fault:
             return fault
 
     def answer(self, views: View, rows: Ints, stories: Sequence[Story]) -> Sequence[Answer] | Ints:
-        """Its answers for a batch's view of these tables."""
+        """Return the agent's answers for a batch view of these tables, unchecked for legality."""
         if self._remote:
             for story in stories:
                 story.finish = self._remote.finish
@@ -176,7 +189,9 @@ class Seat:
             first_illegal = direct[kernels_for(game)[stepping.first_illegal]]
             if first_illegal(states, rows, actions) == stepping.ALL_LEGAL:
                 return actions, {}
-        masks = views_of(game, states, rows, NOBODY).action_mask  # The agent has had the others.
+        masks = views_of(
+            game, states, rows, NOBODY
+        ).action_mask  # The agent may have edited its own.
         actions, faults = masks.argmax(axis=1), Faults()
         for place, answer in enumerate(answers):
             if isinstance(answer, Exception):
@@ -190,8 +205,8 @@ class Seat:
     def _events_of(self, states: States) -> EventLog | None:
         return EventLog(self.game, len(states), range(self.game.players)) if self.listens else None
 
-    def _told(self, story: Story) -> Any:
-        """The listener's copy for this match, once it has heard the news."""
+    def _updated_listener(self, story: Story) -> Any:
+        """Return the listener's copy for this match, after passing it the new events."""
         if story.notes is None:
             story.notes, story.finish = copy.deepcopy(self.agent), self._finish
             story.notes.reseed(seed_for(self.key, self._copies))
@@ -201,9 +216,9 @@ class Seat:
         return story.notes
 
     def _finish(self, story: Story) -> None:
-        """A fault here costs nothing, since the match is over."""
-        despite_faults(partial(self._call, self._told, story))
-        despite_faults(partial(self._call, story.notes.close))
+        """Pass on the last events and close the copy. The match is over, so faults are ignored."""
+        call_ignoring_faults(partial(self._call, self._updated_listener, story))
+        call_ignoring_faults(partial(self._call, story.notes.close))
 
     def _call(self, method: Any, *arguments: object) -> Any:
         with self.scope:
@@ -221,16 +236,16 @@ class Seat:
         for row, view in enumerate(views):
             try:
                 with self.scope:
-                    given = getattr(self._told(stories[row]) if stories else self.agent, method)(
-                        view
-                    )
+                    agent = self._updated_listener(stories[row]) if stories else self.agent
+                    given = getattr(agent, method)(view)
             except Exception as fault:
                 raise blamed(name, fault) from fault
-            figures[row] = _for_each_action(f"{method} of {name}", given, legal[row])
+            figures[row] = _checked_figures(f"{method} of {name}", given, legal[row])
         return np.where(legal, figures, where_illegal)
 
 
-def _for_each_action(what: str, given: Any, legal: Any) -> Floats:
+def _checked_figures(what: str, given: Any, legal: Any) -> Floats:
+    """Return `given` as one number for each action, or raise `BotError`."""
     wanted = f"The {what} must be an array of {len(legal)} numbers, one for each action of the game"
     try:
         figures = np.asarray(given, np.float64)
@@ -244,7 +259,7 @@ def _for_each_action(what: str, given: Any, legal: Any) -> Floats:
 
 
 def refusal(game: Game, s: State, action: int) -> Exception:
-    """The error that names the rule which an illegal answer breaks."""
+    """Return the error that names the rule which an illegal action breaks."""
     try:
         refuse(game, s, action)
     except CardEnvsError as error:

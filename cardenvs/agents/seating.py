@@ -1,4 +1,4 @@
-"""The one way in which a player comes to a table."""
+"""Creating seats for players, with seeded generators and any time limit."""
 
 import contextlib
 import dataclasses
@@ -20,7 +20,10 @@ from cardenvs.core.versions import Versioned
 def seated(
     players: Sequence[Player], seeds: Sequence[int], seconds_a_move: float | None = None
 ) -> Iterator[list[Seat]]:
-    """A seat for each player, closed after the block. The seeds fix the global generators too."""
+    """Yield a seat for each player, and close them all after the block.
+
+    The seeds also fix the global random generators, which users' bots may draw from.
+    """
     with contextlib.ExitStack() as stack:
         if borrows := any(player.runs_users_python for player in players):
             import_torch_for([] if seconds_a_move else players)
@@ -31,13 +34,13 @@ def seated(
         for player, seed in zip(players, seeds, strict=True):
             seats.append(seat := _seat(player, seed, seconds_a_move))
             stack.callback(seat.close)
-        if borrows:  # Again, since a bot's file may have seeded them for itself.
+        if borrows:  # Seed again, since a bot's file may have seeded the generators as it loaded.
             seed_for_seats(*seeds, stage="playing")
         yield seats
 
 
 def _seat(player: Player, seed: int, seconds_a_move: float | None) -> Seat:
-    """Under a time limit the agent is in a process that can be stopped."""
+    """Make a seat. Under a time limit, its agent runs in a process that can be stopped."""
     if not seconds_a_move or player.is_instant:
         return Seat(player, seed)
     if player.origin is not Origin.PROGRAM:
@@ -49,7 +52,7 @@ def _seat(player: Player, seed: int, seconds_a_move: float | None) -> Seat:
 
 
 def try_out(player: Player, seconds_a_move: float | None = None, warm_up: bool = False) -> None:
-    """Fail before any play if an agent cannot even start. `warm_up` loads its kernels too."""
+    """Raise before any play if the agent cannot start. With `warm_up`, also load its kernels."""
     for limit in dict.fromkeys((None, seconds_a_move)):
         with seated([player], [0], limit) as (seat,):
             try:
@@ -61,7 +64,11 @@ def try_out(player: Player, seconds_a_move: float | None = None, warm_up: bool =
 
 
 def versioned(player: Player, seconds_a_move: float | None = None) -> Versioned:
-    """Ours are known by their options and weights, and the others by their files and their play."""
+    """Return what identifies this version of the player.
+
+    Built-in agents and models are identified by their options and weights, and other bots also by
+    their files and their play.
+    """
 
     def behave() -> Generator[str, None, None]:
         with seated([player], [SEED], seconds_a_move) as (seat,):

@@ -1,4 +1,4 @@
-"""From a spec to a player. Nothing else reads a spec."""
+"""Parsing agent specs into players. No other module interprets an agent's spec."""
 
 import functools
 import os
@@ -37,7 +37,7 @@ _MODEL_FILE = re.compile(r"(?P<path>.*\.(safetensors|zip))(?P<options>:.*)?", re
 
 
 def make_agent(spec: AgentSpec, game: str | Game, seed: int | None = None) -> Agent:
-    """An agent, ready to `act` on views.
+    """Make an agent that is ready to `act` on views.
 
     Args:
         spec: Text such as `montecarlo:worlds=100`, `bot.py:choose` or a model's path; or an
@@ -62,7 +62,7 @@ def _is_function(spec: object) -> TypeGuard[Callable[..., Any]]:
 
 
 def parse_player(spec: AgentSpec, game: Game) -> Player:
-    """Read any code and weights, or copy a live object, as they are now."""
+    """Make a player from a spec, reading its code and weights or copying its object now."""
     if isinstance(spec, Player):
         return spec
     if isinstance(spec, Model):
@@ -91,13 +91,16 @@ def parse_player(spec: AgentSpec, game: Game) -> Player:
 
 
 def built_in_kind(spec: str) -> str | None:
-    """For text that must not be read from disk or run, such as a name in a record."""
+    """Return the built-in agent that a spec names, or None.
+
+    No file is read and no code is run, so this is safe for untrusted text such as a record's.
+    """
     kind = spec.partition(":")[0].strip()
     return kind if kind in BUILT_IN else None
 
 
 def plays_the_shipped_net(spec: str) -> bool:
-    """Then the spec names another player whenever a release ships a new net."""
+    """Return whether the spec uses the shipped net, which may change between releases."""
     kind = built_in_kind(spec)
     return kind is not None and BUILT_IN[kind].has_net and "model" not in parse_spec(spec)[1]
 
@@ -108,7 +111,7 @@ def read_model(typed: str | Path, game: Game) -> Model:
 
 
 def strongest(game: Game, worlds: int | None = None) -> str:
-    """The spec of the best bot that plays under these options."""
+    """Return the spec of the strongest bot that can play under the game's options."""
     try:
         make_agent("champion", game)
     except ModelError:
@@ -117,7 +120,7 @@ def strongest(game: Game, worlds: int | None = None) -> str:
 
 
 def spec_name(spec: object) -> str:
-    """How an agent or a hook is named in results and settings."""
+    """Return the name of an agent or a hook, as results and settings show it."""
     if isinstance(spec, str | os.PathLike):
         return str(spec)
     if isinstance(spec, Player):
@@ -133,7 +136,7 @@ def spec_name(spec: object) -> str:
 def named_players(
     agents: Sequence[AgentSpec] | Mapping[str, AgentSpec], game: Game, most: int
 ) -> dict[str, Player]:
-    """Under names that all differ."""
+    """Parse the agents into players with unique names. A repeated name gets "#2" and so on."""
     if isinstance(agents, str) or not isinstance(agents, Sequence | Mapping):
         raise OptionError("agents must be a list or a dict of agents")
     whole_number("The number of agents", len(agents), 1, most)

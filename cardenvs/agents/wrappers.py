@@ -1,4 +1,4 @@
-"""Agents that stand in front of a function, a user's object or another agent."""
+"""Agents that wrap a function, run another agent in its scope, or show it other rules."""
 
 import functools
 import inspect
@@ -15,7 +15,7 @@ from cardenvs.games.protocol import Game
 
 
 class ViewFunction(Agent):
-    """A function from one view to an action."""
+    """An agent that calls a function from one view to an action."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self.function = function
@@ -25,7 +25,7 @@ class ViewFunction(Agent):
 
 
 class BatchFunction(Agent):
-    """A function from a batch of observations and masks to actions."""
+    """An agent that calls a function from a batch of observations and masks to actions."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self.function = function
@@ -42,7 +42,11 @@ def function_agent(function: Callable[..., Any], game: Game) -> Agent:
 
 
 def _takes_a_view(function: Callable[..., Any]) -> bool:
-    """If it takes one argument, or more with defaults after one that is called `view`."""
+    """Return whether the function takes a view, rather than observations and masks.
+
+    It does if it has one positional parameter, or if the first is named `view` and the rest have
+    defaults.
+    """
     try:
         parameters = inspect.signature(function).parameters.values()
     except ValueError:
@@ -63,7 +67,7 @@ def _in_scope(name: str) -> Callable[..., Any]:
 
 
 class ScopedAgent(Agent):
-    """Every call goes to the agent inside its scope, and every attribute is the agent's."""
+    """A proxy that runs an agent's methods inside its scope, and forwards its attributes."""
 
     agent: Agent
     scope: Scope
@@ -86,13 +90,13 @@ class ScopedAgent(Agent):
 
 
 class Misinformed(Agent):
-    """Shows an agent every view as if the game had these options."""
+    """A wrapper that shows an agent every view as if the game had other scoring options."""
 
     def __init__(self, agent: Agent, beliefs: Mapping[str, Any]) -> None:
         self.agent, self._beliefs = agent, beliefs
 
     def __getattr__(self, name: str) -> Any:
-        """It has `values` or `probabilities` if the agent has."""
+        """Offer `values`, `plain_values` and `probabilities` only if the agent has them."""
         if name not in ("values", "plain_values", "probabilities"):
             raise AttributeError(name)
         return functools.partial(self._ask, getattr(self.agent, name))
@@ -115,5 +119,5 @@ class Misinformed(Agent):
 
 
 def unwrapped(agent: Agent) -> Agent:
-    """The agent that makes the moves."""
+    """Return the agent inside a `Misinformed` wrapper, or else the agent itself."""
     return agent.agent if isinstance(agent, Misinformed) else agent

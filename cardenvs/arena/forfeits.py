@@ -1,4 +1,4 @@
-"""What a bot's author is told of a fault."""
+"""Reports of forfeits, which tell a bot's author what went wrong and how to repeat it."""
 
 import shlex
 from collections import Counter
@@ -19,7 +19,7 @@ Report: TypeAlias = dict[str, Any]
 
 
 def where(forfeit: Forfeit) -> dict[str, Any]:
-    """As a game record has it."""
+    """Return a forfeit's seat, deal, move and cause, as a game record stores them."""
     s = forfeit.position[0]
     at = {"seat": forfeit.seat, "deal": forfeit.deal, "move": int(s.move_count)}
     return at | {"cause": forfeit.cause}
@@ -37,20 +37,21 @@ def report_of(forfeit: Forfeit, name: str, player: Player, block: int) -> Report
 
 
 def _command(player: Player, forfeit: Forfeit) -> str:
-    """For the shell or, where the bot was an object, for Python."""
+    """Return a shell command that repeats the move, or Python code if the bot was an object."""
     game, rows = player.game, np.zeros(1, np.int64)
     known = knowledge_of(views_of(game, forfeit.position, rows, forfeit.seat, single=True))
     spec = write_spec(game.name, {k: v for k, v in game.options.items() if v is not None})
     if player.origin in (Origin.OBJECT, Origin.OUR_OBJECT):
         arguments = ", ".join(f"{name}={value!r}" for name, value in known.items())
         return f"cardenvs.make_agent(bot, {spec!r}).act(cardenvs.position({spec!r}, {arguments}))"
-    known |= {"scores": ",".join(map(str, known["scores"]))} if "scores" in known else {}
+    if "scores" in known:
+        known["scores"] = ",".join(map(str, known["scores"]))
     flags = (f"--{name.replace('_', '-')}={shlex.quote(str(v))}" for name, v in known.items())
     return f"cardenvs advise {spec} --bot {shlex.quote(player.name)} {' '.join(flags)}"
 
 
 def first_of_each_agent(reports: Iterable[Report], earlier: Iterable[Report] = ()) -> list[Report]:
-    """Those that there is still room for."""
+    """Return the reports within each agent's limit, which the `earlier` ones count towards."""
     counts, kept = Counter(report["agent"] for report in earlier), []
     for report in reports:
         counts[report["agent"]] += 1
@@ -66,11 +67,12 @@ def fault_text(report: Report) -> str:
     )
     lines = [heading.format(**report), *report.get("traceback", "").splitlines()]
     lines += ["", *report["position"].splitlines(), ""]
-    lines += ["To repeat just this move:", report["command"], ""] if report.get("command") else []
+    if report.get("command"):
+        lines += ["To repeat just this move:", report["command"], ""]
     return "\n".join(map(printable, lines))
 
 
 def raise_fault(report: Report, fault: Exception) -> NoReturn:
-    """The bot's own exception, with its frames, so that a debugger can look into them."""
+    """Raise the bot's own exception with the report as a note, so a debugger sees its frames."""
     fault.add_note(fault_text(report | {"traceback": ""}))
     raise fault

@@ -1,4 +1,4 @@
-"""What an arena run has finished, kept in its folder so that it can go on after a kill."""
+"""The journal of an arena run's finished work, from which a killed run can resume."""
 
 import contextlib
 import json
@@ -21,14 +21,14 @@ _READ_AT_ONCE = 1 << 20
 
 
 class Journal:
-    """This one keeps nothing: it is for runs without a folder."""
+    """A journal that keeps nothing, for runs without a folder."""
 
     out_of_time = False
     finished = False
-    """Whether the result has been written, and all that it counts is there."""
+    """Whether the result has been written, and the journal has every block that it counts."""
 
     earlier: Sequence[tuple[Tally, float]] = ()
-    """The tallies that were already there, each with the run's seconds up to it."""
+    """The tallies found on opening, each with the seconds that the run had taken by then."""
 
     def add_records(self, lines: bytes) -> None: ...
 
@@ -37,13 +37,14 @@ class Journal:
     def run_out_of_time(self) -> None: ...
 
     def take_back(self) -> None:
-        """Stop counting all that has been added since the journal was opened."""
+        """Discard the tallies that were committed since the journal was opened."""
 
 
 class FolderJournal(Journal):
-    """A line for each tally, written after its records. Whatever is not whole is played again.
+    """A journal on disk, with one line for each tally, written after that tally's records.
 
-    Records that no line vouches for may be a killed run's or a user's, so none is ever deleted.
+    Work without a complete line is played again. Records that no line covers may be a killed run's
+    or a user's, so they are moved to another file and never deleted.
     """
 
     def __init__(self, lines: BinaryIO, records: BinaryIO, folder: Path) -> None:
@@ -90,7 +91,7 @@ class FolderJournal(Journal):
 
     def add_records(self, lines: bytes) -> None:
         if not self._writing:
-            self._set_aside_strays()
+            self._set_aside_uncommitted_records()
             self._lines.truncate(self._journal_size)
             self._writing = True
         self._records.write(lines)
@@ -121,7 +122,7 @@ class FolderJournal(Journal):
             return int(json.loads((self._folder / RESULT).read_bytes())["blocks"])
         return None
 
-    def _set_aside_strays(self) -> None:
+    def _set_aside_uncommitted_records(self) -> None:
         if self._records.seek(self._committed) < os.fstat(self._records.fileno()).st_size:
             with replacing(unused_name(self._folder / "set-aside.jsonl")) as file:
                 shutil.copyfileobj(self._records, file)

@@ -1,4 +1,4 @@
-"""Taking the luck out of results: whether to, with which critic, and how much."""
+"""Luck correction: when it is worth its time, which critic it uses, and how it is scaled."""
 
 import os
 from collections.abc import Sequence
@@ -27,19 +27,22 @@ HEURISTIC_PLAYOUTS = 256  # They are much quicker than a network's.
 # A deal's thinking, in milliseconds, above which correction gave a verdict sooner in 66.
 _PAYS_WITH_A_NETWORK, _PAYS_WITH_THE_HEURISTIC = 6.0, 2.0
 _CHOICES_A_DEAL = 6
-_USUAL_FACTOR, _IMAGINARY_BLOCKS = 0.85, 8
-_DEALS_AT_ONCE = 8  # Compiled code hears no Ctrl-C.
+_USUAL_FACTOR, _IMAGINARY_BLOCKS = 0.85, 8  # The prior on luck's scale, and its weight.
+_DEALS_AT_ONCE = 8  # Ctrl-C takes effect only between kernel calls.
 
 
 @dataclass(frozen=True)
 class LuckMeter:
     game: Game
     model: Model | None
-    """It plays for the seats whose own policy is not known. Without one, the heuristic does."""
+    """The network that plays for seats whose policy is unknown. With None, the heuristic does."""
 
     @staticmethod
     def of(players: Sequence[Player], critic: str | os.PathLike[str] | None) -> "LuckMeter":
-        """The closer the critic's play is to the bots', the more luck it finds."""
+        """Make a meter with the given critic, or else with the players' first suit network.
+
+        The closer the critic's play is to the bots', the more luck it finds.
+        """
         game = players[0].game
         if critic is None:
             models = (each.model for each in players if each.model)
@@ -53,13 +56,16 @@ class LuckMeter:
         return LuckMeter(game, model)
 
     def saves_time(self, players: Sequence[Player]) -> bool:
-        """From the settings alone. Without draws, duplicate play leaves little to correct."""
+        """Estimate from the players' settings whether correction gives a verdict sooner.
+
+        In a game without a stock it does not, since duplicate play leaves little luck.
+        """
         thinking = _CHOICES_A_DEAL * self.game.players * np.mean([*map(_ms_a_choice, players)])
         least = _PAYS_WITH_A_NETWORK if self.model else _PAYS_WITH_THE_HEURISTIC
         return bool(self.game.stock_size and thinking >= least)
 
     def measure(self, seated: Sequence[Player], finished: Deals, seed: int, blocks: Ints) -> Floats:
-        """By table: (tables, FIGURES, players)."""
+        """Return the luck at each table: (tables, FIGURES, players)."""
         # Bots without a network play like neither critic, so the two find different luck.
         adds_heuristic = self.model and not any(player.model for player in seated)
         meters = [self, LuckMeter(self.game, None)] if adds_heuristic else [self]
@@ -100,7 +106,7 @@ class LuckMeter:
         )
 
     def _policy_of(self, player: Player) -> tuple[int, float]:
-        """Its baseline and temperature."""
+        """Return the baseline and the temperature with which the critic plays for this player."""
         agent = player.agent(0) if player.origin is Origin.OURS else None
         if (baseline := as_baseline(agent)) != NO_BASELINE:
             return baseline, 0
@@ -110,15 +116,16 @@ class LuckMeter:
 
 
 def _ms_a_choice(player: Player) -> float:
-    """Roughly, from its settings, and 0 where they do not tell."""
+    """Estimate a player's milliseconds per choice from its settings, or return 0 if unknown."""
     agent = unwrapped(player.agent(0)) if player.kind else None
     return agent.ms_a_choice if isinstance(agent, Search) else 0
 
 
 def corrected(raw: Floats, luck: Floats) -> Floats:
-    """Both are (entrants, blocks). An imperfect critic does best with its luck scaled down.
+    """Subtract scaled luck from the raw results. Both are (entrants, blocks).
 
-    Each block's factor is fitted on the other blocks, so the result stays unbiased.
+    An imperfect critic does best with its luck scaled down. Each block's factor is fitted on the
+    other blocks, so the result stays unbiased.
     """
     results, lucks = (x - x.mean(axis=0) if len(x) > 1 else x for x in (raw, luck))
     others = max(raw.shape[1] - 1, 1)

@@ -1,4 +1,4 @@
-"""How much of a finished deal was luck. A template.
+"""A kernel template that measures how much of a finished deal's result was luck.
 
 This is AIVAT (Burch and others), with the expected result of a reference policy as its value. The
 terms for the deal, the draws and known players' moves then add up to
@@ -32,20 +32,20 @@ _FRESH_DEALS, _REWIND = -1, -2  # Streams beside those of the moves.
 
 
 class Critic(NamedTuple):
-    """The reference policy. A seat that it plays at random must really play just so."""
+    """The reference policy. Where it is random for a seat, it must be that seat's true policy."""
 
     baselines: Ints
-    """(players,). The network plays the seats that have none."""
+    """(players,). Each seat's baseline, or `NO_BASELINE` where the network plays."""
     temperatures: Floats
-    """(players,), for the network."""
+    """(players,). The network's temperature in each seat."""
     net: SuitNetwork
     lone_deal: bool
-    """Whether the network is shown no scores, as `Model.as_trained` has it."""
+    """Whether the scores are hidden from the network, as in `Model.as_trained`."""
     max_deals: int
-    """As the network is shown it."""
+    """The limit on deals that the network is shown."""
     fresh_deals: int
     playouts: int
-    """Of each of the two moves, where a seat left the policy."""
+    """The number of playouts of each of the two moves, where a seat left the policy."""
 
 
 @compiled
@@ -70,8 +70,8 @@ def policy_move(s: State, critic: Critic, view: State, random: Key) -> int:
 
 
 @compiled
-def add_outlook(s: State, weight: float, total: Floats) -> None:
-    """What each seat can expect of the match after this deal: (FIGURES, players)."""
+def add_expected_result(s: State, weight: float, total: Floats) -> None:
+    """Add each seat's expected match result, times `weight`, to `total`: (FIGURES, players)."""
     for seat in range(s.players):
         to_come = 0.0 if s.match_over else game.points_to_come(s, seat)
         share = (flow.reward(s, seat, WIN) * (s.players - 1) + 1) / s.players
@@ -83,14 +83,14 @@ def add_outlook(s: State, weight: float, total: Floats) -> None:
 def add_playout(
     scratch: States, action: int, critic: Critic, key: Key, weight: float, total: Floats
 ) -> None:
-    """From `scratch[TRIAL]`, after any `action`."""
+    """Play out `scratch[TRIAL]`, starting with `action` if given, and add its expected result."""
     trial = scratch[TRIAL]
     while not trial.deal_over:
         if action == NO_ACTION:
             action = policy_move(trial, critic, scratch[VIEW], draw(key, trial.move_count))
         flow.move(trial, action)
         action = NO_ACTION
-    add_outlook(trial, weight, total)
+    add_expected_result(trial, weight, total)
 
 
 @compiled
@@ -127,7 +127,7 @@ def write_luck(
                 game.reshuffle(trial, draw(own_key, -1))
                 add_playout(scratch, action, critic, own_key, sign / critic.playouts, luck)
         flow.move(past, made)
-    add_outlook(end, 1.0, luck)
+    add_expected_result(end, 1.0, luck)
 
 
 @kernel
@@ -140,7 +140,10 @@ def write_lucks(
     cards: Bits,
     lucks: Floats,
 ) -> None:
-    """`lucks` starts as zeros: (deals, FIGURES, players). A block's seatings share streams."""
+    """Write each deal's luck to `lucks`, (deals, FIGURES, players), which must start as zeros.
+
+    The seatings of one block share their random streams.
+    """
     for row in range(len(ends)):
         own_key = draw(draw(key, blocks[row]), ends[row].deal)
         write_luck(ends[row], critic, own_key, scratch, cards, lucks[row])

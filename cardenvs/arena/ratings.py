@@ -15,7 +15,7 @@ _EVEN_GAME_VARIANCE = 0.25
 
 
 def bradley_terry(wins: Moments, scale: Scale) -> list[Estimate]:
-    """Ratings on the Elo scale, centred on 0, where each pair plays two games a block.
+    """Fit Elo-scale ratings, centred on 0, where each pair plays two games a block.
 
     Each pair also gets one imaginary drawn game, which keeps the ratings finite after a sweep.
     The intervals come from the spread between blocks, real and imaginary, and reach further away
@@ -38,7 +38,7 @@ def bradley_terry(wins: Moments, scale: Scale) -> list[Estimate]:
     imaginary = standard_error(0, wins.blocks, scale.swing) ** 2 / (entrants - 1)
 
     def reach(weights: Floats) -> Floats:
-        """With each pair's part in the imaginary blocks weighted."""
+        """Return each interval's reach to one side, weighting the pairs' imaginary blocks."""
         covariance = wins.covariance + imaginary * _laplacian(weights)
         spread = games_each**2 * covariance + _laplacian(others / 2)
         errors: Floats = np.sqrt(np.diag(inverse @ spread @ inverse))

@@ -1,4 +1,7 @@
-"""Who sits where. A block is one set of cards, played once in each seating."""
+"""An arena's schedule: the seatings of the entrants, and the start that each block plays.
+
+A block is one set of cards, played once in each seating.
+"""
 
 import itertools
 import math
@@ -20,7 +23,7 @@ MAX_SEATINGS = 5_000
 
 
 def all_against_all(entrants: int, seats: int) -> list[Seating]:
-    """Every way to share the seats as evenly as possible.
+    """Return every seating that shares the seats among the entrants as evenly as possible.
 
     Swapping any two entrants maps these onto themselves, so neither seats nor neighbours favour
     anyone.
@@ -42,7 +45,7 @@ def all_against_all(entrants: int, seats: int) -> list[Seating]:
 
 
 def alone_in_a_field(entrants: int, seats: int) -> list[Seating]:
-    """Each entrant in each seat, with the field in all the others."""
+    """Return seatings with each entrant in each seat, and the field in all the others."""
     return [
         tuple(entrant if seat == own else FIELD for seat in range(seats))
         for entrant in range(entrants)
@@ -51,7 +54,7 @@ def alone_in_a_field(entrants: int, seats: int) -> list[Seating]:
 
 
 def round_robin(entrants: int, seats: int) -> list[Seating]:
-    """Each pair of entrants head to head."""
+    """Return the seatings in which each pair of entrants plays head to head."""
     if entrants < 2:
         raise OptionError("A round robin needs two agents or more")
     return [
@@ -63,16 +66,19 @@ def round_robin(entrants: int, seats: int) -> list[Seating]:
 
 @dataclass(frozen=True)
 class StartOrder:
-    """The blocks go through the pool's different deals in a random order, and then begin again."""
+    """A random order of a pool's distinct deals, through which the blocks cycle."""
 
     states: States
-    """Those of each deal lie together. They differ in dealer, scores or hidden cards."""
+    """The starts, grouped by deal. Those of one deal differ in dealer, scores or hidden cards."""
     firsts: Ints
     sizes: Ints
 
     @staticmethod
     def of(pool: Dealing, seed: int) -> "StartOrder | None":
-        """A pool of one position is taken for a pool of its worlds or dealers."""
+        """Shuffle the pool's starts, or return None if it has none.
+
+        If all are of one deal, each of its worlds or dealers counts as a distinct deal.
+        """
         if not len(pool.ends):
             return None
         firsts = np.concatenate([[0], pool.ends[:-1]])
@@ -96,7 +102,10 @@ class StartOrder:
 
 
 def _numbered(states: States, *more_fields: str) -> Ints:
-    """Equal numbers for equal cards. The records of duplicate play hold each deal several times."""
+    """Number the states so that equal cards, and equal `more_fields`, get equal numbers.
+
+    The records of duplicate play hold each deal several times.
+    """
     fields = {"hands", "played", "stock", *more_fields} & {*(states.dtype.names or ())}
     columns = [states[name].reshape(len(states), -1).astype(np.int64) for name in sorted(fields)]
     return np.unique(np.hstack(columns), axis=0, return_inverse=True)[1].ravel()

@@ -1,4 +1,4 @@
-"""`cardenvs advise`."""
+"""The `cardenvs advise` command."""
 
 import functools
 import sys
@@ -66,13 +66,14 @@ def _move_of(bot: str, view: "View", seed: int) -> str:
     from cardenvs.agents.specs import parse_player
     from cardenvs.engine.rewinding import earlier_turns
 
-    view.states_to_move()
+    view.states_to_move()  # This raises unless the seat is to move.
     with seated([parse_player(bot, view.game)], [seed]) as (seat,):
         world = view.sampled_with(0, 1)
         if not (seat.takes_batches or seat.listens):  # It may keep what it sees at each turn.
             seat.ask_about(earlier_turns(view.game, world))
         actions, faults = seat.ask_about(world)
-    for fault in faults.values():
+    if faults:
+        fault = faults[0]
         if own_frames := traceback_of(fault):  # It is still raised, for a debugger.
             sys.excepthook = functools.partial(_print_only, own_frames)
         raise fault

@@ -49,13 +49,13 @@ def _about(
 
 
 def main() -> None:
-    # As Ctrl-C does, so that bots' processes are ended and folders unlocked.
+    # Treat SIGTERM as Ctrl-C, so that bots' processes are ended and folders unlocked.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     for stream in sys.stdin, sys.stdout:  # No stray byte or odd name is worth stopping for.
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     try:
-        app(prog_name="cardenvs", windows_expand_args=False)  # Quotes cannot stop that there.
+        app(prog_name="cardenvs", windows_expand_args=False)  # Windows expands even quoted ones.
     except (CardEnvsError, OSError) as error:
         if _was_raised_under_a_bot(error):
             raise
@@ -64,6 +64,6 @@ def main() -> None:
 
 
 def _was_raised_under_a_bot(error: BaseException) -> bool:
-    """Then it was let through on purpose, and its traceback is what the bot's author needs."""
+    """Return whether the error came from a bot's move, whose author needs the traceback."""
     callers = (frame.f_code.co_name for frame, _ in traceback.walk_tb(error.__traceback__))
     return any(name in ("choose", "choose_batch") for name in callers)

@@ -1,4 +1,4 @@
-"""`cardenvs play`."""
+"""The `cardenvs play` command."""
 
 from pathlib import Path
 from typing import Annotated, Any

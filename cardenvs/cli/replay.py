@@ -1,4 +1,4 @@
-"""`cardenvs replay`."""
+"""The `cardenvs replay` command."""
 
 from pathlib import Path
 from typing import Annotated

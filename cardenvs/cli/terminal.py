@@ -1,4 +1,4 @@
-"""The conversation of `cardenvs play`."""
+"""The prompts and output of `cardenvs play`."""
 
 import contextlib
 import re

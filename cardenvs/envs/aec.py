@@ -1,4 +1,4 @@
-"""The PettingZoo AEC environment.
+"""`CardEnv`, the PettingZoo AEC environment, and `make`, which creates one.
 
 It checks order and legality itself: PettingZoo's wrappers for that cost ten times a step.
 """
@@ -95,9 +95,9 @@ class CardEnv(AECEnv):  # type: ignore[misc]
         self.agents: list[str] = []
         self.agent_selection = self.possible_agents[0]
         self._mover: str | None = None  # None unless a match is in play.
-        self._observation = np.empty(game.observation_layout.size, np.int8)  # The mover's.
+        self._observation = np.empty(game.observation_layout.size, np.int8)  # For the mover.
         self._mask = np.empty(self._action_count, np.int8)
-        self._added = np.empty(game.players, np.float32)  # By the built-in hooks.
+        self._added = np.empty(game.players, np.float32)  # What the built-in hooks pay each seat.
         self._converts = self._dtype != np.int8
         self._paid = False  # Whether `rewards` may hold anything but zeros.
         self._nothing = dict.fromkeys(self.possible_agents, 0.0)
@@ -106,12 +106,12 @@ class CardEnv(AECEnv):  # type: ignore[misc]
 
     @property
     def game(self) -> Game:
-        """The game, with its options."""
+        """Return the game, with its options."""
         return self._matches.game
 
     @property
     def scores(self) -> Scores:
-        """The totals by seat: points in 3-6-9, game points in 66."""
+        """Return the totals by seat: points in 3-6-9, game points in 66."""
         totals: Scores = self._matches.states["scores"][0, : self.game.players].copy()
         return totals
 
@@ -157,7 +157,7 @@ class CardEnv(AECEnv):  # type: ignore[misc]
         matches.lock.acquire()  # Here and in `observe`, `with` would cost 5% of a turn.
         try:
             if self._mover is None or (action is None and self._stopped_from_outside()):
-                self._retire(action)
+                self._step_after_episode(action)
                 return
             number = (
                 int(action) if type(action) in _PLAIN_INTEGERS else as_action(self.game, action)
@@ -187,7 +187,7 @@ class CardEnv(AECEnv):  # type: ignore[misc]
             self.render()
 
     def observe(self, agent: str) -> dict[str, NDArray[Any]]:
-        """A dict of `observation`, (observation size,), and `action_mask`, (actions,)."""
+        """Return a dict of `observation`, (observation size,), and `action_mask`, (actions,)."""
         matches = self._matches
         matches.lock.acquire()
         try:
@@ -225,21 +225,21 @@ class CardEnv(AECEnv):  # type: ignore[misc]
         return self._turns(max_iter)
 
     def state(self) -> Bits:
-        """Everything, for a central critic: seat 0's observation, then the hidden cards."""
+        """Return the full state for a central critic: seat 0's observation, then hidden cards."""
         state: Bits = self._matches.state(0)[0].astype(self._dtype, copy=False)
         return state
 
     def view(self, seat: int | str | None = None) -> View:
-        """What the seat to move knows, or another seat: the input of every bot."""
+        """Return what a seat knows, by default the seat to move. Bots act on views."""
         seat = self._seat(seat) if isinstance(seat, str) else seat
         return self._matches.view(self._matches.rows, seat, single=True)
 
     def worlds(self) -> Worlds:
-        """A copy of the table with all its cards, for analysis. Give bots `view()`."""
+        """Return a copy of the table with all its cards, for analysis. Give bots `view()`."""
         return self._matches.worlds()
 
     def events(self, seat: int) -> list[Event]:
-        """What the seat has heard since it was last asked about, for a bot's `observe`."""
+        """Return the seat's events since the last call, for a bot's `observe`."""
         matches = self._matches
         if not matches.events:
             raise OptionError("Events are kept only with make(game, events=True)")
@@ -248,7 +248,7 @@ class CardEnv(AECEnv):  # type: ignore[misc]
             return matches.events.stories(matches.states, matches.rows, seats)[0].news()
 
     def render(self) -> Any:
-        """The table with all hands open, or as `render_seat` sees it."""
+        """Render the table with all hands open, or as `render_seat` sees it."""
         return render(self.render_mode, self.game, self._matches.states[0], self.render_seat)
 
     def close(self) -> None:
@@ -261,13 +261,13 @@ class CardEnv(AECEnv):  # type: ignore[misc]
         return self._seats[one_of("agent", agent, self._seats)]
 
     def _turns(self, most: int) -> Iterator[str]:
-        for _ in itertools.repeat(None, min(most, sys.maxsize)):  # So long a range is slow.
+        for _ in itertools.repeat(None, min(most, sys.maxsize)):  # A huge range is slower.
             if not self.agents:
                 return
             yield self.agent_selection
 
     def _move_with_hooks_or_events(self, action: int) -> tuple[int, Sequence[float]]:
-        """Returns what `step_one` does, and what each seat gets from the hooks if any gets some."""
+        """Make the move. Return `step_one`'s result, and the hooks' pay by seat if any is paid."""
         matches, hooks, states = self._matches, self._matches.hooks, self._matches.states
         if matches.events:
             check_legal(self.game, states, matches.rows, actions := np.array([action]))
@@ -312,24 +312,24 @@ class CardEnv(AECEnv):  # type: ignore[misc]
 
     def _add(self, paid: Sequence[float]) -> None:
         rewards, so_far, self._paid = self.rewards, self._cumulative_rewards, True
-        for agent, reward in zip(self.possible_agents, paid):  # noqa: B905  # A keyword is slow.
+        for agent, reward in zip(self.possible_agents, paid):  # noqa: B905  # `strict` is slow.
             if reward:
                 rewards[agent] += reward
                 so_far[agent] += reward
 
     def _clear_rewards(self) -> None:
-        """PettingZoo calls this as each player leaves."""
+        """Zero the rewards. PettingZoo calls this as each player leaves."""
         self.rewards = dict.fromkeys(self.agents, 0.0)
         self.unshaped_rewards = dict.fromkeys(self.agents, 0.0)
         self._paid = False
 
     def _stopped_from_outside(self) -> bool:
-        """A wrapper, such as one with a time limit, may set the flags itself."""
+        """Return whether the episode is over, which a wrapper such as a time limit may decide."""
         if self.truncations[self.agent_selection] or self.terminations[self.agent_selection]:
             self._mover = None
         return self._mover is None
 
-    def _retire(self, action: object) -> None:
+    def _step_after_episode(self, action: object) -> None:
         if not self.agents:
             raise self._not_running()
         if action is not None:
@@ -346,7 +346,7 @@ class CardEnv(AECEnv):  # type: ignore[misc]
 
 
 def make(game: str | Game, **options: Any) -> CardEnv:
-    """A PettingZoo AEC environment.
+    """Create a PettingZoo AEC environment.
 
     Args:
         game: `"369"` or `"66"`, with any options as in `"66:rules=santase"`, or a `Game`.

@@ -1,4 +1,4 @@
-"""Many tables, stepped at once."""
+"""`Batch`, which steps many tables at once, and `make_batch`, which creates one."""
 
 import copy
 from collections.abc import Mapping
@@ -81,12 +81,12 @@ class Batch:
 
     @property
     def states(self) -> States:
-        """The live states, read-only. They hold every hidden card: give bots `view()`."""
+        """Return the live states, read-only. They hold every hidden card: give bots `view()`."""
         return read_only(self._matches.states)
 
     @property
     def scores(self) -> Scores:
-        """The totals in each table's match: (tables, players)."""
+        """Return the totals in each table's match: (tables, players)."""
         return self._matches.states["scores"][:, : self.game.players].copy()
 
     def reset(self, seed: int | None = None, options: Mapping[str, Any] | None = None) -> Step:
@@ -123,7 +123,10 @@ class Batch:
             return self._advance(actions, added)
 
     def random_actions(self, **switches: bool) -> Ints:
-        """A uniformly random legal action for each table. In 66, `close=False` never closes."""
+        """Return a uniformly random legal action for each table.
+
+        In 66, `close=False` never closes.
+        """
         legal = self._legal_actions()
         skipped = self.game.skipped(switches, default=True) if switches else 0
         actions = np.empty(len(legal), np.int64)
@@ -133,23 +136,23 @@ class Batch:
         return actions
 
     def observe(self, seats: ArrayLike) -> Bits:
-        """(tables, observation size), for one seat everywhere or for a seat at each table."""
+        """Return observations, (tables, observation size), for one seat or a seat at each table."""
         return self._matches.observe(seats)
 
     def state(self, seats: ArrayLike = 0) -> Bits:
-        """(tables, state size), for a critic: a seat's observation, then the hidden cards."""
+        """Return a critic's input, (tables, state size): a seat's observation and hidden cards."""
         return self._matches.state(seats)
 
     def view(self, seat: int | None = None) -> View:
-        """Of the seat to move at each table, or of one seat at all."""
+        """Return the view of the seat to move at each table, or of `seat` at every table."""
         return self._matches.view(self._matches.rows, seat)
 
     def worlds(self) -> Worlds:
-        """A copy of the tables with all their cards, for analysis. Give bots `view()`."""
+        """Return a copy of the tables with all their cards, for analysis. Give bots `view()`."""
         return self._matches.worlds()
 
     def copy(self) -> "Batch":
-        """An independent batch in the same state."""
+        """Return an independent batch in the same state."""
         with self._matches.lock:
             return copy.deepcopy(self)
 
@@ -189,7 +192,7 @@ class Batch:
 
 
 def make_batch(game: str | Game, num_envs: int = 1, **options: Any) -> Batch:
-    """Many tables, stepped at once.
+    """Create a batch of tables that are stepped at once.
 
     Args:
         game: A game, or its name.

@@ -23,7 +23,7 @@ _RESTARTS = {"SameStep": Restart.SAME_STEP, "NextStep": Restart.NEXT_STEP}
 
 
 class SeatEnv(SeatAdapter, gymnasium.Env[Any, Any]):
-    """One table. The reward is all that the seat earned between two of its turns."""
+    """A Gymnasium environment of one table. A step pays what the seat earns until its next turn."""
 
     metadata = {"render_modes": list(RENDER_MODES), "render_fps": 2}  # noqa: RUF012
 
@@ -33,18 +33,18 @@ class SeatEnv(SeatAdapter, gymnasium.Env[Any, Any]):
                 "Give the seed to reset, as in env.reset(seed=0), or to the vector that holds this "
                 "environment. Copies made with one seed would all be dealt the same cards."
             )
-        self.observation_space, self.action_space = self._sit(game, 1, **options)
+        self.observation_space, self.action_space = self._set_up_tables(game, 1, **options)
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[Any, Info]:
         with self.tables.matches.lock:
             self.tables.reset(seed, options)
             super().reset(seed=None if seed is None else int(seed))
-            return self._present()
+            return self._observation_and_info()
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, Info]:
         with self.tables.matches.lock:
             turn = self.tables.step([as_action(self.game, action)], Restart.ON_RESET)
-            observation, info = self._present()
+            observation, info = self._observation_and_info()
         info["unshaped_reward"] = turn.unshaped_rewards.item()
         info["illegal"] = turn.illegal.item()
         if turn.endings:
@@ -65,7 +65,7 @@ class SeatEnv(SeatAdapter, gymnasium.Env[Any, Any]):
     def render(self) -> Any:
         return self._render_table(0, self.render_mode)
 
-    def _present(self) -> tuple[Any, Info]:
+    def _observation_and_info(self) -> tuple[Any, Info]:
         if self.render_mode == "human":
             self.render()
         seen = self.tables.seen
@@ -74,7 +74,7 @@ class SeatEnv(SeatAdapter, gymnasium.Env[Any, Any]):
 
 
 class SeatVectorEnv(SeatAdapter, VectorEnv[Any, Array, Array]):
-    """Many tables. A finished one restarts in the same step or, if asked, in the next."""
+    """A Gymnasium vector environment. A finished table restarts as `autoreset_mode` says."""
 
     metadata = {"autoreset_mode": AutoresetMode.SAME_STEP, "render_modes": []}  # noqa: RUF012
 
@@ -92,7 +92,7 @@ class SeatVectorEnv(SeatAdapter, VectorEnv[Any, Array, Array]):
         mode = one_of("autoreset_mode", getattr(autoreset_mode, "value", autoreset_mode), _RESTARTS)
         self.autoreset_mode, self._restart = AutoresetMode(mode), _RESTARTS[mode]
         self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
-        observations, actions = self._sit(game, num_envs, **options)
+        observations, actions = self._set_up_tables(game, num_envs, **options)
         self.num_envs = num_envs
         self.single_observation_space, self.single_action_space = observations, actions
         self.observation_space = batch_space(observations, num_envs)
@@ -139,5 +139,5 @@ class SeatVectorEnv(SeatAdapter, VectorEnv[Any, Array, Array]):
 
 
 def _with_presence(info: Info, present: Flags) -> Info:
-    """Gymnasium pairs each key with `_key`, which says at which tables it holds."""
+    """Add Gymnasium's `_key` mask for each key, which says at which tables the key is present."""
     return info | {f"_{key}": present.copy() for key in info}

@@ -66,7 +66,7 @@ def _game_type(name: str) -> Any:
 
 
 def _options(parameters: Mapping[str, Any]) -> dict[str, Any]:
-    """OpenSpiel's parameters as `make_game` takes them."""
+    """Convert OpenSpiel's parameters to the options of `make_game`."""
     options = dict(parameters)
     for name, usual in PRESETS["standard"].items():
         if options.get(name) == AS_THE_PRESET:
@@ -79,7 +79,10 @@ def _options(parameters: Mapping[str, Any]) -> dict[str, Any]:
 
 
 class SpielGame(pyspiel.Game):  # type: ignore[misc]
-    """Get one from `pyspiel.load_game`. An episode pays the sum of its deals' `score` rewards."""
+    """An OpenSpiel game, made by `pyspiel.load_game`.
+
+    An episode pays the sum of its deals' `score` rewards.
+    """
 
     name: ClassVar[str]
 
@@ -124,12 +127,14 @@ class SpielGame(pyspiel.Game):  # type: ignore[misc]
 
 
 def _load(description: str) -> Any:
-    """A function of this module, so that unpickling in a new process registers the games."""
+    """Load a game. Unpickling this function imports this module, which registers the games."""
     return pyspiel.load_game(description)
 
 
 class SpielState(pyspiel.State):  # type: ignore[misc]
-    """A chance outcome is a card's number, or for the dealer the deck's size plus the seat.
+    """An OpenSpiel state, which holds the engine's state for each deal so far.
+
+    A chance outcome is a card's number or, for the dealer, the deck's size plus the seat.
 
     OpenSpiel deep-copies the attributes at every `clone`, so they are all immutable.
     """
@@ -147,7 +152,7 @@ class SpielState(pyspiel.State):  # type: ignore[misc]
         return rules
 
     def deals(self) -> States:
-        """A copy of the engine's state in each deal so far, with all the cards."""
+        """Return a copy of the engine's state in each deal so far, with all the cards."""
         return np.frombuffer(bytearray().join(self._deals), self.rules.code.STATE)
 
     def current_player(self) -> int:
@@ -167,7 +172,7 @@ class SpielState(pyspiel.State):  # type: ignore[misc]
         return totals
 
     def resample_from_infostate(self, player: int, sampler: Callable[[], float]) -> "SpielState":
-        """A state that the player cannot tell from this one, with a whole history of its own."""
+        """Sample a state, with a full history, that the player cannot tell from this one."""
         rules, state = self.rules, SpielState(self.get_game())
         seat, deals = as_seat(rules, player), self.deals()
         rng = np.random.default_rng(int(sampler() * (1 << KEY_BITS)))
@@ -247,7 +252,7 @@ class SpielState(pyspiel.State):  # type: ignore[misc]
 
 
 def _resampled_deal(rules: Game, deal: States, seat: int, rng: np.random.Generator) -> list[int]:
-    """Chance's cards and then the same moves, with the cards hidden from the seat drawn anew."""
+    """Return a deal's chance outcomes and moves, with the seat's unseen cards drawn anew."""
     moves = deal["moves"][0, : deal["move_count"][0]].astype(np.int64)
     view, positions = views_of(rules, deal, _ROW, seat), np.empty(len(moves), deal.dtype)
     replay, none_chosen = kernels_for(rules)[stepping.replay], no_pool(rules).chosen
@@ -261,7 +266,7 @@ def _resampled_deal(rules: Game, deal: States, seat: int, rng: np.random.Generat
 
 
 class _Observer:
-    """The seat's observation, and for an information state also its history of every deal.
+    """An observer of one seat. For an information state, it adds the history of every deal.
 
     A history's numbers, plus one, are written in binary, lowest bit first. OpenSpiel passes tensors
     as lists of floats, and one-hot rows would make its learners several times slower.

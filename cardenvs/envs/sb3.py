@@ -22,16 +22,16 @@ _BY_TABLE = ("action_masks", "state", "hidden_cards")
 
 
 class SeatVecEnv(SeatAdapter, VecEnv):
-    """The tables share one object, so attributes and methods apply to them all."""
+    """A `VecEnv` whose tables share one object, so attributes and methods apply to them all."""
 
     def __init__(self, game: str | Game, num_envs: int = 1, **options: Any) -> None:
         self.num_envs = num_envs
-        super().__init__(num_envs, *self._sit(game, num_envs, **options))
+        super().__init__(num_envs, *self._set_up_tables(game, num_envs, **options))
         self.metadata = {"render_modes": ["rgb_array"], "render_fps": 2}  # type: ignore[dict-item]
         if self.render_mode not in (None, "rgb_array"):
             raise OptionError('A VecEnv renders only with render_mode="rgb_array"')
         self.unshaped_rewards: Array = np.zeros(num_envs)
-        """Of the last step."""
+        """The last step's rewards without shaping."""
         self._returns, self._first_steps = np.zeros(num_envs), np.zeros(num_envs, np.int64)
         self._steps, self._start_time = 0, time.time()
 
@@ -104,11 +104,11 @@ class SeatVecEnv(SeatAdapter, VecEnv):
         return [getattr(self, method_name)(*args, **kwargs)] * self.num_envs
 
     def env_is_wrapped(self, wrapper_class: type, indices: VecEnvIndices = None) -> list[bool]:
-        """It gives what `Monitor` does, so SB3 need not ask for one."""
+        """Report a `Monitor` wrapper, since the infos already hold its episode statistics."""
         return [wrapper_class is Monitor] * self._count(indices)
 
     def get_images(self) -> Sequence[Array]:
-        """Of the first few tables, which SB3 tiles into one picture."""
+        """Render the first few tables, which SB3 tiles into one picture."""
         rows = range(min(self.num_envs, TABLES_RENDERED))
         return [self._render_table(row, "rgb_array") for row in rows]
 
@@ -121,7 +121,7 @@ class SeatVecEnv(SeatAdapter, VecEnv):
 
 
 def make_vec_env(game: str | Game, num_envs: int = 1, **options: Any) -> SeatVecEnv:
-    """A native Stable-Baselines3 `VecEnv`, with one learner's seat at each table.
+    """Create a native Stable-Baselines3 `VecEnv`, with one learner's seat at each table.
 
     Observations are (tables, observation size), and `action_masks()` gives (tables, actions).
 

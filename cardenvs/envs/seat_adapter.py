@@ -21,7 +21,7 @@ Info: TypeAlias = dict[str, Any]
 
 
 class SeatAdapter:
-    def _sit(
+    def _set_up_tables(
         self,
         game: str | Game,
         tables: int,
@@ -43,9 +43,8 @@ class SeatAdapter:
         parts = observation_dict(
             self.game, self._dtype, mask=self._has_mask, history=self.tables.has_history
         )
-        return parts if self._is_dict else parts["observation"], Actions(
-            len(self.game.action_names)
-        )
+        observations = parts if self._is_dict else parts["observation"]
+        return observations, Actions(len(self.game.action_names))
 
     @property
     def illegal_actions(self) -> int:
@@ -59,15 +58,15 @@ class SeatAdapter:
         return self.tables.view()
 
     def worlds(self) -> Worlds:
-        """A copy of the tables with all their cards, for analysis."""
+        """Return a copy of the tables with all their cards, for analysis."""
         return self.tables.matches.worlds()
 
     def state(self) -> Array:
-        """Everything, for a critic: the learner's observation, then `hidden_cards`."""
+        """Return the full state for a critic: the learner's observation, then `hidden_cards`."""
         return self.tables.state().astype(self._dtype, copy=False)
 
     def hidden_cards(self) -> Array:
-        """Every hand, leftwards from the learner's own, and then any stock."""
+        """Return every hand, leftwards from the learner's own, and then any stock."""
         return self.state()[..., self.game.observation_layout.size :]
 
     def close(self, **_: Any) -> None:
@@ -92,6 +91,6 @@ class SeatAdapter:
         return [self._observation(seen, row) for row in range(len(seen.masks))]
 
     def _render_table(self, row: int, mode: str | None) -> Any:
-        """As the learner sees it, or with `open_cards` with every hand."""
+        """Render a table as the learner sees it, or with every hand if `open_cards` is set."""
         s, seat = self.tables.matches.states[row], self.tables.seats[row]
         return render(mode, self.game, s, None if self._open_cards else seat)

@@ -44,7 +44,7 @@ def observation_dict(game: Game, dtype: Any, *, mask: bool, history: bool) -> sp
 
 
 class Actions(spaces.Discrete):
-    """`Discrete`, but its masked `sample` does not cost several times a whole turn.
+    """A `Discrete` space with a fast masked `sample`. Gymnasium's costs several whole turns.
 
     It also takes a mask of booleans, or one for each table.
     """
@@ -75,7 +75,7 @@ class Actions(spaces.Discrete):
 
 
 class ActionsByTable(spaces.MultiDiscrete):
-    """`MultiDiscrete`, but `sample` also takes the masks as one array."""
+    """A `MultiDiscrete` space whose `sample` also takes the masks as one array."""
 
     def sample(self, mask: Any = None, probability: Any = None) -> Any:
         if isinstance(mask, np.ndarray) and mask.ndim == 2 and probability is None:

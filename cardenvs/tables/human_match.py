@@ -27,7 +27,10 @@ PERSON = "you"
 
 
 class HumanMatch:
-    """`against` is one agent for all the other seats, or one for each, from the person's left."""
+    """A match between a person and agents, saved to `path`.
+
+    `against` holds one agent for all the other seats, or one for each, from the person's left.
+    """
 
     def __init__(
         self,
@@ -64,7 +67,7 @@ class HumanMatch:
             earlier.cards if earlier else None,
         )
         self._start = earlier.start if earlier else None
-        self._play_again(
+        self._restart_and_replay(
             [p.action for p in earlier.replay() if p.action is not None] if earlier else []
         )
 
@@ -93,7 +96,7 @@ class HumanMatch:
 
     @cached_property
     def names(self) -> list[str]:
-        """Short enough for a table, and all different."""
+        """Return a short, unique name for each seat."""
         kinds = (built_in_kind(name) or "bot" for name in self.players)
         return [PERSON if i == self.seat else f"{kind} {i}" for i, kind in enumerate(kinds)]
 
@@ -106,7 +109,7 @@ class HumanMatch:
         return [self.game.action_names[action] for action in np.flatnonzero(self.view.action_mask)]
 
     def play(self, typed: str) -> list[str]:
-        """Make the person's move. Returns what there is to tell of it."""
+        """Make the person's move, and return the lines to show for it."""
         name = self.game.action_names[action := self.game.action(typed)]
         if name not in self.legal:
             raise IllegalActionError(f"Not {name}: {self.game.why_illegal(self._s, action)}.")
@@ -118,11 +121,11 @@ class HumanMatch:
         if not own:
             raise IllegalActionError("You have made no move to take back.")
         name = self.game.action_names[self._moves[own[-1]][1]]
-        self._play_again([action for _, action in self._moves[: own[-1]]])
+        self._restart_and_replay([action for _, action in self._moves[: own[-1]]])
         return [f"You take back {name}."]
 
     def earlier_tricks(self) -> list[str]:
-        """Those of this deal."""
+        """Return a line for each finished trick of this deal."""
         plays, size, names, lines = self.view.plays, self.game.players, self.names, []
         for end in range(size, len(plays) + 1, size):
             cards = ", ".join(f"{card} ({names[seat]})" for seat, card in plays[end - size : end])
@@ -155,8 +158,11 @@ class HumanMatch:
     def _s(self) -> State:
         return self._matches.states[0]
 
-    def _play_again(self, actions: list[int]) -> None:
-        """Fresh bots are shown their turns again, so that any memory of theirs is of this match."""
+    def _restart_and_replay(self, actions: list[int]) -> None:
+        """Restart the match with fresh bots, and replay these actions.
+
+        The bots are shown their turns again, so that any memory they keep is of this match.
+        """
         self._closing.close()
         seats = self._closing.enter_context(self._seated())
         self._seats = dict(zip(self._others, seats, strict=True))

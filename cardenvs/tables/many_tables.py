@@ -15,11 +15,15 @@ from cardenvs.engine.events import Story
 from cardenvs.engine.views import View
 
 SECONDS_FOR_COPIES = 3.0
-"""Once its copies have taken this long to load, a bot gets more only if it has memory."""
+"""After its copies have taken this long to load, a bot gets more only if it has memory."""
 
 
 class SeatAtManyTables(Seat):
-    """A bot that takes no batches has a copy in each place, and so sees one match at a time."""
+    """A seat that plays at many tables at once.
+
+    A bot that takes no batches gets a copy for each table and seat, so each sees one match at a
+    time.
+    """
 
     def __init__(self, player: Player, seed: int) -> None:
         self._copies_made: list[Seat] = []

@@ -1,4 +1,4 @@
-"""The baselines' moves in whole matches, made without Python. A template.
+"""A kernel template that makes the baselines' moves in whole matches without Python.
 
 A random move depends only on the seat's key and on the place in the match. So it is the same
 whether the matches are played together or one after another.
@@ -16,7 +16,7 @@ from cardenvs.engine.kernels import flow
 from cardenvs.engine.templates import game
 
 BASELINE, KEY, MOVES = LINEUP_ROWS = range(3)
-"""A lineup has a column for each seat. `MOVES` counts those that it has made."""
+"""The rows of a lineup, which has a column for each seat. `MOVES` counts the seat's moves."""
 DEAL_OVER, ILLEGAL = -1, -2
 NO_MOVE = np.iinfo(np.int64).min
 
@@ -37,7 +37,10 @@ def choose_for_baseline(
 
 @kernel
 def play_to_next_view(states: States, row: int, action: int, lineup: Ints, views: States) -> int:
-    """Make any move, and then the baselines' moves. Returns the seat whose view it has written."""
+    """Make `action` unless it is `NO_MOVE`, then the baselines' moves until a bot is to move.
+
+    Return that bot's seat, with its view in `views[0]`, or else `DEAL_OVER` or `ILLEGAL`.
+    """
     s = states[row]
     if action != NO_MOVE:
         if not (0 <= action < game.ACTION_COUNT and has(game.legal(s), action)):

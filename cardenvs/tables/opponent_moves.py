@@ -1,4 +1,4 @@
-"""Loops for a learner among opponents. A template."""
+"""A kernel template that seats a learner's opponents and plays up to the learner's turn."""
 
 from typing import NamedTuple
 
@@ -17,18 +17,18 @@ TABLE, OPPONENT, ACTION = range(3)
 UNSHAPED, ADDED, DEALS_ENDED = range(3)
 
 
-class Company(NamedTuple):
-    """Who sits where, and what is paid."""
+class SeatConfig(NamedTuple):
+    """The seating and the reward settings of a batch of tables."""
 
     seats: Ints
-    """(tables,). The learner's."""
+    """(tables,). The learner's seat."""
     lineups: Ints
     """(tables, players). Each seat's opponent, by its place in `baselines`."""
     baselines: Ints
     key: Key
-    """For the moves of random opponents."""
+    """The random key for the moves of random opponents."""
     may_move: bool
-    """False where Python hooks or listeners must see every move."""
+    """Whether the kernel may make moves. Python hooks and listeners must see each one."""
     reward: int
     hooks: Structs
     chosen: Bits
@@ -36,7 +36,7 @@ class Company(NamedTuple):
 
 @kernel
 def take_seats(
-    states: States, rows: Ints, key: Key, fixed_seat: int, cumulative: Floats, company: Company
+    states: States, rows: Ints, key: Key, fixed_seat: int, cumulative: Floats, config: SeatConfig
 ) -> None:
     """Draw the learner's seat for each new match, and an opponent for every other seat.
 
@@ -46,18 +46,18 @@ def take_seats(
         s = states[row]
         match_key = draw(draw(key, row), s.match)
         seat = choose(s.move_count > 0, s.player, uniform_below(draw(match_key, 0), s.players))
-        company.seats[row] = seat = choose(fixed_seat == NOBODY, seat, fixed_seat)
-        company.lineups[row, seat] = NOBODY
+        config.seats[row] = seat = choose(fixed_seat == NOBODY, seat, fixed_seat)
+        config.lineups[row, seat] = NOBODY
         for place in range(1, s.players):
-            luck, opponent = fraction(draw(match_key, place)), 0
-            while cumulative[place - 1, opponent] <= luck:
+            uniform, opponent = fraction(draw(match_key, place)), 0
+            while cumulative[place - 1, opponent] <= uniform:
                 opponent += 1
-            company.lineups[row, left_of(seat, s.players, place)] = opponent
+            config.lineups[row, left_of(seat, s.players, place)] = opponent
 
 
 @compiled
 def _move(s: State, action: int, seat: int, hooks: Structs) -> float:
-    """Returns what the built-in hooks pay the seat for it."""
+    """Make the move, and return what the built-in hooks pay the seat for it."""
     paid = hook_loops.paid_before(s, seat, hooks[0]) if len(hooks) else 0.0
     flow.move(s, action)
     return paid + hook_loops.paid_after(s, seat, hooks[0]) if len(hooks) else 0.0
@@ -68,7 +68,7 @@ def play_on(
     states: States,
     rows: Ints,
     actions: Ints,
-    company: Company,
+    config: SeatConfig,
     scratch: States,
     paid: Floats,
     waiting: Ints,
@@ -81,22 +81,22 @@ def play_on(
     view, stopped = scratch[0], 0
     for place in range(len(rows)):
         row, action = rows[place], actions[place] if len(actions) else NO_ACTION
-        s, seat = states[row], company.seats[row]
+        s, seat = states[row], config.seats[row]
         while True:
             if action != NO_ACTION:
-                paid[ADDED, row] += _move(s, action, seat, company.hooks)
+                paid[ADDED, row] += _move(s, action, seat, config.hooks)
             if s.deal_over:
-                paid[UNSHAPED, row] += flow.reward(s, seat, company.reward)
+                paid[UNSHAPED, row] += flow.reward(s, seat, config.reward)
                 paid[DEALS_ENDED, row] += 1
-                flow.carry_on(s, company.chosen)
+                flow.carry_on(s, config.chosen)
             if s.match_over or s.player == seat:
                 break
-            opponent = company.lineups[row, s.player]
-            baseline, action = company.baselines[opponent], NO_ACTION
+            opponent = config.lineups[row, s.player]
+            baseline, action = config.baselines[opponent], NO_ACTION
             if baseline != NO_BASELINE:
-                random = draw(draw(draw(draw(company.key, row), s.match), s.deal), s.move_count)
+                random = draw(draw(draw(draw(config.key, row), s.match), s.deal), s.move_count)
                 action = baseline_moves.move(s, baseline, view, random)
-            if action == NO_ACTION or not company.may_move:
+            if action == NO_ACTION or not config.may_move:
                 waiting[TABLE, stopped] = row
                 waiting[OPPONENT, stopped] = opponent
                 waiting[ACTION, stopped] = action

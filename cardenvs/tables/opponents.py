@@ -1,4 +1,4 @@
-"""Who the learner plays against."""
+"""The learner's opponents: weighted pools of agents, and who sits at each table."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
@@ -80,7 +80,7 @@ class Roster:
 
 
 def as_players(opponents: Opponents, game: Game) -> tuple[Opponents, list[Player]]:
-    """The same opponents with every spec read once, and a list of them all."""
+    """Return the opponents with each spec parsed once into a player, and a list of the players."""
     players: dict[str | int, Player] = {}
 
     def read(spec: AgentSpec) -> Player:
@@ -97,7 +97,7 @@ def as_players(opponents: Opponents, game: Game) -> tuple[Opponents, list[Player
 
 
 def blended(opponents: Opponents, extra: Sequence[Agent], share: float) -> Opponents:
-    """The same opponents, with `share` of every seat going to the extra agents."""
+    """Return the opponents with `share` of every seat's weight given to the extra agents."""
     if not isinstance(opponents, str) and isinstance(opponents, Sequence):
         return [blended(pool, extra, share) for pool in opponents]  # type: ignore[misc]
     weighted = _weighted(opponents)

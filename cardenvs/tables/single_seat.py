@@ -62,7 +62,7 @@ class Endings(NamedTuple):
 
 
 class Turn(NamedTuple):
-    """From the learner's move to its next, at each table."""
+    """The outcome at each table, from the learner's move to its next turn."""
 
     rewards: Floats
     unshaped_rewards: Floats
@@ -72,7 +72,10 @@ class Turn(NamedTuple):
 
 
 class SingleSeatTables:
-    """`seen` has new arrays after every step."""
+    """A batch of tables, each with one learner's seat and opponents in the others.
+
+    `seen` holds what the learner sees, in new arrays after every step.
+    """
 
     def __init__(
         self,
@@ -101,7 +104,7 @@ class SingleSeatTables:
         self._first_seed = seed
         self._seed(seed)
         self._over = False
-        self._resting = _NO_ACTIONS
+        self._awaiting_restart = _NO_ACTIONS
         """The tables that ended in the last step, and restart in this one."""
         self._scratch = clone(self.game.blank)
         self._waiting = np.empty((3, num_envs), np.int64)
@@ -110,11 +113,11 @@ class SingleSeatTables:
         with self.matches.lock:
             seed = self._first_seed if seed is None else seed
             self.matches.reset(seed, options)
-            self._first_seed, self._resting = None, _NO_ACTIONS
+            self._first_seed, self._awaiting_restart = None, _NO_ACTIONS
             if seed is not None:
                 self._seed(seed)
             self._over = True  # Until every table has reached the learner's turn.
-            self._open(self.matches.rows, may_redraw=not options)
+            self._start_matches(self.matches.rows, may_redraw=not options)
             self._over = False
             self.seen = self._see(self.matches.states, self.seats)
 
@@ -140,8 +143,10 @@ class SingleSeatTables:
             self._over = turn.endings is not None and restart is Restart.ON_RESET
             self.seen = self._see(states, self.seats)
             if restart is Restart.NEXT_STEP:
-                self._resting = turn.endings.rows if turn.endings else _NO_ACTIONS
-                self.seen.masks[self._resting] = 1  # Any action will do, since it is ignored.
+                self._awaiting_restart = turn.endings.rows if turn.endings else _NO_ACTIONS
+                self.seen.masks[self._awaiting_restart] = (
+                    1  # Any action will do, since it is ignored.
+                )
             return turn
 
     def set_opponents(self, opponents: Opponents) -> None:
@@ -149,7 +154,7 @@ class SingleSeatTables:
             self.roster.offer(opponents)
 
     def view(self, *, single: bool = False) -> View:
-        """The learner's view, so that an agent can play its seat."""
+        """Return the learner's view, so that an agent can play its seat."""
         with self.matches.lock:
             seat = int(self.seats[0]) if single else None
             return self.matches.view(self.matches.rows, seat, single=single)
@@ -193,7 +198,7 @@ class SingleSeatTables:
         return np.where(illegal, masks.argmax(axis=1), actions), illegal
 
     def _play(self, actions: Ints, illegal: Flags, restart: Restart) -> Turn:
-        matches, rows, restarting = self.matches, self.matches.rows, self._resting
+        matches, rows, restarting = self.matches, self.matches.rows, self._awaiting_restart
         if len(restarting):
             rows = np.delete(rows, restarting)
             actions = actions[rows]
@@ -209,13 +214,13 @@ class SingleSeatTables:
             endings = Endings(ended, self._see(finished, seats), seats, scores)
         if len(restarting := ended if restart is Restart.SAME_STEP else restarting):
             matches.carry_on(restarting, restart=True)
-            self._open(restarting)
+            self._start_matches(restarting)
         rewards = paid[UNSHAPED] + paid[ADDED]
         if np.count_nonzero(illegal):
             rewards[illegal] -= self.illegal_penalty
         return Turn(rewards, paid[UNSHAPED], paid[DEALS_ENDED], illegal, endings)
 
-    def _open(self, rows: Ints, may_redraw: bool = True) -> None:
+    def _start_matches(self, rows: Ints, may_redraw: bool = True) -> None:
         """Seat the players for new matches, and play up to the learner's first turn."""
         matches, chances = self.matches, self.roster.cumulative_chances
         if self.roster.listens:
@@ -225,17 +230,22 @@ class SingleSeatTables:
             matches.events = None
         for _ in range(_TRIES_FOR_A_TURN if may_redraw else 1):
             matches.kernels[opponent_moves.take_seats](
-                matches.states, rows, self._seating_key, self._fixed_seat, chances, self._company()
+                matches.states,
+                rows,
+                self._seating_key,
+                self._fixed_seat,
+                chances,
+                self._seat_config(),
             )
             self._play_on(rows, _NO_ACTIONS, np.zeros((3, len(self.seats))))
             if not len(rows := rows[matches.states["match_over"][rows]]):
                 return
-            matches.carry_on(rows, restart=may_redraw)  # A late start may give it no turn.
+            matches.carry_on(rows, restart=may_redraw)  # The learner had no turn.
         raise OptionError("From these starts, the episode ends before the learner's seat can move")
 
-    def _company(self) -> opponent_moves.Company:
+    def _seat_config(self) -> opponent_moves.SeatConfig:
         matches, roster = self.matches, self.roster
-        return opponent_moves.Company(
+        return opponent_moves.SeatConfig(
             self.seats,
             roster.lineups,
             roster.baselines,
@@ -248,15 +258,15 @@ class SingleSeatTables:
 
     def _play_on(self, rows: Ints, actions: Ints, paid: Floats) -> None:
         """Make the moves and play until the learner's turn, adding up what it is paid."""
-        matches, company = self.matches, self._company()
+        matches, config = self.matches, self._seat_config()
         play_on = direct[matches.kernels[opponent_moves.play_on]]
         while True:
-            if len(actions) and not company.may_move:
+            if len(actions) and not config.may_move:
                 if (added := matches.play(rows, actions)) is not None:
                     paid[ADDED, rows] += added[np.arange(len(rows)), self.seats[rows]]
                 actions = _NO_ACTIONS
             stopped = play_on(
-                matches.states, rows, actions, company, self._scratch, paid, self._waiting
+                matches.states, rows, actions, config, self._scratch, paid, self._waiting
             )
             if not stopped:
                 return

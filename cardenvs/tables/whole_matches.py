@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cardenvs.agents.baseline_moves import FIRST_LEGAL, NO_BASELINE
-from cardenvs.agents.faults import describe, despite_faults, traceback_of
+from cardenvs.agents.faults import call_ignoring_faults, describe, traceback_of
 from cardenvs.agents.seat import Seat, refusal
 from cardenvs.core.arrays import as_bytes, clone, empty, gather, join
 from cardenvs.core.compiler.jit import direct, timing_compilation
@@ -22,7 +22,7 @@ from cardenvs.tables import match_moves
 from cardenvs.tables.match_moves import BASELINE, DEAL_OVER, ILLEGAL, MOVES, NO_MOVE
 
 FORFEITS_REPORTED = 1000
-"""Of each agent."""
+"""The most forfeits of one agent that are reported in detail."""
 
 
 class OutOfTimeError(Exception):
@@ -34,13 +34,13 @@ class Forfeit(NamedTuple):
     seat: int
     position: States
     deal: int
-    """Counted from the episode's first."""
+    """The deal's number, counted from the episode's first."""
     cause: str
     traceback: str
 
 
 class Deals(NamedTuple):
-    """States, with the table of each. A table's are in the order played."""
+    """States of deals, with the table of each. Each table's deals are in the order played."""
 
     rows: Ints
     states: States
@@ -49,18 +49,18 @@ class Deals(NamedTuple):
 @dataclass(frozen=True)
 class Played:
     first: States
-    """By table, like `final`."""
+    """Each table's state at the start of its match."""
     final: States
-    """After a forfeit, the match was finished with first legal moves in that seat."""
+    """Each table's last state. After a forfeit, that seat played its first legal moves."""
     finished: Deals
     dealt: Deals | None
     forfeits: list[Forfeit]
     seconds: Floats
-    """By seat, like `moves`."""
+    """Each seat's thinking time, spent on the number of moves in `moves`."""
     moves: Ints
 
     def records(self, game: Game, names: list[str], rows: Ints) -> list[MatchRecord]:
-        """Of these tables, which must be in order, if the cards were kept."""
+        """Return the records of these tables. `rows` must be sorted, and the cards kept."""
         assert self.dealt
 
         def by_table(deals: Deals) -> States:
@@ -104,7 +104,7 @@ def play_matches(
         as_bytes(matches.states)[:] = as_bytes(starts)
         matches.states["key"] = keys
     for seat in seats:
-        despite_faults(seat.launch)  # Starting up is not time spent on a move.
+        call_ignoring_faults(seat.launch)  # Starting up is not time spent on a move.
     with timing_compilation() as seconds_compiling:
         play = _Play(matches, seats, keep_cards, deadline, on_fault, seconds_compiling)
         if in_order := [seat for seat in seats if not seat.takes_batches]:
@@ -151,7 +151,7 @@ class _Play:
         movers, deal_over = states["player"][span], states["deal_over"]
         while len(live):
             for seat in range(len(self._seats)):
-                self._mind_the_deadline()
+                self._check_deadline()
                 rows = ((movers == seat) & ~deal_over[span]).nonzero()[0] + span.start
                 if self._forfeits and (out := self._has_forfeited[seat, rows]).any():
                     matches.play(rows[out], self._baseline_moves(rows[out], FIRST_LEGAL, 0))
@@ -163,7 +163,7 @@ class _Play:
                 live = live[~states["match_over"][live]]
 
     def alone(self, rows: Ints) -> None:
-        """Play one table's match with as little Python as can be. No seat may be a listener."""
+        """Play one table's match with as little Python as possible. No seat may be a listener."""
         game, states, row, lineup = self._game, self._matches.states, rows.item(), self._lineup
         play_on, clock, seconds = self._play_to_next_view, time.perf_counter, self._seconds
         choosers, match_over = [seat.choose for seat in self._seats], states["match_over"]
@@ -178,7 +178,7 @@ class _Play:
                 if type(answer) is not int or not NO_MOVE < answer < -NO_MOVE:
                     answer = self._forfeit_alone(row, seat, answer)
                 if self._deadline:
-                    self._mind_the_deadline()
+                    self._check_deadline()
             elif mover == DEAL_OVER:
                 answer = NO_MOVE
                 self._end_deals(rows)
@@ -230,7 +230,7 @@ class _Play:
             going_on = ended[~states["match_over"][ended]]
             self._dealt.append(Deals(going_on, gather(states, going_on)))
 
-    def _mind_the_deadline(self) -> None:
+    def _check_deadline(self) -> None:
         if self._deadline and time.time() > self._deadline:
             raise OutOfTimeError
 

@@ -24,7 +24,10 @@ DEFAULT_SECONDS_A_MOVE = 30.0
 
 
 def split_command(text: str) -> list[str]:
-    """No shell runs it: quotes group words, `~` is home, and nothing else is special."""
+    """Split a command into words, and check that its program exists.
+
+    No shell is involved: quotes group words, `~` is home, and nothing else is special.
+    """
     try:
         command = [os.path.expanduser(word) for word in shlex.split(text)]  # noqa: PTH111
     except ValueError as error:
@@ -35,7 +38,7 @@ def split_command(text: str) -> list[str]:
 
 
 class ExternalAgent(RemoteAgent):
-    """The process starts when it is first needed, and again after a fault."""
+    """An agent played by a subprocess, which starts on first use and restarts after a fault."""
 
     def __init__(self, command: Sequence[str], game: Game, seed: int | None = None) -> None:
         self.command, self.game = command, game
@@ -87,7 +90,10 @@ class ExternalAgent(RemoteAgent):
         return self._process
 
     def answer(self, views: View, stories: Sequence[Story]) -> list[Answer]:
-        """All the questions go out at once. After a fault, the rest go to a new process."""
+        """Send all the questions at once, then read the answers.
+
+        If the process fails, the remaining questions go to a new one.
+        """
         questions, answers = list[dict[str, Any]](), list[Answer]()
         with self._lock:
             while len(answers) < len(stories):
@@ -134,7 +140,7 @@ class ExternalAgent(RemoteAgent):
         return turn
 
     def _news(self, process: Process, story: Story) -> dict[str, Any]:
-        if not story.notes or story.notes[0] is not process:  # It has to be told from the start.
+        if not story.notes or story.notes[0] is not process:  # A new process hears it all.
             story.notes, story.told = (process, self._number()), 0
         return {"match": story.notes[1], "seat": story.seat, "events": story.news()}
 

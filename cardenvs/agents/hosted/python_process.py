@@ -19,7 +19,7 @@ from typing import Any
 import cloudpickle
 import numpy as np
 
-from cardenvs.agents.faults import Answer, describe, despite_faults, traceback_of
+from cardenvs.agents.faults import Answer, call_ignoring_faults, describe, traceback_of
 from cardenvs.agents.hosted.external import SECONDS_TO_START
 from cardenvs.agents.player import Player, import_torch_for
 from cardenvs.agents.probes import sample_deals
@@ -33,9 +33,9 @@ from cardenvs.engine.views import View, views_of
 from cardenvs.games.state import NOBODY
 
 SECONDS_TO_WARM_UP = 30.0
-"""For the deal that each seating plays first, beyond the time limit of its moves."""
-_SECONDS_FOR_A_LATE_MOVE = 1.0  # It is a forfeit, but waiting is quicker than starting again.
-_SECONDS_UNUSED = 3.0  # A worker is not told that its run has ended.
+"""The time allowed for a seating's warm-up deal, on top of the time limits of its moves."""
+_SECONDS_FOR_A_LATE_MOVE = 1.0  # A late move forfeits, but waiting beats a restart.
+_SECONDS_UNUSED = 3.0  # Idle hosts time out, since a worker is not told when its run ends.
 _SERVE = f"import sys; sys.path.append(sys.argv[1]); from {__name__} import serve; serve()"
 # With -P, a file in the working folder cannot take the place of one of Python's own.
 _COMMAND = [sys.executable, "-P", "-u", "-c", _SERVE, str(Path(__file__).parents[3])]
@@ -79,7 +79,7 @@ class Host:
 
 
 class _Hosts:
-    """The hosts of this process, by thread and player. They end once none has been used lately."""
+    """This process's hosts, by thread and player. They are closed after a few idle seconds."""
 
     def __init__(self) -> None:
         self._hosts: dict[tuple[int, str], Host] = {}
@@ -110,7 +110,7 @@ HOSTS = _Hosts()
 
 
 class HostedAgent(RemoteAgent):
-    """One seating of a player in its host."""
+    """An agent that forwards one seat's calls to the player's child process."""
 
     takes_batches = False
 
@@ -121,7 +121,7 @@ class HostedAgent(RemoteAgent):
         self._number, self._moves_a_deal = next(self._host.numbers), 2 * player.game.hand_size
         self._loaded_in: Process | None = None
         self._host.can_warm_up &= warms_up
-        despite_faults(self.launch)  # To learn whether it listens. A fault comes again in play.
+        call_ignoring_faults(self.launch)  # This sets `listens`. Any fault recurs in play.
 
     def launch(self) -> None:
         host = self._host
@@ -164,13 +164,13 @@ class HostedAgent(RemoteAgent):
             return fault
 
     def _news(self, story: Story) -> tuple[int, int, list[Event]]:
-        if not story.notes or story.notes[0] is not self._loaded_in:  # It is told from the start.
+        if not story.notes or story.notes[0] is not self._loaded_in:  # A new process hears all.
             story.notes, story.told = (self._loaded_in, next(self._host.numbers)), 0
         return story.notes[1], story.seat, story.news()
 
 
 def load_kernels(seat: Seat) -> None:
-    """Load compiled code before a clock starts, since that is not the bot's thinking."""
+    """Load compiled code before the clock starts, so that it is not charged to the bot."""
     matches, rng = Matches(seat.game, 1), np.random.default_rng(0)
     matches.reset(0)
     view = matches.view(matches.rows)
@@ -182,7 +182,7 @@ def load_kernels(seat: Seat) -> None:
 
 
 class _Guest:
-    """The child's end: the seats of one player, by their numbers."""
+    """The child process's end, which holds the seats of one player by number."""
 
     def __init__(self, player: str) -> None:
         self._pickled, self._player = base64.b64decode(player), None
@@ -197,7 +197,7 @@ class _Guest:
         return seat.listens
 
     def warm_up(self, number: int, seed: int, with_a_deal: bool) -> None:
-        """A deal that does not count lets a bot load or compile what it puts off until play."""
+        """Load the kernels, and play an unscored deal so that the bot does any lazy setup."""
         load_kernels(seat := self._seats[number])
         if with_a_deal and seat.player.runs_users_python:
             next(sample_deals(seat))
@@ -230,9 +230,10 @@ class _Guest:
 
 
 def serve() -> None:
+    """Answer the parent's requests until it closes the pipe. This is the child's main loop."""
     requests, replies = os.fdopen(os.dup(0)), os.fdopen(os.dup(1), "w", buffering=1)
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)  # What the bot reads is no request,
-    os.dup2(2, 1)  # and what it prints is no reply.
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)  # The bot must not read the requests,
+    os.dup2(2, 1)  # or print into the replies.
     parent, sys.path[:], player = json.loads(requests.readline())
     end_with_parent(parent)
     guest = _Guest(player)

@@ -20,7 +20,7 @@ from cardenvs.games.protocol import Game
 
 Weights: TypeAlias = Mapping[str, Singles]
 
-_FEWEST_ROWS_A_THREAD = 64  # Fewer are played sooner than a thread wakes.
+_FEWEST_ROWS_A_THREAD = 64  # Fewer rows take less time than waking a thread.
 _ACTIVATIONS: dict[str, Callable[[Singles], Singles]] = {
     "relu": lambda x: np.maximum(x, 0),
     "tanh": np.tanh,
@@ -28,20 +28,23 @@ _ACTIVATIONS: dict[str, Callable[[Singles], Singles]] = {
 
 
 class Network(Protocol):
-    """A model made ready to play. It may hold scratch memory, so it is for one thread."""
+    """A model that is ready to play. It may hold scratch memory, so threads must not share it."""
 
     def __init__(self, game: Game, architecture: Mapping[str, Any], weights: Weights) -> None:
-        """Raises `ValueError` or `KeyError` unless the weights fit."""
+        """Raise `ValueError` or `KeyError` if the weights do not fit the architecture."""
 
     @staticmethod
     def widened(game: Game, older: Layout, weights: Weights) -> Weights:
-        """Weights for an older observation, with zeros for the inputs added since."""
+        """Adapt weights from an older observation layout, with zeros for the newer inputs."""
 
     def logits(self, views: View) -> Floats:
-        """(tables, actions), with minus infinity for illegal actions."""
+        """Return the logits, (tables, actions), with minus infinity for illegal actions."""
 
     def choose(self, views: View, temperature: float, stream: Stream, threads: int) -> Ints:
-        """The actions do not depend on the threads, which are the most that it may start."""
+        """Return an action for each table, using at most `threads` threads.
+
+        The number of threads does not change the actions.
+        """
 
 
 class Suits:
@@ -65,7 +68,7 @@ class Suits:
         }
 
     def outputs(self, views: View) -> tuple[Floats, Floats]:
-        """The logits, and the value for each table."""
+        """Return the logits, (tables, actions), and the values, (tables,)."""
         logits = np.full((len(views), len(views.game.action_names)), -np.inf)
         values = np.empty(len(views))
         write = self._kernels[network_moves.write_outputs]
@@ -92,8 +95,8 @@ class Suits:
         return actions
 
 
-class _OfObservations(ABC):
-    """A network that is a function from an array of observations to one of logits."""
+class _ObservationNetwork(ABC):
+    """A base for networks that map an array of observations to an array of logits."""
 
     @abstractmethod
     def _forward(self, observations: Bits) -> Singles: ...
@@ -114,7 +117,7 @@ class _OfObservations(ABC):
         return actions
 
 
-class Perceptron(_OfObservations):
+class Perceptron(_ObservationNetwork):
     """A multilayer perceptron, as Stable-Baselines3 trains by default."""
 
     def __init__(self, game: Game, architecture: Mapping[str, Any], weights: Weights) -> None:
@@ -138,8 +141,11 @@ class Perceptron(_OfObservations):
         return inputs @ self._weights[f"{name}.weight"].T + self._weights[f"{name}.bias"]
 
 
-class Graph(_OfObservations):
-    """A user's own policy, traced to torch's operators. `columns` are the inputs that it reads."""
+class Graph(_ObservationNetwork):
+    """A user's own policy, traced to torch operators.
+
+    The optional weight `columns` lists the entries of the observation that it reads.
+    """
 
     def __init__(self, game: Game, architecture: Mapping[str, Any], weights: Weights) -> None:
         require_extra("train", "Playing a model of a user's own policy")

@@ -1,4 +1,4 @@
-"""The suit network's front end in 3-6-9, compiled. `training.torch_live_ranks` is its twin.
+"""The suit network's compiled front end for 3-6-9, mirrored by `training.torch_live_ranks`.
 
 Once the ace and king of a suit are gone, its queen is an ace. So the network is shown each card by
 its place among the live cards, which are those still held, and it chooses among places too.
@@ -83,7 +83,7 @@ def _seat_field(seen: Bits, span: tuple[int, int], seat: int) -> Bitboard:
 
 @compiled
 def _place(card: int, counted: Bitboard) -> int:
-    """The place in the card's suit that stands for how many cards of that suit are counted."""
+    """Return a bit index: the start of the card's suit, plus the suit's cards in `counted`."""
     suit = suit_of(card)
     return suit * RANK_COUNT + count(counted & cards_of(suit))
 

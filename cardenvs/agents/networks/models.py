@@ -13,7 +13,7 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
-from cardenvs.agents.compiled import ReflexAgent, certainly
+from cardenvs.agents.compiled import ReflexAgent, one_hot_policy
 from cardenvs.agents.networks.architectures import ARCHITECTURES, Network, Suits, Weights
 from cardenvs.core.checks import real_number, true_or_false, whole_number
 from cardenvs.core.errors import ModelError, OtherRulesError
@@ -30,9 +30,13 @@ MAX_FILE_SIZE = 1 << 30
 MAX_DESCRIPTION = 1 << 24
 _ROWS_AT_ONCE = 1024  # Keeps the layers in the cache, and memory flat in any batch.
 
+NETS = Path(__file__).parent / "nets"
+TWINS = NETS / "twins"
+"""The folder of control nets, trained by the same recipe under other scoring options."""
+
 
 def write_tensors(path: Path, kind: str, about: Mapping[str, Any], tensors: Weights) -> None:
-    """A safetensors file, described by JSON under its `kind` in the metadata."""
+    """Write a safetensors file, with `about` as JSON under the metadata key `kind`."""
     metadata = {kind: json.dumps({"format_version": FORMAT_VERSION, **about})}
     contiguous = {name: np.array(tensor, order="C") for name, tensor in tensors.items()}
     write_atomically(path, safetensors.numpy.save(contiguous, metadata))
@@ -65,7 +69,7 @@ def check_model_file(path: Path) -> None:
 
 @contextlib.contextmanager
 def playable(path: str | Path) -> Iterator[None]:
-    """For a block that checks a model's description and weights."""
+    """Turn the errors from checking a model's description and weights into a `ModelError`."""
     try:
         yield
     except ModelError:
@@ -77,7 +81,7 @@ def playable(path: str | Path) -> Iterator[None]:
 @dataclass(frozen=True)
 class Model:
     game: Game
-    """With the options that it was trained under."""
+    """The game, with the options that the model was trained under."""
     architecture: Mapping[str, Any]
     weights: Weights
 
@@ -109,16 +113,17 @@ class Model:
         return model
 
     def network(self) -> Network:
-        """Raises `ValueError` or `KeyError` unless the weights fit the architecture."""
+        """Build the network. Raise `ValueError` or `KeyError` if the weights do not fit it."""
         if not all(w.dtype == np.float32 and np.isfinite(w).all() for w in self.weights.values()):
             raise ValueError("its weights are not all finite float32 numbers")
         return ARCHITECTURES[self.architecture["kind"]](self.game, self.architecture, self.weights)
 
     def suits(self) -> Suits:
-        """For callers that know it to be a suit network, and need more than its moves."""
+        """Build the suit network, for callers that need its values or its packed weights."""
         return Suits(self.game, self.architecture, self.weights)
 
     def check(self, game: Game, other_rules: bool) -> None:
+        """Raise an error if the model cannot play this game, or was trained for other rules."""
         own = self.game
         if own.name != game.name:
             raise ModelError(f"This model plays {own.title}, not {game.title}")
@@ -139,7 +144,7 @@ class Model:
             )
 
     def as_trained(self, views: View) -> View:
-        """Without what the model has never seen and would misread: a score, or a limit on deals."""
+        """Hide from the views any score or deal limit that the model never saw in training."""
         if self.game.max_deals == 1:
             return views.as_lone_deal()
         if views.game.max_deals and not (self.game.max_deals or self.game.fixed_deals):
@@ -148,7 +153,7 @@ class Model:
 
 
 class ModelAgent(ReflexAgent):
-    """Plays a model's best legal action, or with a `temperature` samples from its policy.
+    """An agent that plays a model's best legal action, or samples at a `temperature` above 0.
 
     `other_rules=True` lets it play under options that it was not trained for. A suit network
     shares a large batch among its `threads`.
@@ -185,7 +190,7 @@ class ModelAgent(ReflexAgent):
     def _probabilities(self, views: View) -> Floats:
         logits = np.vstack([self._network.logits(part) for part in self._in_parts(views)])
         if not self.temperature:
-            return certainly(logits.argmax(axis=1), self.game)
+            return one_hot_policy(logits.argmax(axis=1), self.game)
         weights: Floats = np.exp((logits - logits.max(axis=1, keepdims=True)) / self.temperature)
         weights /= weights.sum(axis=1, keepdims=True)
         return weights
@@ -199,11 +204,6 @@ class ModelAgent(ReflexAgent):
         return (views[row : row + _ROWS_AT_ONCE] for row in starts) if len(starts) > 1 else [views]
 
 
-NETS = Path(__file__).parent / "nets"
-TWINS = NETS / "twins"
-"""Trained in the same way under other beliefs, as controls. They play only when asked for."""
-
-
 @functools.cache
 def _models(folder: Path, name: str) -> dict[Path, Model]:
     return {path: Model.load(path) for path in sorted(folder.glob(f"{name}-*.safetensors"))}
@@ -215,7 +215,10 @@ def _differences(model: Model, game: Game) -> int:
 
 
 def shipped_model(game: Game, twin: bool = False) -> Model:
-    """The net whose rules are nearest to the game's; a twin only if it is wanted, and fits."""
+    """Return the shipped net whose rules are closest to the game's.
+
+    With `twin`, a control net that was trained for exactly these rules is a candidate too.
+    """
     nets = [*_models(NETS, game.name).values()]
     nets += [m for m in _models(TWINS, game.name).values() if twin and not _differences(m, game)]
     size = game.observation_layout.size

@@ -1,4 +1,4 @@
-"""The suit network at the table. A template."""
+"""A kernel template that evaluates the suit network on states and picks its moves."""
 
 from cardenvs.agents.networks import suit_network
 from cardenvs.agents.networks.suit_network import SuitNetwork
@@ -12,20 +12,20 @@ from cardenvs.engine.templates import game
 
 @subroutine
 def evaluate_outputs(s: State, net: SuitNetwork, wanted: Bitboard) -> None:
-    """Run the network on what the seat to move knows, as far as these outputs need."""
+    """Run the network on the mover's observation, far enough for the `wanted` outputs."""
     game.observe(s, s.player, net.observation)
     suit_network.forward(net, suit_network.needs_table(net, wanted))
 
 
 @compiled
 def evaluate(s: State, net: SuitNetwork) -> None:
-    """As far as the value, which is the last output, and so for all of them."""
+    """Run the whole network, so that the value and every logit can be read."""
     evaluate_outputs(s, net, bit(len(net.outputs) - 1))
 
 
 @compiled
 def move(s: State, net: SuitNetwork, legal: Bitboard, temperature: float, key: Key) -> int:
-    """At a temperature of 0 it is the best one."""
+    """Sample a legal action from the policy, or take the best one at a temperature of 0."""
     evaluate_outputs(s, net, legal)
     if not temperature:
         return suit_network.argmax(net, legal)
@@ -53,7 +53,7 @@ def play(
 
 @kernel
 def write_outputs(views: States, net: SuitNetwork, logits: Floats, values: Floats) -> None:
-    """`logits` is (views, actions), and is written only for legal actions."""
+    """Write each view's value, and the legal actions' entries of `logits`: (views, actions)."""
     for row in range(len(views)):
         evaluate(views[row], net)
         values[row] = suit_network.value(net)

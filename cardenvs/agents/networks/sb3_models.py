@@ -1,4 +1,4 @@
-"""Users' own Stable-Baselines3 models as agents, live or from a zip. Nothing is unpickled."""
+"""Stable-Baselines3 models as agents, live or read from a zip without running its pickles."""
 
 import base64
 import json
@@ -23,6 +23,21 @@ from cardenvs.core.types import Ints
 from cardenvs.engine.views import View
 from cardenvs.games.protocol import Game
 
+# By the policy's module: where its layers are, and its usual activation.
+_ACTOR_CRITIC = "mlp_extractor.policy_net", "tanh"
+_POLICIES = {
+    "sb3_contrib.common.maskable.policies": _ACTOR_CRITIC,
+    "stable_baselines3.common.policies": _ACTOR_CRITIC,
+    "stable_baselines3.dqn.policies": ("q_net.q_net", "relu"),
+}
+_OUR_POLICY, _OUR_LAYERS = "cardenvs.training.ppo_policy", "network.layers."
+_ACTIVATIONS = {
+    "<class 'torch.nn.modules.activation.ReLU'>": "relu",
+    "<class 'torch.nn.modules.activation.Tanh'>": "tanh",
+}
+_NUMBER = re.compile(r"-?(?:inf|\d+\.?\d*(?:e[-+]?\d+)?)")
+_FLATTEN = "<class 'stable_baselines3.common.torch_layers.FlattenExtractor'>"
+
 
 def why_not_our_observations(
     game: Game,
@@ -30,7 +45,11 @@ def why_not_our_observations(
     limits: tuple[float, float] | None,
     last_seen: NDArray[Any] | None,
 ) -> str | None:
-    """From its observation space, and the last observations of its training if it kept them."""
+    """Return why a model's inputs are not the game's plain observations, or None if they are.
+
+    `shape` and `limits` describe its observation space, and `last_seen` holds the last observations
+    of its training, if it kept them. A model of the wrong size raises `ModelError`.
+    """
     size = game.observation_layout.size
     if shape is None or limits is None:
         return "its observations are not one flat array"
@@ -76,7 +95,10 @@ def is_sb3_predict(function: object) -> bool:
 
 
 class Sb3Agent(Agent):
-    """Takes the best legal action. `predict` itself would sample, and would mind no mask."""
+    """An agent that takes a live SB3 model's best legal action.
+
+    The model's own `predict` would sample, and would ignore the mask.
+    """
 
     def __init__(self, model: Any, game: Game) -> None:
         self._policy = getattr(model, "policy", model)
@@ -107,25 +129,9 @@ class Sb3Agent(Agent):
         return actions
 
 
-# By the policy's module: where its layers are, and its usual activation.
-_ACTOR_CRITIC = "mlp_extractor.policy_net", "tanh"
-_POLICIES = {
-    "sb3_contrib.common.maskable.policies": _ACTOR_CRITIC,
-    "stable_baselines3.common.policies": _ACTOR_CRITIC,
-    "stable_baselines3.dqn.policies": ("q_net.q_net", "relu"),
-}
-_OUR_POLICY, _OUR_LAYERS = "cardenvs.training.ppo_policy", "network.layers."
-_ACTIVATIONS = {
-    "<class 'torch.nn.modules.activation.ReLU'>": "relu",
-    "<class 'torch.nn.modules.activation.Tanh'>": "tanh",
-}
-_NUMBER = re.compile(r"-?(?:inf|\d+\.?\d*(?:e[-+]?\d+)?)")
-_FLATTEN = "<class 'stable_baselines3.common.torch_layers.FlattenExtractor'>"
-
-
 def read_sb3_zip(path: Path, game: Game) -> Model:
     require_extra("train", "Reading a Stable-Baselines3 model")
-    import torch  # Playing any other agent needs none.
+    import torch  # It is imported late, since other agents play without it.
 
     check_model_file(path)
     try:
@@ -163,7 +169,7 @@ def _as_model(path: Path, game: Game, data: dict[str, Any], tensors: dict[str, A
             f"{instead} as the agent"
         )
 
-    if reason := _why_not_our_observations(game, data):
+    if reason := _why_zip_observations_differ(game, data):
         raise refuse(reason, "a function that prepares observations and masks for it")
 
     module, options = data["policy_class"].get("__module__"), data["policy_kwargs"]
@@ -202,7 +208,7 @@ def _checked(path: Path, model: Model) -> Model:
     return model
 
 
-def _why_not_our_observations(game: Game, data: dict[str, Any]) -> str | None:
+def _why_zip_observations_differ(game: Game, data: dict[str, Any]) -> str | None:
     space, seen = data["observation_space"], data.get("_last_obs")
     if "low" not in space:
         return why_not_our_observations(game, None, None, None)
@@ -217,7 +223,7 @@ def _why_not_our_observations(game: Game, data: dict[str, Any]) -> str | None:
 
 
 def _array(pickled: dict[str, str]) -> NDArray[Any]:
-    """The values of a pickled array. The pickle is only listed, never run."""
+    """Read the values of a pickled array from the pickle's opcodes, without running it."""
     parts = [part for _, part, _ in pickletools.genops(base64.b64decode(pickled[":serialized:"]))]
     values = max((part for part in parts if isinstance(part, bytes | bytearray)), key=len)
     kind = next(part for part in parts if isinstance(part, str) and re.fullmatch(r"[biuf]\d", part))

@@ -31,17 +31,17 @@ MEAN, LAYER_ROWS = SUIT_COUNT, SUIT_COUNT + 1
 
 
 class SuitNetwork(NamedTuple):
-    """Weights laid out for `forward`, and its working space: use one from one thread at a time."""
+    """Packed weights and scratch memory for `forward`. Threads must not share one."""
 
     inputs: Singles
     """(inputs of a suit and then of the table, width)."""
     input_biases: Singles
     """(the table and then the suits, width)."""
     own: Singles
-    """(blocks, width, width). What each suit makes of itself."""
+    """(blocks, width, width). The weights applied to each suit's own activations."""
     own_biases: Singles
     shared: Singles
-    """The same for the mean over the suits, and then one more for the table's summary."""
+    """(blocks + 1, width, width). The weights on the suits' mean. The last is for the table."""
     shared_biases: Singles
     outputs: Singles
     """(actions and then the value, width)."""
@@ -54,13 +54,13 @@ class SuitNetwork(NamedTuple):
     """How many seats the front end `live_ranks` reads, or 0 for a network without it."""
     observation: Bits
     features: Bits
-    """What the front end makes of the observation. Without one, it is the same array."""
+    """The front end's output. Without a front end, this is the same array as `observation`."""
     output_of: Ints
-    """By action, and then for the value. The front end sets it for the cards in the hand."""
+    """The output that each action, and then the value, reads. The front end sets the hand's."""
     hidden: Singles
     pooled: Singles
     probabilities: Floats
-    """By action. Only those of legal actions are ever set."""
+    """(actions,). Only the entries of legal actions are written."""
 
 
 @compiled
@@ -76,7 +76,7 @@ def apply_front_end(net: SuitNetwork) -> None:
 
 @compiled
 def forward(net: SuitNetwork, with_table: bool) -> None:
-    """From `net.observation` to `net.hidden`, which `output` reads.
+    """Compute `net.hidden`, which `output` reads, from `net.observation`.
 
     Only the value and the actions of no suit need the table's summary.
     """
@@ -115,7 +115,7 @@ def needs_table(net: SuitNetwork, outputs: Bitboard) -> bool:
 
 @compiled
 def output(net: SuitNetwork, action: int) -> float:
-    """An action's logit."""
+    """Return an action's logit, once `forward` has run."""
     number = net.output_of[action]
     activations = net.hidden[net.output_rows[number]]
     return float(dot(activations, net.outputs[number]) + net.output_biases[number])
@@ -128,7 +128,7 @@ def value(net: SuitNetwork) -> float:
 
 @compiled
 def argmax(net: SuitNetwork, legal: Bitboard) -> int:
-    """The best legal action. It leaves the logits in `net.probabilities`."""
+    """Return the legal action with the highest logit. The logits stay in `net.probabilities`."""
     best = lowest(legal)
     for action in members(legal):
         net.probabilities[action] = output(net, action)
@@ -150,10 +150,10 @@ def masked_softmax(net: SuitNetwork, legal: Bitboard, temperature: float) -> int
 
 
 @compiled
-def sample_action(probabilities: Floats, legal: Bitboard, luck: float) -> int:
-    """The action that lies this far through the probabilities."""
+def sample_action(probabilities: Floats, legal: Bitboard, uniform: float) -> int:
+    """Return the action whose cumulative probability first exceeds `uniform`, from [0, 1)."""
     for action in members(legal):
-        luck -= probabilities[action]
-        if luck < 0:
+        uniform -= probabilities[action]
+        if uniform < 0:
             return action
     return highest(legal)

@@ -19,7 +19,7 @@ from cardenvs.games.protocol import Game
 from cardenvs.games.three_six_nine.game import ThreeSixNine
 
 LIVE_RANKS = "live ranks 1"
-"""How a model names the front end. Other inputs would need another name."""
+"""The front end's name in model files. A change to its inputs needs a new name."""
 
 
 class SuitSplit(NamedTuple):
@@ -35,16 +35,16 @@ class SuitSplit(NamedTuple):
 
 
 class Shape(NamedTuple):
-    """All that fixes which weights a suit network has."""
+    """The sizes and options that determine a suit network's weights."""
 
     width: int
     depth: int
     live_ranks: bool = False
-    """Whether it has that front end."""
+    """Whether the network has the `live_ranks` front end."""
 
     @staticmethod
     def of(architecture: Mapping[str, Any], weights: Mapping[str, Singles]) -> "Shape":
-        """Read it from a model."""
+        """Read the shape from a model's architecture and weights."""
         front_end = architecture.get("front_end")
         if front_end not in (None, LIVE_RANKS):
             raise ValueError(f"its front end {front_end} needs a later release of cardenvs")
@@ -84,7 +84,7 @@ def split_by_suit(game: Game, layout: Layout) -> SuitSplit:
 
 
 def suit_layers(split: SuitSplit, width: int, depth: int) -> dict[str, tuple[int, int]]:
-    """The inputs and outputs of each linear layer. The last output of all is the value."""
+    """Return each linear layer's input and output sizes. The very last output is the value."""
     layers = {
         "suit_in": (split.suit_inputs.shape[1], width),
         "table_in": (len(split.global_inputs), width),
@@ -99,7 +99,7 @@ def suit_layers(split: SuitSplit, width: int, depth: int) -> dict[str, tuple[int
 
 
 class Packing:
-    """Where each weight of one shape of network goes in one flat array.
+    """The layout of a suit network's weights in one flat array.
 
     The width is padded with zeros to whole tiles.
     """
@@ -110,12 +110,13 @@ class Packing:
         self._ranked_seats = game.players if shape.live_ranks else 0
         self._observation_size = game.observation_layout.size
         self.shapes: dict[str, tuple[int, ...]] = {}
-        """Of each weight and bias, in the order that `flattened` joins them."""
+        """The shape of each weight and bias, in the order that `flattened` joins them."""
         matrix, bias, self._size = {}, {}, 1  # Place 0 holds the zero that pads.
         for name, (inputs, outputs) in suit_layers(split, width, depth).items():
             self.shapes |= {f"{name}.weight": (outputs, inputs), f"{name}.bias": (outputs,)}
             places = self._size + np.arange((inputs + 1) * outputs)
-            rows, columns = (0, spare * (name[-3:] != "_in")), (0, spare * (name[-4:] != "_out"))
+            rows = (0, 0 if name.endswith("_in") else spare)
+            columns = (0, 0 if name.endswith("_out") else spare)
             matrix[name] = np.pad(places[:-outputs].reshape(outputs, inputs).T, (rows, columns))
             bias[name] = np.pad(places[-outputs:], columns)
             self._size += len(places)
@@ -152,7 +153,7 @@ class Packing:
         return np.concatenate([np.zeros(1, np.float32), *parts])
 
     def gradients(self, packed: Singles) -> list[Singles]:
-        """From the gradient of the packed numbers, that of each weight and bias in turn."""
+        """Convert the gradient of the packed array into one for each weight and bias."""
         flat = np.bincount(self.sources, packed, self._size).astype(np.float32)
         found, start = [], 1
         for shape in self.shapes.values():
@@ -160,7 +161,7 @@ class Packing:
         return found
 
     def network(self, packed: Singles) -> SuitNetwork:
-        """A network that reads these packed numbers, with working space of its own."""
+        """Return a network that reads this packed array, with scratch memory of its own."""
         arrays, start = {}, 0
         for name, sources in self._sources.items():
             arrays[name] = packed[start : (start := start + sources.size)].reshape(sources.shape)
@@ -181,7 +182,7 @@ class Packing:
 
 
 def _readable_in_words(size: int) -> Bits:
-    """Zeros, with room to read a whole word from any place."""
+    """Return zeros, padded so that a whole word can be read from any index."""
     return np.zeros(size + WORD_BITS, np.int8)[:size]
 
 
@@ -189,7 +190,7 @@ packing_for = functools.lru_cache(maxsize=8)(Packing)
 
 
 def pack(game: Game, shape: Shape, weights: Mapping[str, Singles]) -> SuitNetwork:
-    """Raises `ValueError` or `KeyError` unless the weights are those of such a network."""
+    """Pack weights for compiled code. Raise `ValueError` or `KeyError` if they do not fit."""
     if not 0 <= shape.depth <= len(weights):
         raise ValueError(f"it cannot have {shape.depth} blocks")
     split = split_by_suit(game, shape.input_layout(game))
@@ -202,7 +203,7 @@ def pack(game: Game, shape: Shape, weights: Mapping[str, Singles]) -> SuitNetwor
 
 
 def with_new_scratch(net: SuitNetwork) -> SuitNetwork:
-    """The same weights, for another thread."""
+    """Return a network for another thread: the same weights, with new scratch memory."""
     observation = _readable_in_words(len(net.observation))
     return net._replace(
         observation=observation,

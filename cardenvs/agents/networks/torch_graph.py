@@ -1,4 +1,4 @@
-"""Any torch network as data: a list of torch's core operators, which runs none of its code.
+"""A torch network stored as a list of core operators, so that loading it runs no user code.
 
 A graph is JSON: `steps`, each an operator with its arguments, and the `outputs`. An argument is a
 plain value, a list, or one of {"step": number}, {"weight": name, "dtype": name}, {"input": true}
@@ -22,7 +22,7 @@ _HARMLESS = {torch.Tag.core, torch.Tag.pointwise}  # They only compute, and thei
 
 
 class TorchGraph(nn.Module):
-    """Raises `ValueError` for an operator that a model may not use."""
+    """A module that runs a stored graph. A disallowed operator raises `ValueError`."""
 
     def __init__(self, graph: Mapping[str, Any], weights: Mapping[str, Singles]) -> None:
         super().__init__()
@@ -72,7 +72,7 @@ def _constant(name: str) -> Any:
 
 
 def traced(module: nn.Module, example: Tensor) -> tuple[dict[str, Any], dict[str, Tensor]]:
-    """The graph of a module of one batch, and the constants that it needs beside its state."""
+    """Trace a module that takes one batch. Return its graph and its constant tensors."""
     rows = {0: torch.export.Dim.DYNAMIC}
     program = torch.export.export(module, (example,), dynamic_shapes=(rows,)).run_decompositions()
     weights = {spec.arg.name: spec.target for spec in program.graph_signature.input_specs}
@@ -92,14 +92,16 @@ def traced(module: nn.Module, example: Tensor) -> tuple[dict[str, Any], dict[str
     *nodes, last = program.graph.nodes
     needed = {last}  # Tracing also leaves assertions, which no output needs.
     for node in reversed(nodes):
-        needed |= {node} if needed & node.users.keys() else set()
+        if needed & node.users.keys():
+            needed.add(node)
     for node in nodes:
         if node.op == "placeholder":
             weight = {
                 "weight": weights[node.name],
                 "dtype": written(node.meta["val"].dtype)["torch"],
             }
-            weight |= {} if node.name in learnt else {"fixed": True}
+            if node.name not in learnt:
+                weight["fixed"] = True
             sources[node] = weight if weights[node.name] else {"input": True}
         elif node in needed:
             name = node.target.__name__ if node.target in _ARITHMETIC.values() else str(node.target)

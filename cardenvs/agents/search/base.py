@@ -29,7 +29,7 @@ MAX_MS = 10**9
 
 @dataclass(frozen=True)
 class Budget:
-    """For one move: a count, or if `seconds` is given, a time."""
+    """The search allowed for one move: `seconds` if that is given, and otherwise `count`."""
 
     count: int
     seconds: float | None = None
@@ -38,7 +38,10 @@ class Budget:
         return Budget(self.count, self.seconds and share * self.seconds)
 
     def slices(self, stream: Stream, longest: int) -> Iterator[Slice]:
-        """Parts of the work, the first of which always comes. Compiled code hears no Ctrl-C."""
+        """Split the budget into one or more slices, none longer than `longest`.
+
+        Compiled code cannot be interrupted, so Ctrl-C takes effect between slices.
+        """
         if self.seconds == 0:
             yield Slice(*stream, 0, 1)
             return
@@ -51,19 +54,19 @@ class Budget:
             yield Slice(*stream, done, done + size)
             done += size
             spent = time.perf_counter() - start
-            # Half of what seems to fit, and no leap from a small sample: a slice can be slow.
+            # A slice can be slow, so take half of what seems to fit, and grow only gradually.
             fitting = int(done * (self.seconds - spent) / spent / 2)
             size = min(fitting, 8 * done, longest, MAX_COUNT - done)
 
 
-_LEAST = Budget(1, 0)
+_SMALLEST_BUDGET = Budget(1, 0)
 
 
 class Search(CompiledAgent):
     UNIT: ClassVar[str] = "worlds"
     DEFAULT_COUNT: ClassVar[int]
     MS_A_UNIT: ClassVar[float]
-    """Roughly, in 66."""
+    """The rough cost of one world or simulation in 66, in milliseconds."""
 
     def __init__(
         self, game: Game, seed: int | None, count: int | None, ms: float | None, objective: str
@@ -86,16 +89,18 @@ class Search(CompiledAgent):
         return self._search(views, every_value=False)[0]
 
     def values(self, view: View) -> Any:
-        """The estimate for each legal action, and NaN for the others."""
+        """Return the estimated value of each legal action, with NaN for the others."""
         check_view(view)
         return view.shaped(self._search(view.as_batch(), every_value=True)[1])
 
     def plain_values(self, view: View) -> Any:
-        """The same without any prior, which helps to pick a move but would bias a figure."""
+        """Return `values` without any prior, which helps to pick a move but biases estimates."""
         return self.values(view)
 
     def load_kernels(self, view: View) -> None:
-        self._estimate(view, _LEAST, True, Stream(0, 0), np.zeros(len(self.game.action_names)))
+        self._estimate(
+            view, _SMALLEST_BUDGET, True, Stream(0, 0), np.zeros(len(self.game.action_names))
+        )
         self._loaded.append(True)
         self._search(view[:0], every_value=False)
         if self.game.solver is not solving:
@@ -111,7 +116,7 @@ class Search(CompiledAgent):
         self, views: View, rows: Ints, every_value: bool, stream: Stream, values: Floats
     ) -> Ints:
         if self._budget.seconds and not self._loaded:
-            self.load_kernels(views[rows[:1]])  # That is not thinking time.
+            self.load_kernels(views[rows[:1]])  # Loading must not use up the time budget.
         key, actions = key_for(*stream), np.empty(len(rows), np.int64)
         for place, row in enumerate(rows.tolist()):
             view = views if len(views) == 1 else views[[row]]
@@ -122,7 +127,7 @@ class Search(CompiledAgent):
 
     @per_thread
     def _loaded(self) -> list[bool]:
-        """Empty until this thread has its scratch memory, and the kernels are loaded."""
+        """Return a list that is empty until this thread has loaded its kernels and scratch."""
         return []
 
     @per_thread

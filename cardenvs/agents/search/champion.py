@@ -1,4 +1,7 @@
-"""The strongest agent: `racing` with a network, among rivals that it gets to know."""
+"""The `champion` agent, and the model of its opponents that it learns during a match.
+
+It searches as `racing` describes, and models each opponent as a mixture of the `styles`.
+"""
 
 import copy
 from typing import Any, Self
@@ -21,38 +24,40 @@ from cardenvs.engine.templates import kernels_for
 from cardenvs.engine.views import View
 from cardenvs.games.protocol import Game
 
-_PARTS = 10
-_PRIOR_MOVES = 2  # It starts as if each rival had made this many that only the network explains.
+WORLDS_PER_SLICE, _LAYOUTS_ON_ANY_BUDGET = 100, 12
+_MOST_WORLDS_TO_LEARN_FROM, _SHARE_OF_A_MOVE_TO_LEARN_IN = 64, 0.1
+
+_PARTS = 10  # A mixture gives each style a whole number of tenths.
+_PRIOR_MOVES = 2  # The prior is worth this many moves that only the network explains.
 
 _COUNTS = np.indices((_PARTS + 1,) * len(STYLES)).reshape(len(STYLES), -1).T
 _MIXTURES = _COUNTS[(_COUNTS.sum(axis=1) == _PARTS) & (_COUNTS[:, NETWORK] > 0)] / _PARTS
 
 
 class Trust:
-    """A posterior for each seat over the mixtures of styles."""
+    """A model of the opponents: for each seat, a posterior over the mixtures of styles."""
 
     def __init__(self, seats: int) -> None:
         self._log_posteriors = np.tile(_PRIOR_MOVES * np.log(_MIXTURES[:, NETWORK]), (seats, 1))
 
     @property
     def shares(self) -> Floats:
-        """(seats, STYLES). Each seat's likeliest mixture."""
+        """Return each seat's most probable mixture: (seats, STYLES)."""
         shares: Floats = _MIXTURES[self._log_posteriors.argmax(axis=1)]
         return shares
 
     def learn(self, chances: Floats) -> None:
-        """From one deal: (worlds, seats, moves, STYLES), with 1 where a seat had no choice."""
+        """Update the posteriors from the probabilities of one deal's moves.
+
+        `chances` is (worlds, seats, moves, STYLES), with 1 where a seat had no choice.
+        """
         for seat, own in enumerate(chances.swapaxes(0, 1)):
             choices = own[:, (own != 1).any(axis=(0, 2))]
             self._log_posteriors[seat] += np.log((choices @ _MIXTURES.T).prod(axis=1).mean(axis=0))
 
 
-WORLDS_PER_SLICE, _LAYOUTS_ON_ANY_BUDGET = 100, 12
-_MOST_WORLDS_TO_LEARN_FROM, _SHARE_OF_A_MOVE_TO_LEARN_IN = 64, 0.1
-
-
 class ChampionAgent(Search):
-    """Searches with the shipped net, or with a `model` that was trained by lookahead.
+    """An agent that searches with the shipped net, or with a `model` trained by lookahead.
 
     After `start` it plays one match, and learns from each deal how the other seats play.
     """
@@ -83,11 +88,11 @@ class ChampionAgent(Search):
         self._latest: View | None = None
 
     def __deepcopy__(self, memo: dict[int, object]) -> Self:
-        """There is a copy for each match, so they share the network and the scratch memory."""
-        twin = copy.copy(self)
-        twin.trust = copy.deepcopy(self.trust)
-        share_scratch(self, twin)
-        return twin
+        """Copy the opponent model but share the net and scratch, since each match makes a copy."""
+        copied = copy.copy(self)
+        copied.trust = copy.deepcopy(self.trust)
+        share_scratch(self, copied)
+        return copied
 
     def start(self, game: Game, seat: int) -> None:
         self.trust, self._is_in_a_match, self._latest = Trust(game.players), True, None
@@ -111,8 +116,10 @@ class ChampionAgent(Search):
         return values
 
     def likelihoods(self, view: View, key: Key, count: int) -> Floats:
-        """Of the others' moves, in each of the worlds `view.sampled_with(key, count)`."""
-        return self._explain(view, key, count, racing.MEMORY, self._strangers.chances[np.newaxis])
+        """Return the likelihood of the others' moves in each of `view.sampled_with(key, count)`."""
+        return self._weigh_worlds(
+            view, key, count, racing.MEMORY, self._prior_rivals.chances[np.newaxis]
+        )
 
     def load_kernels(self, view: View) -> None:
         super().load_kernels(view)
@@ -124,7 +131,7 @@ class ChampionAgent(Search):
         return RolloutPlayer(net, work, self._objective, racing.TEMPERATURE, racing.TURNS)
 
     @per_thread
-    def _strangers(self) -> Rivals:
+    def _prior_rivals(self) -> Rivals:
         game, most_moves = self.game, self.game.code.STATE["moves"].shape[0]
         return Rivals(
             Trust(game.players).shares,
@@ -135,10 +142,12 @@ class ChampionAgent(Search):
 
     @property
     def _rivals(self) -> Rivals:
-        return self._strangers._replace(shares=self.trust.shares)
+        return self._prior_rivals._replace(shares=self.trust.shares)
 
-    def _explain(self, view: View, key: Key, count: int, memory: int, chances: Floats) -> Floats:
-        """The likelihood of each world. The chance there of each move goes to `chances`."""
+    def _weigh_worlds(
+        self, view: View, key: Key, count: int, memory: int, chances: Floats
+    ) -> Floats:
+        """Return each sampled world's likelihood, and write each move's chance to `chances`."""
         worlds, out = self._as_the_net_sees(view).sampled_with(key, count), np.empty(count)
         weigh, seat = kernels_for(self.game)[styles.weigh_worlds], int(view.states["viewer"][0])
         weigh(
@@ -147,16 +156,14 @@ class ChampionAgent(Search):
         return out
 
     def _learn_from(self, last_view: View) -> None:
-        """By a seat's last turn in a deal, little of the others' hands is still hidden."""
+        """Update the opponent model from a deal's last view, in which little is still hidden."""
         budget = self._budget.share_of_the_time(_SHARE_OF_A_MOVE_TO_LEARN_IN)
         most = min(budget.count, _MOST_WORLDS_TO_LEARN_FROM)
-        chances, every_move = (
-            np.ones((most, *self._strangers.chances.shape)),
-            len(last_view.moves[0]),
-        )
+        chances = np.ones((most, *self._prior_rivals.chances.shape))
+        every_move = len(last_view.moves[0])
         for worlds in budget.slices(self._next_stream(), most):
             part = chances[worlds.first : worlds.last]
-            self._explain(last_view, key_for(*worlds), len(part), every_move, part)
+            self._weigh_worlds(last_view, key_for(*worlds), len(part), every_move, part)
             if worlds.last >= most:
                 break
         self.trust.learn(chances[: worlds.last])

@@ -1,4 +1,4 @@
-"""What the searches' kernels share to play in determinizations: worlds that agree with a view."""
+"""Types shared by the kernels that search in determinizations: worlds that agree with a view."""
 
 from typing import NamedTuple
 
@@ -11,14 +11,14 @@ MOST_LAYOUTS = 64
 
 
 class Slice(NamedTuple):
-    """The part of one move's search that a kernel does before Python can hear Ctrl-C again."""
+    """The part of one move's search that a kernel does in a single call."""
 
     key: Key
     turn: int
-    """With `key`, the move's random stream."""
+    """The counter that, with `key`, identifies the move's random stream."""
     first: int
     last: int
-    """The worlds or simulations from `first` up to, but not including, this."""
+    """The slice covers the worlds or simulations in `range(first, last)`."""
 
 
 class Scratch(NamedTuple):
@@ -27,11 +27,11 @@ class Scratch(NamedTuple):
     world: States
     """(1,). The determinization."""
     trial: States
-    """(1,). A copy of it to play on in."""
+    """(1,). A copy of the world, for playouts to change."""
     cards: Bits
     """(cards,). The world's cards as they were dealt."""
     layouts: States
-    """(MOST_LAYOUTS,). Where the hidden cards can lie in only a few ways, a world for each."""
+    """(MOST_LAYOUTS,). A world for each layout of the hidden cards, when there are few."""
 
 
 def scratch_for(game: Game) -> Scratch:

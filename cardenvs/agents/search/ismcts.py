@@ -1,4 +1,4 @@
-"""The agent that grows an `ismcts_tree`."""
+"""The information-set Monte Carlo tree search agent. Its kernels are in `ismcts_tree`."""
 
 import numpy as np
 
@@ -19,7 +19,10 @@ PLAYOUTS = ("heuristic", "random")
 
 
 class IsmctsAgent(Search):
-    """Plays the most visited action. `exploration` is in units of a deal's usual spread."""
+    """An agent that grows one tree over sampled worlds, and plays the most visited action.
+
+    `exploration` is in units of the usual spread of a deal's result.
+    """
 
     UNIT = "simulations"
     DEFAULT_COUNT = 1000

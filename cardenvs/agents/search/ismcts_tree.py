@@ -1,4 +1,4 @@
-"""Information-set Monte Carlo tree search. A template.
+"""A kernel template for information-set Monte Carlo tree search.
 
 One tree, keyed by the moves, serves every sampled world. A node holds the value of its move for
 the seat that makes it, and counts the visits to its parent in which that move was available.
@@ -47,7 +47,7 @@ def log_of(number: int) -> float:
 
 @compiled
 def cards_in_run(action: int, distinct: Bitboard, legal: Bitboard) -> int:
-    """How many touching cards this distinct one stands for."""
+    """Return how many touching cards this distinct action stands for."""
     later = distinct & ~below(action) ^ bit(action)
     return count(legal & ~below(action) & (later & -later) - 1)
 
@@ -56,7 +56,7 @@ def cards_in_run(action: int, distinct: Bitboard, legal: Bitboard) -> int:
 def select(
     tree: Structs, parent: int, distinct: Bitboard, legal: Bitboard, exploration: float
 ) -> int:
-    """The legal child with the highest upper confidence bound.
+    """Return the legal child with the highest upper confidence bound.
 
     A run of cards is explored as much as its cards would be apart. That favours a move that
     keeps the hand's choices open, which the playouts undervalue.
@@ -67,8 +67,10 @@ def select(
         if has(distinct, child.action):
             child.available += 1
             share = 1 / child.visits
-            doubt = log_of(child.available) * share * cards_in_run(child.action, distinct, legal)
-            bound = child.total * share + exploration * math.sqrt(doubt)
+            uncertainty = (
+                log_of(child.available) * share * cards_in_run(child.action, distinct, legal)
+            )
+            bound = child.total * share + exploration * math.sqrt(uncertainty)
             if bound > best_bound:
                 best, best_bound = number, bound
         number = int(child.sibling)
@@ -114,7 +116,7 @@ def simulate(
     size: int,
 ) -> int:
     """Grow the tree of `views[0]`, and return its new size. At size 0 it starts anew."""
-    world, glimpse, sampler = scratch.world[0], scratch.trial[0], scratch.sampler
+    world, scratch_view, sampler = scratch.world[0], scratch.trial[0], scratch.sampler
     if size == 0:
         game.prepare_sampler(views[0], sampler)
         tree[ROOT].tried = tree[ROOT].first_child = 0
@@ -139,7 +141,7 @@ def simulate(
             if untried:
                 break
         while config.by_heuristic and not world.deal_over:
-            flow.move(world, flow.heuristic_move(world, glimpse))
+            flow.move(world, flow.heuristic_move(world, scratch_view))
         flow.play_out(world, config.skipped, draw(own_key, _PLAY_OUT))
         back_up(tree, node, world, config.objective)
     return size

@@ -14,7 +14,7 @@ WORLDS_PER_SLICE = 20_000
 
 
 class MonteCarloAgent(Search):
-    """Samples worlds, tries each legal action in each with a random playout, and takes the best."""
+    """An agent that plays the action whose random playouts in sampled worlds do best."""
 
     DEFAULT_COUNT = 100
     MS_A_UNIT = 0.001

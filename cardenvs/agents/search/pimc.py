@@ -15,11 +15,11 @@ from cardenvs.engine.views import View
 from cardenvs.games.protocol import Game
 
 WORLDS_PER_SLICE = 64
-STOPGAP_WORLDS = 20
+FALLBACK_WORLDS = 20
 
 
 class PimcAgent(Search):
-    """Samples worlds, solves each with open cards, and takes the action that is best on average."""
+    """An agent that solves sampled worlds with open cards, and plays the best mean action."""
 
     DEFAULT_COUNT = 20
     MS_A_UNIT = 10
@@ -33,12 +33,12 @@ class PimcAgent(Search):
         objective: str = "score",
     ) -> None:
         require_solver(game, "pimc")
-        self._stopgap = MonteCarloAgent(game, seed, STOPGAP_WORLDS, objective=objective)
+        self._fallback = MonteCarloAgent(game, seed, FALLBACK_WORLDS, objective=objective)
         super().__init__(game, seed, worlds, ms, objective)
 
     def reseed(self, seed: int | None) -> None:
         super().reseed(seed)
-        self._stopgap.reseed(seed)
+        self._fallback.reseed(seed)
 
     @per_thread
     def _solver(self) -> OpenCards:
@@ -50,7 +50,7 @@ class PimcAgent(Search):
         deadline, wanted = math.inf, budget.count
         if budget.seconds is not None:
             deadline, wanted = time.perf_counter() + budget.seconds, MAX_COUNT
-            values[:] = self._stopgap.values(view)[0]  # The time may not reach to one whole world.
+            values[:] = self._fallback.values(view)[0]  # Time may run out before a world is solved.
         totals, solved = np.zeros(len(values)), 0
         while solved < wanted:
             key = key_for(*stream, solved)

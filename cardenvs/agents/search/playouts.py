@@ -1,4 +1,4 @@
-"""Random playouts of every action, for flat Monte Carlo search. A template."""
+"""A kernel template for flat Monte Carlo search: random playouts of every action."""
 
 from typing import NamedTuple
 

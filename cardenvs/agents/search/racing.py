@@ -1,9 +1,9 @@
-"""The champion's search: the actions race in sampled worlds, and drop out once they clearly trail.
+"""A kernel template for the champion's search, which drops actions once they clearly trail.
 
-Each world counts by how well it explains the others' moves. The network plays each action on
-from there, among rivals who play as they have been seen to. Its own first impression is the prior
-that the evidence has to overcome. Where the hidden cards can lie in only a few ways, every one of
-them is played in equally often, and the prior only breaks ties. A template.
+Each sampled world is weighted by the likelihood of the other seats' moves in it. Every remaining
+action is then rolled out there by the network, against the modelled opponents. The network's output
+at the root is a prior on the actions' values. If the hidden cards have only a few layouts, each
+layout is played equally often, and the prior only breaks ties.
 """
 
 import math
@@ -24,14 +24,14 @@ from cardenvs.core.types import Floats, Key, State, States, Struct, Structs
 from cardenvs.engine.kernels import flow
 from cardenvs.engine.templates import game
 
-TURNS = 2  # Of its own, after which the network's value stands in for the rest of the deal.
-TEMPERATURE = 0.5  # Of the network's play in the worlds.
-MEMORY = 16  # How many of the latest moves a world has to explain.
+TURNS = 2  # A rollout stops at the network's value after this many more choices of its own.
+TEMPERATURE = 0.5  # The network's temperature in rollouts.
+MEMORY = 16  # A world's likelihood covers this many of the latest moves.
 PRIOR_WORLDS = 10  # The prior counts as this many worlds.
-SPREADS_A_LOGIT = 0.02
+SPREADS_A_LOGIT = 0.02  # The prior's value of one logit, in spreads of a deal's result.
 MOST_LOGITS = 8.0  # A larger lead counts as this, so that no action is dropped for its prior alone.
 _TIE = 1e-9
-DOUBT = 3.0  # In standard errors: how far an action must trail to be dropped.
+ELIMINATION_Z = 3.0  # An action is dropped once it trails by this many standard errors.
 WORLDS_PER_REVIEW = 4
 _SAMPLE, _RETRACE, _SURVIVE, _PLAY = range(4)
 
@@ -41,18 +41,18 @@ RACE = np.dtype(
         [
             ("contenders", np.int64),
             ("leader", np.int64),
-            ("may_drop", np.int64),  # Not where every action's value is wanted.
+            ("may_drop", np.int64),  # False if every action's value is wanted.
             ("ignores_prior", np.int64),
-            ("layouts", np.int64),  # The most to go through; then how many there are, or 0.
-            ("worlds", np.int64),  # Those that were played in.
-            ("likelihood", np.float64),  # Summed over all that were sampled.
+            ("layouts", np.int64),  # At first a limit; then their number, or 0 if over it.
+            ("worlds", np.int64),  # How many worlds were rolled out.
+            ("likelihood", np.float64),  # The sum over all sampled worlds.
             ("spread", np.float64),
             ("weight", np.float64),
             ("squared_weight", np.float64),
             ("prior", np.float64, (WORD_BITS,)),
             ("latest", np.float64, (WORD_BITS,)),
             ("totals", np.float64, (WORD_BITS,)),
-            ("shortfall", np.float64, (WORD_BITS,)),  # From the leader, when it was dropped.
+            ("shortfall", np.float64, (WORD_BITS,)),  # The last gap to the leader.
             ("products", np.float64, (WORD_BITS, WORD_BITS)),
         ],
     )
@@ -78,7 +78,10 @@ def estimate(race: Struct, action: int) -> float:
 
 @compiled
 def standard_error(race: Struct, action: int, other: int) -> float:
-    """Of the gap between two estimates. Few worlds may have missed a rare swing, so add one."""
+    """Return the standard error of the gap between two actions' estimates.
+
+    A few worlds may all have missed a rare swing, so the variance includes one such swing.
+    """
     products, worlds = race.products, effective_worlds(race)
     squares = products[action, action] - 2 * products[action, other] + products[other, other]
     gap = (race.totals[action] - race.totals[other]) / race.weight
@@ -88,13 +91,14 @@ def standard_error(race: Struct, action: int, other: int) -> float:
 
 @compiled
 def review(race: Struct, may_drop: bool) -> None:
+    """Update the leader and, with `may_drop`, drop the actions that clearly trail it."""
     for action in members(race.contenders):
         if estimate(race, action) > estimate(race, race.leader) + _TIE:
             race.leader = action
     for action in members(race.contenders ^ bit(race.leader)):
         gap = estimate(race, race.leader) - estimate(race, action)
         race.shortfall[action] = gap
-        if may_drop and gap > DOUBT * standard_error(race, action, race.leader):
+        if may_drop and gap > ELIMINATION_Z * standard_error(race, action, race.leader):
             race.contenders ^= bit(action)
     race.shortfall[race.leader] = 0
 
@@ -130,7 +134,7 @@ def have_the_same_hands(first: State, second: State) -> bool:
 
 @compiled
 def list_layouts(view: State, most: int, scratch: Scratch, key: Key) -> int:
-    """Sample until every layout has been seen, and return their number, or 0 if they are many."""
+    """Fill `scratch.layouts` and return their number, or return 0 if there are over `most`."""
     layouts, found, tries = game.count_layouts(view, scratch.sampler), 0, 0
     while found < layouts <= most:
         world, is_new = scratch.layouts[found], True
@@ -152,9 +156,10 @@ def run_race(
     races: Structs,
     values: Floats,
 ) -> bool:
-    """Add worlds to the race of `views[0]`, and write `values`: (actions,). True once decided.
+    """Add worlds to the race of `views[0]`, write `values`, and return whether it is decided.
 
-    `races` holds one RACE, which starts as zeros but for `spread`, `layouts` and two switches.
+    `values` is (actions,). `races` holds one RACE, which starts as zeros except for `spread`,
+    `layouts`, `may_drop` and `ignores_prior`.
     """
     view, world, trial, race = views[0], scratch.world[0], scratch.trial[0], races[0]
     if worlds.first == 0:
@@ -162,7 +167,7 @@ def run_race(
         start_race(view, race, player.net)
         race.layouts = list_layouts(view, race.layouts, scratch, draw(worlds.key, -1 - worlds.turn))
     first, last, between_reviews = worlds.first, worlds.last, WORLDS_PER_REVIEW
-    if race.layouts:  # Only whole rounds of them count.
+    if race.layouts:  # Play whole rounds, so that each layout is used equally often.
         first, last, between_reviews = race.worlds, last + -last % race.layouts, race.layouts
     for number in range(first, last):
         own_key = draw(draw(worlds.key, worlds.turn), number)
@@ -205,7 +210,7 @@ def run_race(
 
 @kernel
 def add_results(races: Structs, results: Floats) -> None:
-    """For a search that plays its own worlds. `results` is (worlds, actions)."""
+    """Add `results`, (worlds, actions), from the caller's own worlds, and review the race."""
     race = races[0]
     for world in range(len(results)):
         for action in members(race.contenders):

@@ -1,4 +1,4 @@
-"""Truncated rollouts: a network plays on in every seat, until its value stands in. A template.
+"""A kernel template for truncated rollouts, which end at the network's value estimate.
 
 Training plays them in the true cards, and `champion` in sampled worlds.
 """
@@ -19,17 +19,17 @@ from cardenvs.games.solving import Workspace, start_afresh
 
 
 class RolloutPlayer(NamedTuple):
-    """It holds scratch memory, so it is for one thread."""
+    """The network and settings for rollouts. It holds scratch, so threads must not share it."""
 
     net: SuitNetwork
     work: Workspace
-    """For the solver, which takes over once nothing is hidden."""
+    """The workspace of the solver, which takes over once nothing is hidden."""
     objective: int
     temperature: float
     turns: int
-    """At the mover's choice with this number, the network's value stands in for the rest."""
+    """The rollout stops at the network's value once the first mover has this many more choices."""
     aligns_draws: bool = True
-    """False where the stock's order was chosen, and so must stand."""
+    """Whether `game.align_draws` may reorder the stock. A chosen order must be kept."""
 
 
 @compiled
@@ -41,7 +41,10 @@ def move(s: State, action: int, player: RolloutPlayer) -> None:
 
 @compiled
 def rollout(s: State, action: int, player: RolloutPlayer, key: Key, rivals: Rivals | None) -> float:
-    """What an action is worth to the mover. `s` is used up. Without `rivals`, all are networks."""
+    """Play the action and roll out from `s` in place. Return the value to the mover.
+
+    Without `rivals`, the network plays every seat.
+    """
     seat, net, turns = s.player, player.net, player.turns
     while True:
         move(s, action, player)
@@ -59,5 +62,5 @@ def rollout(s: State, action: int, player: RolloutPlayer, key: Key, rivals: Riva
             return suit_network.value(net)
         elif rivals is None or s.player == seat:
             action = network_moves.move(s, net, legal, player.temperature, own_key)
-        elif rivals is not None:  # Said outright, so that Numba leaves it out for None.
+        elif rivals is not None:  # The explicit test lets Numba prune this branch for None.
             action = styles.rivals_move(s, net, player.temperature, rivals, own_key)

@@ -1,4 +1,8 @@
-"""The styles of play that `champion` explains its opponents' moves by. A template."""
+"""A kernel template for the champion's opponent model, in which each seat mixes four styles.
+
+The styles are the network, the network at a high temperature, the heuristic and random play. The
+kernels here sample moves from a mixture, and find the likelihood of the moves that were made.
+"""
 
 import math
 from typing import NamedTuple
@@ -16,20 +20,21 @@ from cardenvs.engine.kernels import flow
 from cardenvs.engine.templates import game
 
 STYLES = NETWORK, LOOSE, HEURISTIC, RANDOM = range(4)
+_STYLE_COUNT = len(STYLES)
 LOOSE_TEMPERATURE = 4.0
-"""The network at this is a sound player of another school: it differs where little is at stake."""
+"""At this temperature the network plays soundly, but varies where little is at stake."""
 SURPRISES = 0.1
-"""Even a player in the network's style is allowed this share of moves that it would not make."""
+"""The share of uniformly random moves in the NETWORK style, so that no move is impossible."""
 
 
 class Rivals(NamedTuple):
-    """A model of how the other seats play."""
+    """The opponents' mixtures of styles, with the scratch memory that kernels need to use them."""
 
     shares: Floats
-    """(seats, STYLES). How many of a seat's moves are made in each style."""
+    """(seats, STYLES). The share of each seat's moves that is made in each style."""
     skipped: Bitboard
     """The ruinous actions, which nobody is expected to make at random."""
-    glimpse: States
+    scratch_view: States
     """(1,). Scratch, for the heuristic's view."""
     chances: Floats
     """(seats, most moves, STYLES). Scratch, for the chance of each move of a deal."""
@@ -39,7 +44,7 @@ class Rivals(NamedTuple):
 def chances_by_style(
     s: State, action: int, net: SuitNetwork, rivals: Rivals
 ) -> tuple[float, float, float, float]:
-    """That the seat to move makes this move."""
+    """Return the probability, in each style, that the seat to move takes this action."""
     legal = game.legal(s)
     at_random = 1 / count(legal)
     if not has(legal, action):
@@ -50,23 +55,23 @@ def chances_by_style(
     suit_network.masked_softmax(net, legal, 1.0)
     by_network = (1 - SURPRISES) * net.probabilities[action] + SURPRISES * at_random
     suit_network.masked_softmax(net, legal, LOOSE_TEMPERATURE)
-    by_heuristic = 1.0 * (flow.heuristic_move(s, rivals.glimpse[0]) == action)
+    by_heuristic = 1.0 * (flow.heuristic_move(s, rivals.scratch_view[0]) == action)
     return by_network, net.probabilities[action], by_heuristic, at_random
 
 
 @subroutine
 def rivals_move(s: State, net: SuitNetwork, temperature: float, rivals: Rivals, key: Key) -> int:
-    """A move in a style drawn from the mover's shares. `temperature` is the NETWORK style's."""
-    shares, luck, legal = rivals.shares[s.player], fraction(draw(key, 0)), game.legal(s)
-    if luck < shares[RANDOM]:
+    """Draw a style from the mover's shares, and return a move in that style.
+
+    `temperature` applies to the NETWORK style.
+    """
+    shares, uniform, legal = rivals.shares[s.player], fraction(draw(key, 0)), game.legal(s)
+    if uniform < shares[RANDOM]:
         return random_action(legal, rivals.skipped, key)
-    if luck < shares[RANDOM] + shares[HEURISTIC]:
-        return flow.heuristic_move(s, rivals.glimpse[0])
-    temperature = temperature if luck >= 1 - shares[NETWORK] else LOOSE_TEMPERATURE
+    if uniform < shares[RANDOM] + shares[HEURISTIC]:
+        return flow.heuristic_move(s, rivals.scratch_view[0])
+    temperature = temperature if uniform >= 1 - shares[NETWORK] else LOOSE_TEMPERATURE
     return network_moves.move(s, net, legal, temperature, key)
-
-
-_STYLE_COUNT = len(STYLES)
 
 
 @subroutine
@@ -79,9 +84,9 @@ def log_likelihood(
     key: Key,
     chances: Floats,
 ) -> float:
-    """Of the others' choices among the last `memory` moves, in `scratch.world`.
+    """Return the log likelihood of the others' moves among the last `memory` in `scratch.world`.
 
-    The chance of each in each style goes to `chances`: (seats, most moves, STYLES).
+    Each move's probability in each style is written to `chances`: (seats, most moves, STYLES).
     """
     world, past, total = scratch.world[0], scratch.trial[0], 0.0
     flow.rewind(past, world, scratch.cards, key)
@@ -109,7 +114,7 @@ def weigh_worlds(
     likelihoods: Floats,
     chances: Floats,
 ) -> None:
-    """Write each world's likelihood, and its row of `chances`, which may have but one for all."""
+    """Write each world's likelihood and its row of `chances`. A single row is reused for all."""
     for row in range(len(worlds)):
         copy_struct(scratch.world[0], worlds[row])
         own = chances[min(row, len(chances) - 1)]
