@@ -1,4 +1,4 @@
-"""Fast copies of structured arrays, and output arrays that reuse their memory."""
+"""This module copies structured arrays fast, and recycles the memory of output arrays."""
 
 import weakref
 from collections.abc import Sequence
@@ -10,10 +10,12 @@ from numpy.typing import NDArray
 from cardenvs.core.types import Bits, Ints, Structs
 
 Array = TypeVar("Array", bound=NDArray[Any])
+_MIN_RECYCLED_BYTES = 1 << 17  # Below this many bytes, malloc recycles well by itself.
+_BUFFERS_KEPT = 3  # For the current step, the next, and one that a learner still holds.
 
 
 def empty(count: int, dtype: np.dtype[Any]) -> Structs:
-    """`np.empty`, like `view`, spends microseconds on a look at every field."""
+    """Return uninitialised structs, faster than `np.empty`, which inspects every field."""
     return np.frombuffer(np.empty(count * dtype.itemsize, np.uint8), dtype)
 
 
@@ -29,6 +31,10 @@ def gather(structs: Structs, rows: Ints) -> Structs:
     return np.frombuffer(as_bytes(structs).take(rows, axis=0), structs.dtype)
 
 
+def join(parts: Sequence[Structs]) -> Structs:
+    return np.frombuffer(np.concatenate([part.view(np.uint8) for part in parts]), parts[0].dtype)
+
+
 def read_only(array: Array) -> Array:
     view = array.view()
     view.setflags(write=False)
@@ -36,7 +42,7 @@ def read_only(array: Array) -> Array:
 
 
 def writable(attributes: dict[str, Any]) -> dict[str, Any]:
-    """Unpickled attributes, with copies of any arrays that joblib or Ray mapped read-only."""
+    """Return unpickled attributes, copying any array that joblib or Ray mapped read-only."""
     return {
         name: np.array(value)
         if isinstance(value, np.ndarray) and not value.flags.writeable
@@ -45,16 +51,8 @@ def writable(attributes: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def join(parts: Sequence[Structs]) -> Structs:
-    return np.frombuffer(np.concatenate([part.view(np.uint8) for part in parts]), parts[0].dtype)
-
-
-_SMALL = 1 << 17  # Below this many bytes, malloc recycles well by itself.
-_KEPT = 3  # The step in hand, the one being made, and one that a learner still holds.
-
-
 class Recycler:
-    """Hands out int8 arrays of one shape, reusing memory only once nothing refers to it.
+    """A recycler hands out int8 arrays of one shape, and reuses memory that nothing refers to.
 
     Large arrays otherwise come as fresh pages, and faulting those in costs more than a step.
     """
@@ -68,7 +66,7 @@ class Recycler:
         return Recycler, self._shape
 
     def take(self) -> Bits:
-        if self._size < _SMALL:
+        if self._size < _MIN_RECYCLED_BYTES:
             return np.empty(self._shape, np.int8)
         for place, (memory, borrower) in enumerate(self._loans):  # noqa: B007
             if borrower() is None:
@@ -76,7 +74,7 @@ class Recycler:
                 break
         else:
             memory = np.empty(self._size, np.int8).data
-            del self._loans[: 1 - _KEPT]
+            del self._loans[: 1 - _BUFFERS_KEPT]
         # NumPy makes this the base of every view, so it lives as long as any of them does.
         loan = np.frombuffer(memory, np.int8)
         self._loans.append((memory, weakref.ref(loan)))

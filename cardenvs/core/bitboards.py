@@ -1,4 +1,4 @@
-"""Sets of cards and actions as the bits of one integer."""
+"""A bitboard holds a set of cards or actions as the bits of one integer."""
 
 from cardenvs.core.compiler.intrinsics import choose, highest
 from cardenvs.core.compiler.jit import compiled
@@ -27,11 +27,14 @@ def above(member: int) -> Bitboard:
 
 @compiled
 def highest_up_to(bits: Bitboard, member: int) -> int:
-    """With a game's `distinct` actions, this is the one that stands for a legal action."""
+    """Return the highest member of `bits` that is not above `member`.
+
+    Among a game's `distinct` actions, this is the one that stands for a given legal action.
+    """
     return highest(bits & ~above(member))
 
 
 @compiled
 def preferring(wanted: Bitboard, bits: Bitboard) -> Bitboard:
-    """The wanted members of `bits`, or all of them if none is wanted."""
+    """Return the wanted members of `bits`, or all of them if none is wanted."""
     return choose(bits & wanted != 0, bits & wanted, bits)

@@ -1,4 +1,4 @@
-"""Card names. A card's number is `suit * ranks + rank`, with ranks from low to high."""
+"""This module names cards. A card's number is `suit * ranks + rank`, the lowest rank first."""
 
 import re
 import unicodedata
@@ -29,7 +29,7 @@ Item = TypeVar("Item")
 
 
 def standard_name(typed: object) -> str:
-    """`10h`, `th`, `T♥`, `♥10` and `ten of hearts` all give `TH`."""
+    """Return a card's standard name: `10h`, `th`, `T♥`, `♥10` and `ten of hearts` give `TH`."""
     if isinstance(typed, str) and len(typed) <= LONGEST_NAME:
         words = re.findall(r"\d+|[A-Z]+|\S", unicodedata.normalize("NFKC", typed).upper())
         name = "".join(_WORDS.get(word, word) for word in words).translate(_AS_LETTERS)
@@ -42,18 +42,18 @@ def standard_name(typed: object) -> str:
 
 
 class Card(str):
-    """The name of a card, or of an action that plays one, such as `marry-KH`."""
+    """A card is a string that names a card, or an action that plays one, such as `marry-KH`."""
 
     rank: str
     suit: str
     strength: int
-    """Its place in its suit, from 0 for the lowest."""
+    """The strength is the card's place in its suit, from 0 for the lowest."""
     points: int
-    """Only in a game whose cards have points."""
+    """Cards have this attribute only in a game that gives them points."""
 
 
 class Deck:
-    """The cards that a game numbers."""
+    """A deck numbers a game's cards, and converts between names, numbers and bitboards."""
 
     def __init__(self, ranks: str, points: Sequence[int] = ()) -> None:
         self.ranks, self._points = ranks, points
@@ -80,11 +80,11 @@ class Deck:
         return sum(1 << self.number(name) for name in names)
 
     def rank(self, rank: str) -> Bitboard:
-        """The four cards of a rank."""
+        """Return the four cards of a rank."""
         return self.bitboard(*(rank + suit for suit in SUITS))
 
     def card(self, name: str) -> Card:
-        """For a name that ends in one of this deck's."""
+        """Return the `Card` for a name that ends in a card of this deck, such as `marry-KH`."""
         card = Card(name)
         card.rank, card.suit, card.strength = name[-2], name[-1], self.ranks.index(name[-2])
         if self._points:
@@ -101,7 +101,7 @@ class Deck:
 
 
 class Lister(Generic[Item]):
-    """Lists the items that a bitboard stands for, eight bits at a time."""
+    """A lister turns a bitboard into a list of items, by looking up eight bits at a time."""
 
     def __init__(self, items: Sequence[Item]) -> None:
         self.items = items
@@ -116,7 +116,7 @@ class Lister(Generic[Item]):
 
 
 def typed_list(name: str, typed: object, longest: int) -> Sequence[Any]:
-    """Cards or moves as people type them: a list, or text with spaces or commas between."""
+    """Return typed cards or moves as a list. Text is split at spaces and commas."""
     if isinstance(typed, str):
         typed = _TYPED_ITEM.findall(typed[: longest * LONGEST_NAME])
     items = as_list(name, typed)

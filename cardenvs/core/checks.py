@@ -1,4 +1,4 @@
-"""Checks on what users pass in. Compiled code checks nothing, so all input comes through here."""
+"""These functions check what users pass in, since compiled code checks nothing."""
 
 import difflib
 import math
@@ -12,7 +12,7 @@ import numpy as np
 from cardenvs.core.errors import OptionError
 
 shown = reprlib.repr
-"""A value for an error message, cut short if it is long."""
+"""This formats a value for an error message, and cuts it short if it is long."""
 
 
 def whole_number(name: str, value: object, low: int, high: int | None = None) -> int:

@@ -1,4 +1,4 @@
-"""A child process that is spoken to in lines, and is not trusted to answer."""
+"""This module exchanges lines of text with a child process that may hang or crash."""
 
 import codecs
 import contextlib
@@ -15,15 +15,15 @@ from collections.abc import Sequence
 from cardenvs.core.errors import BotError
 
 MAX_LINE = 1 << 16
-_COMPLAINTS_KEPT, _COMPLAINTS_QUOTED = 20_000, 400
-_LONGEST_WAIT, _SECONDS_BETWEEN_LOOKS = 3600.0, 0.25
-_SECONDS_TO_LEAVE = 1.0
+_STDERR_KEPT, _STDERR_QUOTED = 20_000, 400
+_LONGEST_WAIT, _POLL_SECONDS = 3600.0, 0.25
+_SECONDS_TO_EXIT = 1.0
 
 
 class Process:
-    """It leads a process group of its own, so that what it starts ends with it.
+    """A child process runs in its own process group, so that whatever it starts ends with it.
 
-    What it writes to standard error is passed on to ours, and the end of that explains a fault.
+    Its standard error is copied to ours, and the end of it is quoted in any `BotError`.
     """
 
     def __init__(self, command: Sequence[str]) -> None:
@@ -40,7 +40,7 @@ class Process:
         self._input, self._output = child.stdin.fileno(), child.stdout.fileno()
         self._open = [self._output, child.stderr.fileno()]
         os.set_blocking(self._input, False)
-        self._unsent, self._unread, self._complaints = bytearray(), bytearray(), b""
+        self._unsent, self._unread, self._stderr_tail = bytearray(), bytearray(), b""
         self._decode = codecs.getincrementaldecoder("utf-8")("replace").decode
         self.kill = weakref.finalize(self, _kill, child, os.getpid())
         _children.add(self)
@@ -55,7 +55,7 @@ class Process:
             if len(self._unread) >= MAX_LINE:
                 raise self.fault(f"wrote a line of more than {MAX_LINE:,} bytes")
             if self._output not in self._open:
-                self._exchange(time.monotonic() + 0.05)  # For its last complaints.
+                self._exchange(time.monotonic() + 0.05)  # Collect the last of its standard error.
                 raise self.fault("exited")
             if not self._exchange(deadline):
                 return False
@@ -70,15 +70,15 @@ class Process:
         return line
 
     def fault(self, what: str) -> BotError:
-        if not (complaints := self._complaints.decode(errors="replace").strip()):
+        if not (stderr_tail := self._stderr_tail.decode(errors="replace").strip()):
             return BotError(what)
-        fault = BotError(f"{what}; its standard error ends: {complaints[-_COMPLAINTS_QUOTED:]}")
-        fault.add_note(complaints)
+        fault = BotError(f"{what}; its standard error ends: {stderr_tail[-_STDERR_QUOTED:]}")
+        fault.add_note(stderr_tail)
         return fault
 
     def close(self) -> None:
-        """Let it hear the rest and leave by itself, briefly."""
-        deadline = time.monotonic() + _SECONDS_TO_LEAVE
+        """Send what is queued, give the child a moment to exit, and then kill it."""
+        deadline = time.monotonic() + _SECONDS_TO_EXIT
         try:
             while self._unsent and self._exchange(deadline):
                 self._unread.clear()
@@ -90,7 +90,7 @@ class Process:
             self.kill()
 
     def _exchange(self, deadline: float) -> bool:
-        """Move whatever bytes can move. False once the time is up."""
+        """Read and write whatever the pipes allow. Return False once the deadline has passed."""
         if (left := deadline - time.monotonic()) <= 0:
             return False
         poll = select.poll()  # select() fails once a process has 1,024 files open.
@@ -111,7 +111,7 @@ class Process:
                 self._unread += data
             else:
                 sys.stderr.write(self._decode(data))
-                self._complaints = (self._complaints + data)[-_COMPLAINTS_KEPT:]
+                self._stderr_tail = (self._stderr_tail + data)[-_STDERR_KEPT:]
         return True
 
 
@@ -133,7 +133,7 @@ def end_with_parent(parent: int) -> None:
 
     def watch() -> None:
         while os.getppid() == parent:
-            time.sleep(_SECONDS_BETWEEN_LOOKS)
+            time.sleep(_POLL_SECONDS)
         for child in list(_children):
             child.kill()
         os._exit(1)

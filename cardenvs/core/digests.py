@@ -1,4 +1,4 @@
-"""Digests of data and of files, which are the same in every process."""
+"""These functions hash data and files, with the same result in every process."""
 
 import hashlib
 import types
@@ -12,7 +12,7 @@ _DIGEST_SIZE = 8
 
 
 def digest_of(value: object) -> str:
-    """The digest of numbers, text and arrays in lists and dicts. Anything else counts by its name.
+    """Hash numbers, text and arrays in lists and dicts. Any other object is hashed by its name.
 
     Runs' folders hold these digests, so the result for a value must never change.
     """

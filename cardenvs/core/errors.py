@@ -1,42 +1,51 @@
-"""The errors that users' input can cause. Each is also the built-in error one would expect."""
+"""This module holds the library's errors, and the check that an optional extra is installed.
+
+Each error also derives from the built-in one that a caller would expect.
+"""
 
 import importlib.util
 
+_MODULES_BY_EXTRA = {
+    "train": ("torch", "stable_baselines3", "sb3_contrib", "tensorboard", "threadpoolctl"),
+    "ray": ("ray",),
+    "open-spiel": ("pyspiel",),
+}
+
 
 class CardEnvsError(Exception):
-    """The base of every error below."""
+    """Every error of cardenvs derives from this one."""
 
 
 class OptionError(CardEnvsError, ValueError):
-    """An unknown or impossible name, option, card or argument."""
+    """A name, option, card or argument is unknown or impossible."""
 
 
 class MalformedActionError(CardEnvsError, ValueError, TypeError):
-    """Something that is no action of this game: a wrong type, range or shape."""
+    """An action has the wrong type, range or shape for this game."""
 
 
 class IllegalActionError(CardEnvsError, ValueError):
-    """An action that the rules forbid in this position."""
+    """The rules forbid an action in this position."""
 
 
 class OutOfOrderError(CardEnvsError, RuntimeError):
-    """A call before `reset`, after the end, or for a seat that is not to move."""
+    """A call came before `reset`, after the end, or for a seat that is not to move."""
 
 
 class HookError(CardEnvsError, ValueError):
-    """A shaping hook returned something that is no reward."""
+    """A shaping hook could not be loaded, or returned something that is not a reward."""
 
 
 class ModelError(CardEnvsError, ValueError):
-    """A model file that is damaged, or is not for this game."""
+    """A model file is damaged, or is not for this game."""
 
 
 class OtherRulesError(ModelError):
-    """A model for this game and table size, but trained under other rules."""
+    """A model fits this game and table size, but was trained under other rules."""
 
 
 class RunFolderError(CardEnvsError, RuntimeError):
-    """A folder that is in use, or holds something other than this run."""
+    """A run's folder is in use, or holds something other than this run."""
 
 
 class MissingExtraError(CardEnvsError, ImportError):
@@ -48,22 +57,15 @@ class BotError(CardEnvsError, RuntimeError):
 
 
 class DivergenceError(CardEnvsError, ArithmeticError):
-    """Training blew up: its weights or its losses are no longer usable numbers."""
+    """Training diverged: its weights or its losses are no longer usable numbers."""
 
 
 class RecordError(CardEnvsError, ValueError):
-    """A game record that cannot be read, or does not replay."""
-
-
-_MODULES = {
-    "train": ("torch", "stable_baselines3", "sb3_contrib", "tensorboard", "threadpoolctl"),
-    "ray": ("ray",),
-    "open-spiel": ("pyspiel",),
-}
+    """A game record cannot be read, or does not replay."""
 
 
 def require_extra(extra: str, what: str) -> None:
-    if not all(importlib.util.find_spec(module) for module in _MODULES[extra]):
+    if not all(importlib.util.find_spec(module) for module in _MODULES_BY_EXTRA[extra]):
         raise MissingExtraError(
             f'{what} needs the {extra} extra: run pip install ".[{extra}]" in the cardenvs folder'
         )

@@ -1,4 +1,4 @@
-"""Paths as users type them, and writing that a kill cannot leave half done."""
+"""These functions expand users' paths, and write files atomically."""
 
 import contextlib
 import itertools
@@ -12,19 +12,19 @@ PARTIAL = ".partial"
 
 
 def users_path(typed: str | os.PathLike[str]) -> Path:
-    """A shell leaves a `~` alone inside a spec, and Python leaves it alone everywhere."""
+    """Return a path with `~` expanded, which a shell does not do inside a spec."""
     return Path(os.path.expanduser(typed))  # noqa: PTH111  # Path's own raises for a strange user.
 
 
 def unused_name(path: Path) -> Path:
-    """The path or, if that exists, the first free one with -2, -3 and so on before its suffix."""
+    """Return the path or, if it exists, the first free one with -2, -3 and so on in its stem."""
     numbered = (path.with_stem(f"{path.stem}-{number}") for number in itertools.count(2))
     return next(each for each in itertools.chain([path], numbered) if not each.exists())
 
 
 @contextlib.contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
-    """A file that takes the place of `path` once the block has ended well."""
+    """Yield a temporary file that replaces `path` if the block ends without an error."""
     partial = path.with_name(secrets.token_hex(4) + PARTIAL)  # Its own, whoever else is writing.
     try:
         with partial.open("wb") as file:

@@ -1,4 +1,4 @@
-"""The process's global random generators, which users' bots and Stable-Baselines3 draw on."""
+"""This module seeds and restores the global random generators, which bots and SB3 draw on."""
 
 import contextlib
 import importlib
@@ -14,7 +14,7 @@ numba_random = importlib.import_module("numba._helperlib")
 
 
 def seed_global_generators(seed: int) -> None:
-    """Those of `random`, NumPy, Numba's copies of both and, if it is imported, torch."""
+    """Seed `random`, NumPy, Numba's copies of both and, if it is imported, torch."""
     random.seed(seed_for(seed, "random"))
     np.random.seed(seed_for(seed, "numpy"))  # noqa: NPY002
     for number, pointer in enumerate(_numba_generators()):
@@ -24,13 +24,13 @@ def seed_global_generators(seed: int) -> None:
 
 
 def seed_for_seats(*seeds: int, stage: str) -> None:
-    """Seed them from the seeds of the bots that share them, in the same way in any process."""
+    """Seed the global generators from the seeds of the bots that share them, reproducibly."""
     seed_global_generators(seed_for(seeds[0], stage, *seeds))
 
 
 @contextlib.contextmanager
 def borrowed_generators() -> Iterator[None]:
-    """After the block they are as they were before it."""
+    """Restore the states of the global generators when the block ends."""
     with contextlib.ExitStack() as stack:
         stack.callback(random.setstate, random.getstate())
         stack.callback(np.random.set_state, np.random.get_state())  # noqa: NPY002

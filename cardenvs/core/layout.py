@@ -1,4 +1,4 @@
-"""Flat arrays of zeros and ones with named fields: the form of observations and of `state()`."""
+"""A layout names the fields in a flat array of zeros and ones, such as an observation."""
 
 import itertools
 from collections import namedtuple
@@ -29,7 +29,7 @@ class Field(NamedTuple):
     code: str
     meaning: str
     weights: tuple[int, ...] | None = None
-    """For a number, what each byte is worth. Without weights, the field is a set."""
+    """A number is the sum of its bytes times these weights. A set has no weights."""
 
 
 def flags(name: str, width: int, meaning: str) -> Field:
@@ -55,7 +55,7 @@ def binary(name: str, width: int, meaning: str, *, signed: bool = False) -> Fiel
 
 
 def tally(name: str, meaning: str) -> Field:
-    """A number up to 120 as two thermometers: the remainder by 11, then the elevens."""
+    """Return a field for 0 to 120 as two thermometers: the remainder by 11, then the elevens."""
     weights = (1,) * _MOST_MARKS + (_TALLY_BASE,) * _MOST_MARKS
     return Field(name, len(weights), "tally", meaning, weights)
 
@@ -66,14 +66,14 @@ def tally_marks(number: int) -> int:
 
 
 class Section:
-    """Fields that lie together. Compiled code fills in `values` by name and `write`s them."""
+    """A section is a run of fields. Compiled code fills in `values` by name and `write`s them."""
 
     def __init__(self, *fields: Field) -> None:
         self.fields = fields
         self.size = sum(field.width for field in fields)
         widths = [field.width for field in fields]
         self.spans = tuple(zip(itertools.accumulate([0, *widths]), widths, strict=False))
-        """Each field's start within the section, and its width."""
+        """Each pair is a field's start within the section, and its width."""
         names = [field.name for field in fields]
         # Numba tells named tuples apart by their class name.
         self.values: Any = namedtuple(f"{'_'.join(names)}_{self.size}", names)  # type: ignore[misc]
@@ -81,14 +81,14 @@ class Section:
 
 
 class Layout:
-    """Sections in order, each with the number of times that it repeats."""
+    """A layout lists an array's sections in order, each with its number of repeats."""
 
     def __init__(self, *parts: tuple[Section, int]) -> None:
         self.parts = parts
         self.size = sum(section.size * repeats for section, repeats in parts)
 
     def __iter__(self) -> Iterator[tuple[Field, NDArray[np.intp]]]:
-        """Each field with its indices: one row for each repeat, if its section repeats."""
+        """Yield each field with its indices, which have a row for each repeat of its section."""
         start = 0
         for section, repeats in self.parts:
             places = start + np.arange(repeats * section.size).reshape(repeats, section.size)
@@ -99,18 +99,18 @@ class Layout:
 
     @property
     def indices(self) -> dict[str, NDArray[np.intp]]:
-        """Where each field lies: `observation[..., layout.indices["hand"]]`."""
+        """Return each field's indices, as in `observation[..., layout.indices["hand"]]`."""
         return {field.name: places for field, places in self}
 
     def places_in(self, newer: "Layout") -> NDArray[np.intp]:
-        """Where each byte lies in a layout that has all these fields, and perhaps more."""
+        """Return each byte's index in a layout that has all these fields, and perhaps more."""
         places, moved = np.empty(self.size, np.intp), newer.indices
         for name, old in self.indices.items():
             places[old] = moved[name]
         return places
 
     def decode(self, array: ArrayLike) -> dict[str, NDArray[Any]]:
-        """Every field of one array or of a batch: sets as booleans, numbers as integers."""
+        """Return every field of an array or a batch: sets as booleans, numbers as integers."""
         array = np.asarray(array)
         if array.shape[-1:] != (self.size,):
             raise OptionError(f"Expected {self.size} values in the last axis, not {array.shape}")
@@ -122,7 +122,7 @@ class Layout:
         }
 
     def markdown(self) -> str:
-        """A table of the fields. Those that repeat are given for their first seat."""
+        """Return a Markdown table of the fields. Repeated ones are given for their first seat."""
         rows = ["| Field | Starts at | Size | Code | Meaning |", "|---|---|---|---|---|"]
         rows += [
             f"| `{field.name}` | {at.flat[0]} | {field.width} | {field.code} | {field.meaning} |"

@@ -1,4 +1,4 @@
-"""Specs such as `montecarlo:worlds=100,objective=margin`: a name with options."""
+"""A spec is a name with options, such as `montecarlo:worlds=100,objective=margin`."""
 
 import contextlib
 import functools
@@ -41,7 +41,7 @@ def parse_spec(spec: str) -> tuple[str, dict[str, Any]]:
 
 
 def write_spec(name: str, options: Mapping[str, Any]) -> str:
-    """The spec that `parse_spec` reads as this."""
+    """Return the spec that `parse_spec` reads as this name and these options."""
     lists = {key: value if isinstance(value, tuple) else (value,) for key, value in options.items()}
     texts = (f"{key}={','.join(map(_as_typed, values))}" for key, values in lists.items())
     return f"{name}:{','.join(texts)}"
@@ -52,7 +52,7 @@ def _as_typed(value: object) -> str:
 
 
 def parse_value(text: str) -> Any:
-    """An option's value as typed: a number, true, false, none, a word, or a list of them."""
+    """Parse an option's value: a number, true, false, none, a word, or a tuple of them."""
     text = text.strip()
     if "," in text or not text:
         items = [parse_value(item) for item in text.split(",") if item.strip()]
@@ -66,7 +66,7 @@ def parse_value(text: str) -> Any:
 def check_options(
     name: str, function: Callable[..., Any], options: Iterable[str], arguments: int = 0
 ) -> None:
-    """Refuse any option that the function does not take after so many arguments."""
+    """Refuse any option that the function does not take after its first `arguments` parameters."""
     parameters = list(inspect.signature(function).parameters.values())[arguments:]
     if all(parameter.kind is not parameter.VAR_KEYWORD for parameter in parameters):
         for option in options:
@@ -82,7 +82,7 @@ def build(
 
 
 def with_options(name: str, function: Callable[..., Built], options: Mapping[str, Any]) -> Any:
-    """The function with these options bound. Its first argument is left to its caller."""
+    """Return the function with these options bound, and its first parameter left open."""
     if options:
         check_options(name, function, options, 1)
     return functools.partial(function, **options) if options else function

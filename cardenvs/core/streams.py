@@ -1,4 +1,4 @@
-"""Random streams without state: the `i`th number of a stream is a hash of its key and `i`.
+"""Random streams have no state: the `i`th number of a stream is a hash of its key and `i`.
 
 So a table's cards depend on no other table, no thread and no earlier move.
 """
@@ -29,14 +29,14 @@ _SPARE_BITS = np.uint64(64 - KEY_BITS)
 
 
 class Stream(NamedTuple):
-    """The stream that `draw(key, turn)` names, for Python code, which cannot call `draw`."""
+    """This stands for the stream `draw(key, turn)` in Python code, which cannot call `draw`."""
 
     key: Key
     turn: int
 
 
 def key_for(seed: int | None, *purpose: object) -> Key:
-    """The stream for one use of a seed, or a fresh one. The seed cannot be read back from it."""
+    """Return the key for one use of a seed, or a random key for None. It hides the seed."""
     if seed is None:
         return secrets.randbits(KEY_BITS)
     text = repr((hex(whole_number("seed", seed, 0)), *purpose))
@@ -45,7 +45,7 @@ def key_for(seed: int | None, *purpose: object) -> Key:
 
 
 def seed_for(seed: int | None, *purpose: object) -> int:
-    """Like `key_for`, but small enough for any library or language to take as a seed."""
+    """Return a 31-bit seed for one use of a seed, small enough for any library or language."""
     return key_for(seed, *purpose) >> (KEY_BITS - _SEED_BITS)
 
 
@@ -65,19 +65,19 @@ def draw(key: Key, index: int) -> Key:
 
 @compiled
 def uniform_below(random: Key, limit: int) -> int:
-    """A number from 0 to `limit - 1`, for limits up to 1,023."""
+    """Turn random bits into a number from 0 to `limit - 1`, for limits up to 1,023."""
     return ((random >> (KEY_BITS - _FRACTION_BITS)) * int(limit)) >> _FRACTION_BITS
 
 
 @compiled
 def fraction(random: Key) -> float:
-    """A number from 0 up to, but not including, 1."""
+    """Turn random bits into a number from 0 up to, but not including, 1."""
     return (random >> (KEY_BITS - _FRACTION_BITS)) / (1 << _FRACTION_BITS)
 
 
 @compiled
 def pick(bits: Bitboard, random: Key) -> Bitboard:
-    """One member of a set, as a set."""
+    """Return a bitboard that holds one random member of `bits`."""
     return nth_bit(bits, uniform_below(random, count(bits)))
 
 
@@ -85,7 +85,7 @@ def pick(bits: Bitboard, random: Key) -> Bitboard:
 def _deal_card(
     bits: Bitboard, size: int, key: Key, dealt: int, random: Key
 ) -> tuple[Bitboard, Key]:
-    """The next card from a set of `size` cards, and the randomness to pass to the next call.
+    """Return a random one of `size` cards, and the random bits to pass to the next call.
 
     One hash serves several cards: what a card leaves of it is again uniform, to 1 part in 10^9.
     """

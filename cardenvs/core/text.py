@@ -1,13 +1,13 @@
-"""Users' text, kept as text."""
+"""These functions prepare names and counts for printing."""
 
 
 def printable(text: str) -> str:
-    """With control characters spelt out, so that they cannot steer a terminal."""
+    """Return the text with control characters escaped, so that they cannot steer a terminal."""
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
 def shortened(text: str, length: int) -> str:
-    """Cut in the middle, since names of agents differ at either end."""
+    """Shorten the text by cutting out its middle, since agents' names differ at either end."""
     if len(text) <= length:
         return text
     head = (length - len("...")) // 2
@@ -15,4 +15,4 @@ def shortened(text: str, length: int) -> str:
 
 
 def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (int(number) != 1)}"
+    return f"{number:,} {noun}{'' if int(number) == 1 else 's'}"

@@ -1,4 +1,4 @@
-"""What lets one object be used from several threads."""
+"""Locks and per-thread scratch memory let several threads use one object."""
 
 import _thread
 import threading
@@ -10,7 +10,7 @@ _SCRATCH = "_per_thread"
 
 
 class Lock(_thread.RLock):  # type: ignore[misc]
-    """A re-entrant lock for an object that can be copied. The copy gets a new one."""
+    """This re-entrant lock can be copied and pickled. The copy is a new lock."""
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Lock, ()
@@ -22,7 +22,7 @@ class _Local(threading.local):
 
 
 class per_thread(Generic[Value]):
-    """A `cached_property` with a value for each thread, for scratch memory. Copies get none."""
+    """This works as `cached_property` does, with a value for each thread. Copies start empty."""
 
     def __init__(self, make: Callable[[Any], Value]) -> None:
         self._make = make

@@ -1,4 +1,4 @@
-"""Names for the plain values that compiled code passes around."""
+"""These aliases name the plain values that compiled code passes around."""
 
 from typing import Any, TypeAlias
 
@@ -9,7 +9,7 @@ Bitboard: TypeAlias = int
 """A set of cards or actions: bit `i` stands for number `i`."""
 
 Key: TypeAlias = int
-"""63 random bits. They name a random stream, and are also what a stream yields."""
+"""A key is 63 random bits. It names a random stream, and a stream also yields keys."""
 
 Struct: TypeAlias = Any
 """One element of a structured array, with its fields as attributes."""

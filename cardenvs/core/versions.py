@@ -1,4 +1,4 @@
-"""Telling the versions of a player, a hook or an input apart: by its files, and by what it does.
+"""This module tells versions of a player, hook or input apart, by its files and its behaviour.
 
 No reading of code can find all that a bot depends on. But a seed fixes its moves, so they can be
 made again and compared. The files show the edits that matter only in rare positions.
@@ -25,46 +25,46 @@ from cardenvs.core.user_code.scopes import Source
 _SECONDS_OF_BEHAVIOUR, _OTHER_PROCESSES = 0.25, 3
 _THIS_PROCESS = secrets.token_hex(4)
 Behave: TypeAlias = Callable[[], Generator[str, None, None]]
-"""Makes a fresh copy do a fixed task, and yields a digest now and then."""
+"""Such a function has a fresh copy of a bot or hook do a fixed task, and yields digests of it."""
 
 
 class Version(NamedTuple):
     settings: str
     files: dict[str, str]
     behaviour: list[str] | None
-    """Digests of more and more of what it did, or None if it does not repeat itself."""
+    """These digests cover ever more of a fixed task. None means that it is not reproducible."""
     process: str = _THIS_PROCESS
 
     def change_to(self, other: "Version") -> str | None:
-        """What differs, in words. Only what both versions know of is compared."""
+        """Describe what differs, or return None. Only what both versions recorded is compared."""
         if self.settings != other.settings:
             return "its code, weights, contents or options have changed"
         for name in self.files:
             if other.files.get(name, self.files[name]) != self.files[name]:
                 return f"{name} has changed"
-        if any(map(str.__ne__, self.behaviour or (), other.behaviour or ())):
+        if any(a != b for a, b in zip(self.behaviour or (), other.behaviour or (), strict=False)):
             return "it no longer does the same in the same positions"
         return None
 
 
 @dataclass(eq=False)
 class Versioned:
-    """Something that a run must find unchanged."""
+    """This describes a player, hook or input that must not change during a run."""
 
     settings: Any
-    """Data, such as options and weights, or a text that is the digest of some."""
+    """The settings are data, such as options and weights, or a string that is their digest."""
     sources: Mapping[str, Source] = field(default_factory=dict)
-    """The modules that it has loaded."""
+    """These are the sources of the modules that it has loaded."""
     words: Iterable[object] = ()
-    """Any that names a file is taken for an input, unless it is seen to write there."""
+    """A word that names a file marks that file as an input, unless `behave` changes the file."""
     behave: Behave | None = None
     is_code: bool = False
     behave_elsewhere: Behave | None = None
-    """The same in a new process, where Python orders a set of strings in another way."""
+    """This runs `behave` in a new process, where sets of strings have another order."""
 
     @cached_property
     def version(self) -> Version:
-        """Its version when this is first asked for."""
+        """Compute the version on first use, and keep it."""
         paths = {str(word): users_path(str(word)) for word in self.words}
         before = {word: _stamp(path) for word, path in paths.items()}
         behaviour = _behaviour(self.behave, seconds=_SECONDS_OF_BEHAVIOUR)
@@ -73,7 +73,7 @@ class Versioned:
         return self._version_with(behaviour if self.repeats else None)
 
     def change_since(self, then: Version) -> str | None:
-        """What differs now from an earlier version, in words."""
+        """Describe what has changed since an earlier version, or return None."""
         length = len(then.behaviour or ()) if self.version.behaviour is not None else 0
         behaviour, repeats = _behaviour(self.behave, length), [self.behave]
         if self.behave_elsewhere and then.process != _THIS_PROCESS:
@@ -106,13 +106,13 @@ def _behaviour(
 
 
 def _stamp(path: Path) -> tuple[int, ...]:
-    """It is empty for an empty file, such as a new log, and where there is no file."""
+    """Return a file's modification time and size, or `()` if it is missing or empty."""
     status = path.stat() if os.path.isfile(path) else None  # noqa: PTH113  # Path's own can raise.
     return (status.st_mtime_ns, status.st_size) if status and status.st_size else ()
 
 
 def source_of(code: Any) -> str | None:
-    """The text of a live function or class, or of an object's class, if Python has kept it."""
+    """Return the source of a user's function, class or object's class, if Python has kept it."""
     code = getattr(code, "func", code)
     with contextlib.suppress(OSError, TypeError, SyntaxError):
         named = code if inspect.isroutine(code) or inspect.isclass(code) else type(code)
@@ -123,14 +123,14 @@ def source_of(code: Any) -> str | None:
 
 
 class Watch:
-    """What a run must find unchanged at its end, each under the words that name it."""
+    """A watch notes versions at a run's start, by name, so as to verify them at its end."""
 
     def __init__(self, watched: Mapping[str, Versioned]) -> None:
         self.watched = watched
         self._at_start = {name: each.version for name, each in watched.items() if each.behave}
 
     def verify(self) -> list[str]:
-        """Raise `BotError` if anything has changed. Returns notes on what cannot be fully known."""
+        """Raise `BotError` if anything has changed. Return notes on what is not reproducible."""
         for name, version in self._at_start.items():
             if change := self.watched[name].change_since(version):
                 raise BotError(

@@ -1,4 +1,4 @@
-"""Kernels on bitboards of legal actions, the same for every game."""
+"""These kernels pick and check actions, given bitboards of the legal ones, for any game."""
 
 from cardenvs.core.bitboards import preferring
 from cardenvs.core.compiler.intrinsics import count, lowest, nth_bit
@@ -35,7 +35,10 @@ def all_legal(legal: Ints, actions: Ints) -> bool:
 
 @kernel
 def pick_from_mask(mask: Bits, fraction: float) -> int:
-    """The action that lies this far through the mask; NO_ACTION if it is empty or not 0s and 1s."""
+    """Return the legal action that lies this fraction of the way through a mask.
+
+    Return NO_ACTION if the mask is empty, or holds anything but 0s and 1s.
+    """
     legal = strays = 0
     for action in range(len(mask)):
         legal |= int(mask[action] != 0) << action

@@ -1,4 +1,4 @@
-"""States as the arrays that learners take. Each has a row for each state and its seat."""
+"""These functions encode states as learners' arrays, with a row for each state and its seat."""
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from cardenvs.games.protocol import Game
 
 
 def observe(game: Game, states: States, seats: Ints) -> tuple[Bits, Bits]:
-    """The observations, and the masks."""
+    """Return the observations and the action masks."""
     observations = np.empty((len(states), game.observation_layout.size), np.int8)
     masks = np.empty((len(states), len(game.action_names)), np.int8)
     kernels_for(game)[reading.observe](states, seats, observations, masks)
@@ -30,14 +30,14 @@ def histories(game: Game, states: States, seats: Ints) -> Bits:
 
 
 def full_states(game: Game, states: States, seats: Ints) -> Bits:
-    """The seat's observation, then the hidden cards."""
+    """Return each seat's observation, followed by the hidden cards."""
     out = np.empty((len(states), game.state_layout.size), np.int8)
     kernels_for(game)[reading.write_states](states, seats, game.observation_layout.size, out)
     return out
 
 
 def hidden_cards(game: Game, states: States, seats: Ints) -> Bits:
-    """The part of `full_states` after the observation."""
+    """Return the part of `full_states` that follows the observation."""
     out = np.empty((len(states), game.state_layout.size - game.observation_layout.size), np.int8)
     kernels_for(game)[reading.write_hidden](states, seats, out)
     return out

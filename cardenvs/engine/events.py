@@ -1,4 +1,4 @@
-"""What each seat hears of a match, as a list of plain dicts that JSON can carry."""
+"""This module logs the events that each seat sees in a match, as dicts that JSON can carry."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
@@ -20,15 +20,15 @@ Event: TypeAlias = dict[str, Any]
 
 @dataclass(eq=False)
 class Story:
-    """One seat's events in one match, and how far its one listener has got."""
+    """This holds one seat's events in one match, and counts those that its listener has read."""
 
     seat: int
     events: list[Event] = field(default_factory=list)
     told: int = 0
     finish: "Callable[[Story], None] | None" = None
-    """Tells the listener of the end, if it has moved in this match."""
+    """This is called when the match ends. It is set once the listener has moved in the match."""
     notes: Any = None
-    """Whatever the listener keeps for this match."""
+    """The listener may keep anything here for the length of the match."""
 
     def news(self) -> list[Event]:
         news, self.told = self.events[self.told :], len(self.events)
@@ -36,7 +36,7 @@ class Story:
 
 
 class EventLog:
-    """The stories of some seats, at each table."""
+    """An event log makes the moves at each table, and queues their events for chosen seats."""
 
     def __init__(self, game: Game, tables: int, seats: Iterable[int]) -> None:
         self._game, self._seats = game, list(seats)
@@ -48,7 +48,7 @@ class EventLog:
         return EventLog(self._game, len(self._stories), self._seats)
 
     def stories(self, states: States, rows: Ints, seats: Iterable[int]) -> list[Story]:
-        self._announce_deals(states, rows)
+        self._log_new_deals(states, rows)
         return [self._stories[row][seat] for row, seat in zip(rows.tolist(), seats, strict=True)]
 
     def tell_endings(self) -> None:
@@ -58,33 +58,33 @@ class EventLog:
             story.finish(story)
 
     def move(self, states: States, rows: Ints, actions: Ints) -> None:
-        """Make the moves, and tell of them."""
-        self._announce_deals(states, rows)
-        self._tell_moves(states, rows, rows.tolist(), actions)
+        """Make the moves, and log their events."""
+        self._log_new_deals(states, rows)
+        self._log_moves(states, rows, rows.tolist(), actions)
 
-    def _tell_moves(self, states: States, rows: Ints, tables: list[int], actions: Ints) -> None:
+    def _log_moves(self, states: States, rows: Ints, tables: list[int], actions: Ints) -> None:
         game, notes = self._game, np.empty((len(rows), DRAWN + self._game.players), np.int64)
         scratch = empty(1, states.dtype)
         kernels_for(game)[hook_loops.move_noting](states, rows, actions, scratch, notes)
         for table, action, note in zip(tables, actions.tolist(), notes.tolist(), strict=True):
             for seat, story in self._stories[table].items():
-                tell = story.events.append
-                tell({"event": "move", "seat": note[MOVER], "action": game.action_names[action]})
+                log = story.events.append
+                log({"event": "move", "seat": note[MOVER], "action": game.action_names[action]})
                 if note[WINNER] != NOBODY:
-                    tell({"event": "trick", "seat": note[WINNER]})
+                    log({"event": "trick", "seat": note[WINNER]})
                 if drawn := note[DRAWN + seat]:
-                    tell({"event": "draw", "card": game.deck.names_in(drawn)[0]})
+                    log({"event": "draw", "card": game.deck.names_in(drawn)[0]})
             if note[DEAL_OVER]:
-                self._announce_scores(states[table], table)
+                self._log_scores(states[table], table)
 
-    def _announce_deals(self, states: States, rows: Ints) -> None:
+    def _log_new_deals(self, states: States, rows: Ints) -> None:
         for row in self._awaiting_deals.intersection(rows.tolist()):
             if not states["deal_over"][row]:
                 self._awaiting_deals.remove(row)
-                self._announce_deal(states[row : row + 1], row)
+                self._log_deal(states[row : row + 1], row)
 
-    def _announce_deal(self, now: States, table: int) -> None:
-        """With the scores and moves so far, if the episode begins in the middle."""
+    def _log_deal(self, now: States, table: int) -> None:
+        """Log a deal's start, with the scores and moves so far if the episode begins midway."""
         game, moves = self._game, now["moves"][0, : now["move_count"][0]].astype(np.int64)
         start = rewound(game, now) if len(moves) else now
         s = start[0]
@@ -102,9 +102,9 @@ class EventLog:
                 {"event": "deal", "deal": deal, "dealer": dealer, "hand": hand, **shown}
             )
         for action in moves.reshape(-1, 1):
-            self._tell_moves(start, np.zeros(1, np.int64), [table], action)
+            self._log_moves(start, np.zeros(1, np.int64), [table], action)
 
-    def _announce_scores(self, s: State, row: int) -> None:
+    def _log_scores(self, s: State, row: int) -> None:
         self._awaiting_deals.add(row)
         if s["match_over"]:
             self._awaiting_matches.add(row)
@@ -113,4 +113,5 @@ class EventLog:
             story.events.append({"event": "score", "scores": scores})
             if s["match_over"]:
                 story.events.append({"event": "end"})
-                self._finished += [story] if story.finish else []
+                if story.finish:
+                    self._finished.append(story)

@@ -1,4 +1,4 @@
-"""The readable facts of some views, each worked out for all of them when it is first asked for."""
+"""This module computes each readable fact on first use, for a whole batch of views at once."""
 
 import functools
 from collections.abc import Callable
@@ -16,7 +16,7 @@ from cardenvs.engine.templates import kernels_for
 from cardenvs.games.protocol import Game
 
 HEADING = "_heading"
-"""A bitboard of the cards that would be the best of the trick so far."""
+"""This private fact is a bitboard of the cards that would be the best of the trick so far."""
 _MOST_SEATS = 8
 
 
@@ -25,7 +25,7 @@ def fact_names(game: Game) -> list[str]:
 
 
 class KnownFacts(dict[str, list[Any]]):
-    """By name, a value for each table."""
+    """This cache maps a fact's name to its value at each table."""
 
     __slots__ = ("game", "views")
 
@@ -36,8 +36,8 @@ class KnownFacts(dict[str, list[Any]]):
         game = self.game
         if fact := game.facts.get(name):
             found = fact(game, self.views)
-        elif work_out := _WORKED_OUT_HERE.get(name):
-            found = work_out(self)
+        elif compute := _ENGINE_FACTS.get(name):
+            found = compute(self)
         else:
             near = nearest(name, names := fact_names(game))
             hint = f"Did you mean {near!r}?" if near else f"It has: {', '.join(names)}."
@@ -54,7 +54,7 @@ def _legal(known: KnownFacts) -> list[Any]:
 
 
 def _heading(known: KnownFacts) -> list[Any]:
-    known["legal"]
+    known["legal"]  # Computing this fact stores HEADING too.
     return known[HEADING]
 
 
@@ -83,12 +83,12 @@ def _plays(known: KnownFacts, only_this_trick: bool = False) -> list[Any]:
 
 @functools.cache
 def _pairs(deck: Deck) -> dict[int, tuple[int, Card]]:
-    """Each seat with each card, by the number that `write_plays` gives them."""
+    """Map each number that `write_plays` can write to its seat and card."""
     cards = [*enumerate(deck.cards_in.items)]
     return {seat * WORD_BITS + n: (seat, card) for seat in range(_MOST_SEATS) for n, card in cards}
 
 
-_WORKED_OUT_HERE: dict[str, Callable[[KnownFacts], list[Any]]] = {
+_ENGINE_FACTS: dict[str, Callable[[KnownFacts], list[Any]]] = {
     "legal": _legal,
     HEADING: _heading,
     "legal_cards": _legal_cards,

@@ -1,4 +1,4 @@
-"""Actions and seats from users, checked and in the one form that the kernels take."""
+"""These functions check users' actions and seats, and convert them to what kernels take."""
 
 import operator
 from typing import Any, NoReturn
@@ -19,7 +19,7 @@ _INT64 = np.dtype(np.int64)
 
 
 def as_action(game: Game, action: Any, where: str = "") -> int:
-    """An action's number, from that number or from its name."""
+    """Return an action's number, given that number or its name."""
     try:
         if isinstance(action, str):
             return game.action(action)
@@ -75,7 +75,7 @@ def as_seat(game: Game, seat: object) -> int:
 
 
 def as_seats(game: Game, seats: ArrayLike, tables: int) -> Ints:
-    """One seat for all tables, or one for each."""
+    """Return a seat for each table, given one for all of them or one for each."""
     if type(seats) is int:
         return np.full(tables, as_seat(game, seats), np.int64)
     array = np.asarray(seats)

@@ -1,4 +1,4 @@
-"""The plain values that kernels take and fill in: kinds of reward, a step, and a pool of deals."""
+"""Kernels take and fill in these plain values: kinds of reward, a step, and deals to play."""
 
 from collections import namedtuple
 from typing import NamedTuple
@@ -19,48 +19,48 @@ def reward_kind(name: object) -> int:
 
 
 def objective_kind(name: object) -> int:
-    """A reward that one deal settles, so that a search to the end of the deal can aim at it."""
+    """Return the code of an objective: a reward that a search to the deal's end can aim at."""
     return OBJECTIVES[one_of("objective", name, OBJECTIVES)]
 
 
 def reward_span(game: Game, kind: int) -> float:
-    """A bound on how much one move can change what a seat is paid in an episode."""
+    """Return a bound on how much one move can change what a seat is paid in an episode."""
     # A margin moves with the seat's own points and with the others'; a win runs from -1 to 1.
     return float({SCORE: game.stake, MARGIN: 2 * game.stake, WIN: 2}[kind])
 
 
 class Step(NamedTuple):
-    """For `n` tables. The arrays are new each time, and the caller's to keep."""
+    """A step holds the results at `n` tables. Its arrays are new, and the caller's to keep."""
 
     observation: Bits
-    """(n, observation size). Of the seat to move at each table, like the mask and `player`."""
+    """(n, observation size). The observation of the seat to move at each table."""
     action_mask: Bits
-    """(n, actions)."""
+    """(n, actions). The legal actions of the seat to move."""
     player: Ints
-    """(n,)."""
+    """(n,). The seat to move."""
     rewards: Rewards
-    """(n, players), shaping included."""
+    """(n, players). The rewards, shaping included."""
     done: Flags
-    """(n,). Where the episode ended. The observation there is the first of a new match."""
+    """(n,). This is true where the episode ended. The observation there opens a new match."""
     deal_done: Flags
-    """(n,)."""
+    """(n,). This is true where a deal ended."""
     final_scores: Scores
     """(n, players). Where `done`, the totals of the match that ended; zeros elsewhere."""
     unshaped_rewards: Rewards
-    """(n, players). Without hooks, the same array as `rewards`."""
+    """(n, players). The rewards before shaping. Without hooks, this array is `rewards` itself."""
 
 
 StepWithHistory = namedtuple("StepWithHistory", [*Step._fields, "history"])  # type: ignore[misc]
-"""With `history=True`: one more field, (n, history size), of the seat to move."""
+"""With `history=True`, a step also has the history of the seat to move: (n, history size)."""
 
 
 class Dealing(NamedTuple):
     chosen: Bits
-    """(deals, cards). For the first match: the hands by seat, then the stock from its top."""
+    """(deals, cards). The first match deals these: the hands by seat, then the stock, top first."""
     starts: States
-    """The pool that episodes begin in. If it is empty, they begin with a shuffle."""
+    """Episodes begin in these states. If there are none, they begin with a shuffle."""
     ends: Ints
-    """(entries,). Each entry of the pool has the states up to here: its dealers or its worlds."""
+    """(entries,). Entry `i` of the pool owns `starts[ends[i - 1] : ends[i]]`, its variants."""
 
 
 def no_pool(game: Game) -> Dealing:

@@ -1,4 +1,4 @@
-"""The matches at a row of tables: what the batch, the environments and the arena all stand on."""
+"""This module holds the matches that the batch, the environments and the arena play."""
 
 from collections.abc import Iterable, Mapping
 from functools import cached_property
@@ -28,7 +28,7 @@ from cardenvs.games.state import NOBODY
 
 
 class Matches:
-    """The states, with what lives beside them. Its methods trust their rows and actions.
+    """This holds each table's state, with the hooks and events. It trusts rows and actions.
 
     A match's cards depend on the seed, its table's number, and how many matches that table has
     started since the seed was given.
@@ -50,7 +50,7 @@ class Matches:
         self.dealing = pool or no_pool(game)
         self.events: EventLog | None = None
         self.lock = Lock()
-        """Held from checking a move to making it: a kernel trusts what was checked."""
+        """Hold this from checking a move to making it, since a kernel trusts what was checked."""
         self._key: Key = 0
         self.started = False
 
@@ -64,7 +64,7 @@ class Matches:
 
     @cached_property
     def states(self) -> States:
-        """The first `reset` puts the array in this method's place, where it is quick to read."""
+        """Raise until the first `reset`, which replaces this property with the array of states."""
         raise OutOfOrderError("Call reset() first")
 
     def keep_events(self, seats: Iterable[int]) -> None:
@@ -114,7 +114,7 @@ class Matches:
         direct[self.kernels[stepping.carry_on]](self.states, _packed(rows), self.dealing, restart)
 
     def tell_endings(self) -> None:
-        """Let listeners hear the last of the matches that have ended."""
+        """Send listeners the last events of the matches that have ended."""
         if self.events:
             self.events.tell_endings()
 
@@ -159,5 +159,5 @@ class Matches:
 
 
 def _packed(numbers: Ints) -> Ints:
-    """As a direct call needs them."""
+    """Return the numbers as a contiguous int64 array, which a direct call needs."""
     return np.ascontiguousarray(numbers, np.int64)

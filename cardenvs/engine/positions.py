@@ -1,4 +1,4 @@
-"""A view from what one player knows, and back again."""
+"""This module builds a view from the cards and moves that a player knows, and the reverse."""
 
 import itertools
 from collections.abc import Sequence
@@ -24,87 +24,6 @@ ROW = np.zeros(1, np.int64)
 SOME_OTHER_CARD = 1 << 62  # Of no suit. It keeps a hand that is not known from being empty.
 
 
-def check_is_a_move(game: Game, s: State, action: int, where: str) -> None:
-    if s.deal_over:
-        raise IllegalActionError(f"{where}the deal is already over")
-    if not 0 <= action < len(game.action_names):
-        refuse(game, s, action, where)
-
-
-def check_move(game: Game, states: States, action: int, where: str) -> None:
-    if not _is_legal(game, states, action):
-        refuse(game, states[0], action, where)
-
-
-def received_cards(opening: View, actions: list[int], held: list[int]) -> list[int]:
-    """The cards that the seat got face down, in an order that allows its moves and leaves `held`.
-
-    Of `opening`, only the public part counts.
-    """
-    game, seat, kernels = opening.game, opening.seat, kernels_for(opening.game)
-    states, own_moves = opening.sampled_with(0, 1), list[tuple[States, int]]()
-    s, waiting, turned_up = states[0], dict[int, int](), 0
-
-    def note(cards: Bitboard) -> None:
-        for card in set(members(cards & ~turned_up)) - waiting.keys():
-            waiting[card] = _first_place(game, own_moves, card)
-
-    for number, action in enumerate(actions):
-        check_is_a_move(game, s, action, where := f"Move {number}: ")
-        needed = kernels[reading.cards_shown_by](states, action)
-        s.hands[s.player] = needed | SOME_OTHER_CARD
-        check_move(game, states, action, where)
-        turned_up |= _face_up(game, states)
-        if s.player == seat:
-            note(needed)
-            own_moves.append((clone(states), action))
-        kernels[stepping.move](states, ROW, np.array([action]))
-    turned_up |= _face_up(game, states)
-    note(_checked_holding(game, s, seat, held, turned_up))
-    # Each place takes the card that shows soonest, among those that the seat can have had by then.
-    received = list[int]()
-    while waiting:
-        received.append(min(waiting, key=lambda card: waiting[card] > len(received)))
-        del waiting[received[-1]]
-    return received
-
-
-def _first_place(game: Game, own_moves: list[tuple[States, int]], card: int) -> int:
-    """How many cards came before this one, at the least, since it would have forbidden a move."""
-    for before, action in reversed(own_moves):
-        s = (states := clone(before))[0]
-        s.hands[s.player] |= 1 << card
-        if not _is_legal(game, states, action):
-            return game.cards_held(s, s.player) + int(s.played[s.player]).bit_count()
-    return 0
-
-
-def _checked_holding(
-    game: Game, s: State, seat: int, held: list[int], turned_up: Bitboard
-) -> Bitboard:
-    s.hands = 0
-    shown, count = game.display(s).seats[seat].shown, game.cards_held(s, seat)
-    if not len(set(held)) == len(held) == count:
-        raise OptionError(f"After these moves, holding must be {count} different cards")
-    holding = sum(1 << card for card in held)
-    gone = int(np.bitwise_or.reduce(s.played)) | turned_up & ~shown
-    for name in game.deck.names_in(holding & gone):
-        raise OptionError(f"holding cannot have {name}, which has been played or turned up")
-    for name in game.deck.names_in(shown & ~holding):
-        raise OptionError(f"holding must have {name}, which the seat has shown or taken face up")
-    return holding
-
-
-def _is_legal(game: Game, states: States, action: int) -> bool:
-    first_illegal = kernels_for(game)[stepping.first_illegal]
-    return first_illegal(states, ROW, np.array([action])) == stepping.ALL_LEGAL
-
-
-def _face_up(game: Game, states: States) -> Bitboard:
-    card = game.stock_size and views_of(game, states, ROW, 0, single=True).face_up
-    return game.deck.bitboard(card) if card else 0
-
-
 def position(
     game: str | Game,
     *,
@@ -119,7 +38,7 @@ def position(
     deals_played: int = 0,
     **game_options: Any,
 ) -> View:
-    """The view of a seat that was dealt a hand, and has seen some moves.
+    """Return the view of a seat that was dealt a hand, and has seen some moves.
 
     Args:
         game: A game, or its name.
@@ -148,26 +67,26 @@ def position(
     if bool(held) == bool(dealt) or (held and drawn):
         raise OptionError("Give either hand, as dealt, with any draws; or holding, as it is now")
     if held:
-        turned = game.deck.numbers([face_up] * bool(face_up))
+        turned = game.deck.numbers([face_up] if face_up else [])
         any_hand = [card for card in game.card_numbers if card not in turned][: game.hand_size]
         received = received_cards(_opening(game, seat, any_hand, face_up, start), actions, held)
         dealt, drawn = received[: game.hand_size], received[game.hand_size :]
     else:
         hint += ". For the cards that are left after the moves, give holding in place of hand"
-    knowledge = _Knowledge(_opening(game, seat, dealt, face_up, start), drawn)
+    builder = _ViewBuilder(_opening(game, seat, dealt, face_up, start), drawn)
     for number, action in enumerate(actions):
         try:
-            knowledge.see(number, action)
+            builder.see(number, action)
         except IllegalActionError as error:
             raise IllegalActionError(f"{error}{hint if number == 0 else ''}") from None
-    if knowledge.draws:
-        extra = " ".join(game.deck.names[card] for card in knowledge.draws)
+    if builder.draws:
+        extra = " ".join(game.deck.names[card] for card in builder.draws)
         raise OptionError(f"draws has {extra} left over: the moves give the seat no more to draw")
-    return knowledge.view
+    return builder.view
 
 
 def knowledge_of(view: View) -> dict[str, Any]:
-    """The arguments of `position` that give this single view."""
+    """Return the arguments of `position` that give this single view."""
     game, names = view.game, [view.game.history_names[t] for t in view.history.tolist() if t >= 0]
     received = [name.removeprefix("got-") for name in names if name.startswith("got-")]
     turned = [name.removeprefix("face-up-") for name in names if name.startswith("face-up-")]
@@ -201,7 +120,9 @@ def _any_deal(game: Game, seat: int, own: list[int], face_up: str | None) -> dic
         )
     if len(own) != game.hand_size:
         raise OptionError(f"hand is the {game.hand_size} cards as they were dealt, not {len(own)}")
-    known = [game.deck.names[card] for card in own + game.deck.numbers([face_up] * bool(face_up))]
+    known = [
+        game.deck.names[card] for card in own + game.deck.numbers([face_up] if face_up else [])
+    ]
     for name in known:
         if known.count(name) > 1 or name not in game.deck.names_in(game.cards):
             fault = "is there twice" if known.count(name) > 1 else "is left out of this deck"
@@ -214,8 +135,92 @@ def _any_deal(game: Game, seat: int, own: list[int], face_up: str | None) -> dic
     return {"hands": hands, "stock": [*rest, *known[len(own) :]]}
 
 
-class _Knowledge:
-    """Follows the moves in the view itself. For another seat's move, it lends that seat cards."""
+def received_cards(opening: View, actions: list[int], held: list[int]) -> list[int]:
+    """Return the cards that the seat got face down, ordered to allow its moves and leave `held`.
+
+    Only the public part of `opening` is used.
+    """
+    game, seat, kernels = opening.game, opening.seat, kernels_for(opening.game)
+    states, own_moves = opening.sampled_with(0, 1), list[tuple[States, int]]()
+    s, waiting, turned_up = states[0], dict[int, int](), 0
+
+    def note(cards: Bitboard) -> None:
+        for card in set(members(cards & ~turned_up)) - waiting.keys():
+            waiting[card] = _first_place(game, own_moves, card)
+
+    for number, action in enumerate(actions):
+        check_is_a_move(game, s, action, where := f"Move {number}: ")
+        needed = kernels[reading.cards_shown_by](states, action)
+        s.hands[s.player] = needed | SOME_OTHER_CARD
+        check_move(game, states, action, where)
+        turned_up |= _face_up(game, states)
+        if s.player == seat:
+            note(needed)
+            own_moves.append((clone(states), action))
+        kernels[stepping.move](states, ROW, np.array([action]))
+    turned_up |= _face_up(game, states)
+    note(_checked_holding(game, s, seat, held, turned_up))
+    # Each place takes the card that shows soonest, among those that the seat can have had by then.
+    received = list[int]()
+    while waiting:
+        received.append(min(waiting, key=lambda card: waiting[card] > len(received)))
+        del waiting[received[-1]]
+    return received
+
+
+def _first_place(game: Game, own_moves: list[tuple[States, int]], card: int) -> int:
+    """Return the least number of cards that the seat must have received before this one.
+
+    The card cannot have been in hand at a move that holding it would have forbidden.
+    """
+    for before, action in reversed(own_moves):
+        s = (states := clone(before))[0]
+        s.hands[s.player] |= 1 << card
+        if not _is_legal(game, states, action):
+            return game.cards_held(s, s.player) + int(s.played[s.player]).bit_count()
+    return 0
+
+
+def _checked_holding(
+    game: Game, s: State, seat: int, held: list[int], turned_up: Bitboard
+) -> Bitboard:
+    s.hands = 0
+    shown, count = game.display(s).seats[seat].shown, game.cards_held(s, seat)
+    if not len(set(held)) == len(held) == count:
+        raise OptionError(f"After these moves, holding must be {count} different cards")
+    holding = sum(1 << card for card in held)
+    gone = int(np.bitwise_or.reduce(s.played)) | turned_up & ~shown
+    if wrong := game.deck.names_in(holding & gone):
+        raise OptionError(f"holding cannot have {wrong[0]}, which has been played or turned up")
+    if lost := game.deck.names_in(shown & ~holding):
+        raise OptionError(f"holding must have {lost[0]}, which the seat has shown or taken face up")
+    return holding
+
+
+def check_is_a_move(game: Game, s: State, action: int, where: str) -> None:
+    if s.deal_over:
+        raise IllegalActionError(f"{where}the deal is already over")
+    if not 0 <= action < len(game.action_names):
+        refuse(game, s, action, where)
+
+
+def check_move(game: Game, states: States, action: int, where: str) -> None:
+    if not _is_legal(game, states, action):
+        refuse(game, states[0], action, where)
+
+
+def _is_legal(game: Game, states: States, action: int) -> bool:
+    first_illegal = kernels_for(game)[stepping.first_illegal]
+    return first_illegal(states, ROW, np.array([action])) == stepping.ALL_LEGAL
+
+
+def _face_up(game: Game, states: States) -> Bitboard:
+    card = game.stock_size and views_of(game, states, ROW, 0, single=True).face_up
+    return game.deck.bitboard(card) if card else 0
+
+
+class _ViewBuilder:
+    """This replays moves in a view, lending another seat the cards that its move needs."""
 
     def __init__(self, view: View, draws: list[int]) -> None:
         self.view, self.draws = view, draws
@@ -229,10 +234,10 @@ class _Knowledge:
             needed = self._kernels[reading.cards_shown_by](states, action)
             lent = self._shown(mover) | needed & self._possible(mover)
             s.hands[mover] = lent | SOME_OTHER_CARD * (game.cards_held(s, mover) > lent.bit_count())
-            for card in members(needed & ~lent & game.cards):
+            if lacking := members(needed & ~lent & game.cards):
                 raise IllegalActionError(
                     f"{where}player_{mover} cannot play {game.action_names[action]}: "
-                    f"{self._why_not_held(mover, card)}"
+                    f"{self._why_not_held(mover, lacking[0])}"
                 )
         check_move(game, states, action, where)
         if game.stock_size:
@@ -254,19 +259,20 @@ class _Knowledge:
         if not game.stock_size or after.stock_size == before.stock_size:
             return
         if self._shown(self._seat) & game.deck.bitboard(before.face_up) and not after.stock_size:
-            del self.draws[: self.draws[:1] == [game.deck.number(before.face_up)]]
+            if self.draws[:1] == [game.deck.number(before.face_up)]:  # Naming it is optional.
+                del self.draws[0]
         elif not self.draws:
             raise OptionError(f"{where}the seat draws a card now, so give it in draws")
-        elif (
-            card := game.deck.names[self.draws.pop(0)]
-        ) not in before.unseen or card in after.moves:
-            raise OptionError(f"{where}the seat cannot draw {card}, which it has seen already")
+        else:
+            card = game.deck.names[self.draws.pop(0)]
+            if card not in before.unseen or card in after.moves:
+                raise OptionError(f"{where}the seat cannot draw {card}, which it has seen already")
 
     def _shown(self, seat: int) -> Bitboard:
         return self._game.display(self.view.states[0]).seats[seat].shown
 
     def _possible(self, seat: int) -> Bitboard:
-        """The unseen cards that the seat may hold."""
+        """Return the unseen cards that the seat may hold."""
         game, s = self._game, self.view.states[0]
         cards = game.deck.numbers(self.view.unseen)
         return sum(1 << card for card in cards if not game.why_not_held(s, seat, card))
@@ -281,7 +287,10 @@ class _Knowledge:
         return f"{name} {'has been played already' if played else 'lies face up'}"
 
     def _has_a_deal(self) -> bool:
-        """By Hall's theorem: every group of seats has enough cards that it may hold."""
+        """Return whether the unseen cards can be dealt to fit the view.
+
+        By Hall's theorem they can if every group of seats has enough cards that it may hold.
+        """
         game, s = self._game, self.view.states[0]
         others = [
             (self._possible(seat), game.cards_held(s, seat) - self._shown(seat).bit_count())

@@ -1,4 +1,4 @@
-"""The options of `reset`: a chosen dealer, cards, scores and first moves."""
+"""This module reads the options of `reset`: a chosen dealer, cards, scores and first moves."""
 
 import contextlib
 import difflib
@@ -25,7 +25,7 @@ _DEAL_PARTS = ("hands", "stock")
 class ResetOptions(NamedTuple):
     opening: Opening
     deals: Bits
-    """A row for each deal of the match, those already played included."""
+    """This has a row of cards for each deal of the match, those already played included."""
     moves: list[int]
 
 
@@ -40,8 +40,8 @@ def read_options(game: Game, options: Mapping[str, Any] | None) -> ResetOptions:
     if not isinstance(options, Mapping):
         raise OptionError(f"The options of reset must be a dict, not {shown(options)}")
     for name in options.keys() - {*_OPTIONS, _PETTINGZOO_TESTS_OPTION}:
-        for part in difflib.get_close_matches(str(name).lower(), _DEAL_PARTS, cutoff=0.8):
-            raise OptionError(f'{name!r} belongs in a deal: {{"deals": [{{"{part}": ...}}]}}')
+        if near := difflib.get_close_matches(str(name).lower(), _DEAL_PARTS, cutoff=0.8):
+            raise OptionError(f'{name!r} belongs in a deal: {{"deals": [{{"{near[0]}": ...}}]}}')
         if name == "seed" or name in game.options:
             raise OptionError(f"{name!r} is an argument of {'reset' if name == 'seed' else 'make'}")
         one_of("reset option", name, _OPTIONS)
@@ -81,7 +81,7 @@ def _read_scores(game: Game, typed: object) -> Ints:
 
 def _read_deal(game: Game, deal: Any) -> list[int]:
     sizes = [game.hand_size] * game.players + [game.stock_size]
-    with contextlib.suppress(LookupError, TypeError, OptionError):  # Records have it just so.
+    with contextlib.suppress(LookupError, TypeError, OptionError):  # A fast path for records.
         if len(deal) == 1 + bool(game.stock_size) and type(deal["hands"]) is list:
             piles: list[Any] = [*deal["hands"], deal["stock"] if game.stock_size else []]
             if [*map(list.__len__, piles)] == sizes:

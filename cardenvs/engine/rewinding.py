@@ -1,4 +1,4 @@
-"""How a deal came to a state."""
+"""These functions rewind states to the start of their deal, and replay the moves since."""
 
 import numpy as np
 
@@ -10,28 +10,27 @@ from cardenvs.games.protocol import Game
 
 
 def rewound(game: Game, states: States, key: Key = 0) -> States:
-    """Each deal at its beginning. Where sampled cards have no past, `key` makes one up."""
+    """Return each state at its deal's start. For sampled cards, `key` makes up the draws' order."""
     starts, cards = np.empty(len(states), states.dtype), np.empty(len(game.deck), np.int8)
     kernels_for(game)[stepping.rewind](states, key, cards, starts)
     return starts
 
 
 def earlier_turns(game: Game, world: States) -> States:
-    """The positions of one deal in which the seat that is now to move has moved, in order."""
+    """Return, in order, the positions of this deal in which the seat now to move has moved."""
     counts = np.arange(int(world["move_count"][0]))
-    before = _played(
-        game, gather(rewound(game, world), 0 * counts), world["moves"][0 * counts], counts
-    )
+    copies = np.zeros_like(counts)
+    before = _played(game, gather(rewound(game, world), copies), world["moves"][copies], counts)
     return gather(before, np.flatnonzero(before["player"] == world["player"]))
 
 
 def with_pasts(game: Game, worlds: States, key: Key = 0) -> States:
-    """The same worlds, played from a deal, so that every seat has a history."""
+    """Return the same worlds replayed from the deal's start, so that every seat has a history."""
     return _played(game, rewound(game, worlds, key), worlds["moves"], worlds["move_count"])
 
 
 def _played(game: Game, states: States, moves: Ints, counts: Ints) -> States:
-    """Make the first so many of each table's moves, in place."""
+    """Make the first `counts` of each table's moves in place, and return the states."""
     move = kernels_for(game)[stepping.move]
     for number in range(counts.max(initial=0)):
         rows = np.flatnonzero(counts > number)

@@ -1,4 +1,4 @@
-"""What can be given as `shaping`: built-in hooks, potentials, and users' functions."""
+"""This module builds, checks and runs shaping hooks: built-in ones, potentials and users' own."""
 
 import copy
 import operator
@@ -24,34 +24,13 @@ from cardenvs.games.protocol import Game, Hook, Transition
 from cardenvs.games.state import NOBODY
 
 LARGEST_REWARD = 1e30  # Sums of these still fit in a float32.
-
-
-@kernel
-def _within_bounds(values: Floats) -> bool:
-    within: Any = True  # No early exit, so that the loop is vectorised.
-    for value in values.flat:
-        within &= abs(value) <= LARGEST_REWARD
-    return bool(within)
-
-
-def checked(source: object, result: ArrayLike, shape: tuple[int, int]) -> Floats:
-    """A copy of what a hook or potential returned, if it is a number for each table and seat."""
-    try:
-        values = np.asarray(result).astype(np.float64, "C", "same_kind")
-    except (TypeError, ValueError):
-        fault = f"{shown(result)}, which is not an array of numbers"
-    else:
-        if values.shape != shape:
-            fault = f"shape {values.shape}, not {shape}: one value for each table and seat"
-        elif not _within_bounds(values):
-            fault = f"NaN, or a value beyond {LARGEST_REWARD:g}"
-        else:
-            return values
-    raise HookError(f"{getattr(source, '__name__', type(source).__name__)} returned {fault}")
+_TABLES_AT_ONCE = 2048  # So that the copies stay in the processor's cache.
+# `_ARRAY_OF[n]` is the array `[n]`, made once so that a move at one table need not allocate it.
+_ARRAY_OF = [read_only(np.array([number])) for number in range(np.iinfo(np.int64).bits)]
 
 
 class Discounted:
-    """A hook whose `gamma` must be the learner's. Left out, it is 1, or under `train` the run's."""
+    """Such a hook's `gamma` must be the learner's. It defaults to 1, or under `train` the run's."""
 
     def __init__(self, gamma: float | None, weight: float) -> None:
         self.gamma = 1.0 if gamma is None else real_number("gamma", gamma, 0, 1)
@@ -60,21 +39,21 @@ class Discounted:
 
 
 class Points(Discounted):
-    """The potential of what a seat has collected in the deal. Kernels pay it."""
+    """This built-in hook is a potential: the points that a seat has collected in the deal."""
 
     def __init__(self, gamma: float | None = None, weight: float = 1.0) -> None:
         super().__init__(gamma, weight)
 
 
 class Danger:
-    """After each trick, a charge for standing on a penalty count. Kernels pay it."""
+    """This built-in hook charges a seat that stands on a penalty count after a trick."""
 
     def __init__(self, weight: float = 0.5) -> None:
         self.weight = real_number("weight", weight, 0)
 
 
 class Potential(Discounted):
-    """Potential-based shaping (Ng, Harada and Russell), which cannot change the best policy.
+    """This hook pays potential-based shaping (Ng, Harada and Russell), which keeps the best policy.
 
     A seat gets `g * phi(next) - phi(before)`, where `g` is `gamma` if the seat moves next and 1
     otherwise, and `phi` counts as 0 once the episode is over. So the seat is discounted once a
@@ -104,7 +83,7 @@ class Potential(Discounted):
         return later
 
     def credit(self, states: States) -> Floats:
-        """What each seat has been paid for arriving in these states."""
+        """Return what each seat has been paid for arriving in these states."""
         paid = self.weight * np.asarray(self.phi(read_only(states)), np.float64)
         paid[np.arange(len(states)), states["player"]] *= self.gamma
         return paid
@@ -116,7 +95,7 @@ _BUILT_IN: dict[str, Callable[..., AnyHook]] = {"points": Points, "danger": Dang
 
 
 def make_hooks(shaping: Shaping, game: Game) -> tuple[AnyHook, ...]:
-    """Hooks from functions, and from specs such as `points:weight=2`."""
+    """Build hooks from functions, and from specs such as `points:weight=2`."""
     return tuple(_make_hook(hook, game) for hook in listed_hooks(shaping))
 
 
@@ -129,14 +108,14 @@ def listed_hooks(shaping: Shaping) -> list[str | AnyHook]:
 
 
 def code_of_hook(spec: object) -> NamedCode | None:
-    """The code that a spec such as `hooks.py:pay` names, and None for any other hook."""
+    """Return the code that a spec such as `hooks.py:pay` names, or None for any other hook."""
     found = PYTHON_SPEC.fullmatch(spec) if isinstance(spec, str) else None
     is_users = found and found["source"] not in _BUILT_IN
     return NamedCode(found, "hook", HookError) if found and is_users else None
 
 
 def discounted(hooks: Iterable[AnyHook], gamma: float) -> Iterator[AnyHook]:
-    """The hooks for a learner with this discount. Any other would change its best policy."""
+    """Yield the hooks with the learner's discount, since another would change its best policy."""
     for hook in hooks:
         if isinstance(hook, Discounted):
             if hook.gamma_given and hook.gamma != gamma:
@@ -177,12 +156,32 @@ def load_hook(code: NamedCode) -> Hook:
     return hook
 
 
-_TABLES_AT_ONCE = 2048  # So that the copies stay in the processor's cache.
-_ALONE = [read_only(np.array([number])) for number in range(np.iinfo(np.int64).bits)]
+@kernel
+def _within_bounds(values: Floats) -> bool:
+    within: Any = True  # No early exit, so that the loop is vectorised.
+    for value in values.flat:
+        within &= abs(value) <= LARGEST_REWARD
+    return bool(within)
+
+
+def checked(source: object, result: ArrayLike, shape: tuple[int, int]) -> Floats:
+    """Return a hook's or potential's result as a new array of this shape, or raise `HookError`."""
+    try:
+        values = np.asarray(result).astype(np.float64, "C", "same_kind")
+    except (TypeError, ValueError):
+        fault = f"{shown(result)}, which is not an array of numbers"
+    else:
+        if values.shape != shape:
+            fault = f"shape {values.shape}, not {shape}: one value for each table and seat"
+        elif not _within_bounds(values):
+            fault = f"NaN, or a value beyond {LARGEST_REWARD:g}"
+        else:
+            return values
+    raise HookError(f"{getattr(source, '__name__', type(source).__name__)} returned {fault}")
 
 
 class Hooks:
-    """Python hooks see copies, so a fault in one changes nothing."""
+    """This runs a game's shaping hooks. Those in Python see copies, so a fault changes nothing."""
 
     def __init__(self, shaping: Shaping, game: Game) -> None:
         self._game, self._kernels = game, kernels_for(game)
@@ -196,14 +195,14 @@ class Hooks:
                 weights["danger"] += hook.weight
             else:
                 self.in_python.append(hook)
-        self.built_in = weights[: len(hooks) > len(self.in_python)]
-        """Their weights; empty if there are none."""
+        self.built_in = weights if len(hooks) > len(self.in_python) else weights[:0]
+        """This holds the built-in hooks' weights, and is empty if there are no such hooks."""
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, built_in=np.array(state["built_in"]).view(WEIGHTS))
 
     def from_all(self, states: States, rows: Ints, actions: Ints, chosen: Bits) -> Rewards | None:
-        """(rows, players), for moves that are about to be made. None if there are no hooks."""
+        """Return the hooks' rewards for coming moves: (rows, players), or None without hooks."""
         added = self.from_python(states, rows, actions, chosen)
         if not len(self.built_in):
             return added
@@ -222,18 +221,18 @@ class Hooks:
             transition = self._preview(states, rows[part], actions[part], chosen)
             for hook in self.in_python:
                 added[part] += checked(hook, hook(transition), added[part].shape)
-        check_legal(self._game, states, rows, actions)  # A hook may have had its hands on them.
+        check_legal(self._game, states, rows, actions)  # A hook may have altered the actions.
         return added
 
     def from_python_at_one_table(self, states: States, action: int, chosen: Bits) -> list[float]:
-        """By seat. It checks the move. At this size lists are quicker than arrays."""
+        """Check a move, and return the Python hooks' rewards by seat in a list, for speed."""
         game, stages = self._game, empty(len(STAGES), states.dtype)[:, np.newaxis]
         mover = direct[self._kernels[hook_loops.preview_one]](states, action, chosen, stages)
         if mover == NOBODY:
             refuse(game, states[0], action)
-        stages.setflags(False)  # type: ignore[call-arg]  # The keyword would double its cost.
+        stages.setflags(False)  # type: ignore[call-arg]  # `write=False` takes twice as long.
         transition = Transition(
-            game, _ALONE[mover], _ALONE[action], stages[BEFORE], stages[AFTER], stages[NEXT]
+            game, _ARRAY_OF[mover], _ARRAY_OF[action], stages[BEFORE], stages[AFTER], stages[NEXT]
         )
         added, shape = list[float](), (1, game.players)
         for hook in self.in_python:

@@ -1,4 +1,4 @@
-"""The value of each action with all cards open, in games that have a solver."""
+"""This module finds the value of each action with all cards open, in games that have a solver."""
 
 import time
 
@@ -16,19 +16,19 @@ from cardenvs.games import solving
 from cardenvs.games.protocol import Game
 
 ENDING_HASH_BITS, WHOLE_DEAL_HASH_BITS = 10, 18
-# Between looks at the clock and at Ctrl-C: about a tenth of a millisecond, and ten.
+# Nodes searched between checks of the clock and of Ctrl-C: about 0.1 ms and 10 ms of work.
 _NODES_AGAINST_THE_CLOCK, _NODES_AT_LEISURE = 2_000, 200_000
 
 
 class OpenCards:
-    """A solver with its working space."""
+    """This runs a game's open-card solver, and keeps its workspace."""
 
     def __init__(self, game: Game, hash_bits: int = WHOLE_DEAL_HASH_BITS) -> None:
         self._game = game
         self._work = solving.workspace(game.solver, game.code.STATE, hash_bits)
 
     def solve(self, states: States, objective: int, deadline: float = np.inf) -> Solution:
-        """If `time.perf_counter()` passes the deadline, only of the states solved by then."""
+        """Solve the states in order, and return those done by `deadline`, a `perf_counter` time."""
         out = Solution(*np.full((2, len(states), len(self._game.action_names)), np.nan))
         nodes = _NODES_AT_LEISURE if deadline == np.inf else _NODES_AGAINST_THE_CLOCK
         solve_actions = kernels_for(self._game)[solver_loop.solve_actions]
@@ -41,7 +41,7 @@ class OpenCards:
 
 
 def ending_workspace(game: Game) -> solving.Workspace:
-    """For kernels that solve only once nothing is hidden."""
+    """Return a small workspace, for kernels that solve only once nothing is hidden."""
     return solving.workspace(game.solver, game.code.STATE, ENDING_HASH_BITS)
 
 
@@ -51,7 +51,7 @@ def require_solver(game: Game, what: str) -> None:
 
 
 def solve(worlds: Worlds, objective: str = "score") -> Floats:
-    """What each action gets the seat to move in 66, if all cards are open and play is perfect.
+    """Return each action's value to the mover in 66, with all cards open and perfect play.
 
     Args:
         worlds: From `env.worlds()` or `view.sample(rng, count)`.

@@ -1,4 +1,4 @@
-"""Each game's own copy of the generic compiled modules.
+"""This module gives each game its own copy of the templates, which are generic compiled modules.
 
 A template is a module that imports a placeholder or another template. A game's copy has the real
 things in their place. Passing a game's functions as arguments instead would defeat the disk cache.
@@ -16,6 +16,9 @@ from cardenvs.core.layout import Section, flags
 from cardenvs.games.protocol import CompiledGame, Game
 from cardenvs.games.solving import Solver
 
+_COMPILED_FROM = ("code", "solver", "action_names")
+_copying = threading.RLock()
+
 
 class Placeholder(NamedTuple):
     name: str
@@ -24,11 +27,7 @@ class Placeholder(NamedTuple):
 game = cast(CompiledGame, Placeholder("game"))
 solver = cast(Solver, Placeholder("solver"))
 Mask: Any = Placeholder("Mask")
-"""The section that `write` takes for a bitboard of actions."""
-
-
-_COMPILED_FROM = ("code", "solver", "action_names")
-_copying = threading.RLock()
+"""`write` takes `Mask(actions)` to turn a bitboard of actions into an action mask."""
 
 
 class Kernels(dict[Any, Any]):
@@ -79,7 +78,7 @@ def _is_template(value: object) -> bool:
 
 @functools.cache
 def _kernels_of(kind: type[Game]) -> Kernels:
-    """A subclass shares its parent's kernels only if it keeps all that they are compiled from."""
+    """Return a game class's kernels, which are its parent's if it keeps all they compile from."""
     for base in kind.__bases__:
         if all(getattr(base, name, None) is getattr(kind, name) for name in _COMPILED_FROM):
             return _kernels_of(base)

@@ -1,4 +1,4 @@
-"""Threads that share the tables of a step.
+"""This module shares the tables of a step among threads.
 
 Each thread has its own part of the tables, the same every step, so that they stay in its core's
 cache. It claims a few at a time and then helps with the other parts, so the caller never waits
@@ -20,9 +20,9 @@ from cardenvs.core.compiler.jit import compiled, kernel
 from cardenvs.core.types import Ints
 
 MAX_THREADS = 256
-MIN_TABLES_PER_THREAD = 4096  # Fewer are stepped sooner than a thread wakes.
+MIN_TABLES_PER_THREAD = 4096  # Stepping fewer takes less time than waking a thread.
 _TABLES_PER_CLAIM = 256
-_LOOKS_BEFORE_YIELDING = 20_000
+_SPINS_BEFORE_YIELDING = 20_000
 # Progress is a row of counters for each part, as long as a cache line.
 _CLAIMED, _FINISHED, _ROW_LENGTH = 0, 1, 8
 
@@ -47,7 +47,7 @@ def claim(progress: Ints, thread: int, tables: int, finished: int) -> tuple[int,
 
 @kernel
 def _finishes_soon(progress: Ints, tables: int) -> bool:
-    for _ in range(_LOOKS_BEFORE_YIELDING):
+    for _ in range(_SPINS_BEFORE_YIELDING):
         finished = 0
         for thread in range(len(progress)):
             finished += add_atomically(progress[thread], _FINISHED, 0)
@@ -85,8 +85,8 @@ def run_parts(work: Callable[[int], object], parts: int) -> None:
     for part in range(1, parts):
         _helpers[part - 1].put((run, (part,)))
     run(0)
-    for error in filter(None, [outcomes.get() for _ in range(parts)]):
-        raise error
+    if errors := [error for _ in range(parts) if (error := outcomes.get())]:
+        raise errors[0]
 
 
 def run_shared(work: Callable[..., None], tables: int, threads: int, *arguments: Any) -> None:

@@ -1,4 +1,4 @@
-"""Views, which are all that bots see, and the worlds that a search samples from them."""
+"""A view is all that a bot sees, and worlds are the full states that a search samples from it."""
 
 from __future__ import annotations
 
@@ -48,12 +48,12 @@ def single_view(game: Game, states: States) -> View:
 
 
 def worlds_of(game: Game, states: States) -> Worlds:
-    """The true cards as worlds."""
+    """Return a copy of the true states as worlds."""
     return Worlds._holding(game, clone(states))
 
 
 class _Tables:
-    """States that the engine made. Kernels trust them, so they cannot come from anywhere else."""
+    """This wraps states that the engine made. Kernels trust them, so users cannot build one."""
 
     game: Game
     _states: States
@@ -79,12 +79,12 @@ class _Tables:
 
     @property
     def states(self) -> States:
-        """The states, read-only, always with a leading axis."""
+        """Return the states, read-only and always with a leading axis."""
         return read_only(self._states)
 
 
 class _Fact:
-    """A readable fact, as an attribute of views."""
+    """This descriptor makes a readable fact an attribute of views."""
 
     def __init__(self, name: str) -> None:
         self._name = name
@@ -100,7 +100,7 @@ class _Fact:
 
 
 class View(_Tables):
-    """What one seat knows of one table, or of each table of a batch.
+    """A view is what one seat knows of one table, or of each table of a batch.
 
     It is a copy of the state with the hidden cards and the dealing stream erased. The properties
     of a batch's view have a leading axis; `view[i]` is the view of one table.
@@ -110,7 +110,7 @@ class View(_Tables):
     all_to_move: bool
 
     _row = 0
-    """Its place in `_known`, which the tables of a batch share."""
+    """This is the view's row in `_known`, which the views from one batch share."""
 
     @classmethod
     def _of(cls, game: Game, states: States, single: bool, all_to_move: bool) -> View:
@@ -138,11 +138,11 @@ class View(_Tables):
             yield view
 
     def __getattr__(self, name: str) -> Any:
-        """The game's facts, such as `hand`, `trick` or `trumps`: for a batch, a list by table."""
+        """Return a fact such as `hand`, `trick` or `trumps`; for a batch, a list by table."""
         if name.startswith("_") or name == "game":
             raise AttributeError(name)
         self._known[name]  # An unknown name raises here.
-        setattr(View, name, _Fact(name))  # Coming here takes several times as long.
+        setattr(View, name, _Fact(name))  # A descriptor is much quicker than `__getattr__`.
         return getattr(self, name)
 
     def __dir__(self) -> list[str]:
@@ -160,7 +160,7 @@ class View(_Tables):
     __repr__ = __str__
 
     def _repr_png_(self) -> bytes | None:
-        """For a notebook."""
+        """Return a picture of a single view, for a notebook to show."""
         from cardenvs.render.picture import draw_scene  # Most programs never need Pillow.
 
         if not self.single:
@@ -169,7 +169,7 @@ class View(_Tables):
         return png.getvalue()
 
     def would_win(self, card: str | int) -> Any:
-        """Whether the card would be the best of the trick so far. Any lead is."""
+        """Return whether the card would be the best of the trick so far, as any lead is."""
         game, heading = self.game, self._known[HEADING]
         played = game.card_played_by.get(card) if type(card) is Card else None
         if played is None:
@@ -179,7 +179,7 @@ class View(_Tables):
         return [cards & played != 0 for cards in heading]
 
     def facts(self) -> Any:
-        """Every readable fact by name, as an external program gets them."""
+        """Return every readable fact by name, as an external program gets them."""
         names = [*fact_names(self.game), "seat", "scores"]
         rows = [self._row] if self.single else range(len(self))
         columns = {name: self._known[name] for name in names}
@@ -190,17 +190,17 @@ class View(_Tables):
         return KnownFacts(self.game, self._states)
 
     def as_batch(self) -> View:
-        """The same view with a leading axis, even if it is of one table."""
+        """Return the same view with a leading axis, even if it is of one table."""
         return View._of(self.game, self._states, False, self.all_to_move) if self.single else self
 
     def as_lone_deal(self) -> View:
-        """The view as if this deal were the whole episode, with no scores before it."""
+        """Return the view as if this deal were the whole episode, with no scores before it."""
         states = clone(self._states)
         states["scores"], states["deal"], states["max_deals"] = 0, 0, 1
         return View._of(self.game, states, self.single, self.all_to_move)
 
     def as_if(self, **options: Any) -> View:
-        """The view as if the game had these options, which may change only scoring or length."""
+        """Return the view under these options, which may change only the scoring or the length."""
         for option in options:
             one_of("option that a view can change", option, ["max_deals", *self.game.beliefs])
         game, states = variant(self.game, **options), clone(self._states)
@@ -214,20 +214,20 @@ class View(_Tables):
         return View._of(game, states, self.single, self.all_to_move)
 
     def with_more_tricks(self, more: NDArray[Any]) -> View:
-        """The view with counts of tricks that are too high by these: (tables, players)."""
+        """Return the view with `more`, (tables, players), added to the counts of tricks."""
         states = clone(self._states)
         tricks = states["tricks"][:, : self.game.players]
         tricks[:] = np.clip(tricks + more, 0, self.game.cards.bit_count() // self.game.players)
         return View._of(self.game, states, self.single, self.all_to_move)
 
     def states_to_move(self) -> States:
-        """The states for a bot's kernel, which can rely on there being a move to make."""
+        """Return the states for a bot's kernel, after checking that every viewer is to move."""
         if not self.all_to_move:
             raise OutOfOrderError("This is the view of a seat that is not to move")
         return self._states
 
     def shaped(self, by_table: Any) -> Any:
-        """An array with a row for each table, or for a single view the one row."""
+        """Return `by_table` for a batch, and its only row for a single view."""
         return by_table[0] if self.single else by_table
 
     @property
@@ -236,31 +236,31 @@ class View(_Tables):
 
     @property
     def seat(self) -> Any:
-        """Whose view it is."""
+        """Return the seat whose view this is."""
         return self._known["seat"][self._row] if self.single else self._seats
 
     @property
     def scores(self) -> Any:
-        """The totals in the match: (players,)."""
+        """Return the totals in the match: (players,)."""
         return self.shaped(self._states["scores"][:, : self.game.players].copy())
 
     @property
     def observation(self) -> Any:
-        """The zeros and ones that learners take: (observation size,)."""
+        """Return the zeros and ones that learners take: (observation size,)."""
         return self.shaped(observe(self.game, self._states, self._seats)[0])
 
     @property
     def action_mask(self) -> Any:
-        """(actions,), with 1 for each legal action. All zeros unless the seat is to move."""
+        """Return 1 for each legal action: (actions,). All are 0 unless the seat is to move."""
         return self.shaped(action_masks(self.game, self._states, self._seats))
 
     @property
     def history(self) -> Any:
-        """All that the seat has learnt in this deal, in order; see `game.history_names`."""
+        """Return all that the seat has learnt in this deal, in order; see `game.history_names`."""
         return self.shaped(histories(self.game, self._states, self._seats))
 
     def sample(self, rng: np.random.Generator, count: int = 1) -> Worlds:
-        """`count` worlds for each table, drawn uniformly from those that agree with the view."""
+        """Draw `count` worlds for each table, uniformly from those that agree with the view."""
         count = whole_number("count", count, 1, MAX_TABLES // max(len(self), 1))
         return Worlds._holding(self.game, self.sampled_with(key_from(rng), count))
 
@@ -272,7 +272,7 @@ class View(_Tables):
 
 
 class Worlds(_Tables):
-    """Full states that can be played to the end of the current deal, and no further."""
+    """Worlds are full states that can be played to the end of the current deal, and no further."""
 
     _lock: Lock
 
@@ -283,7 +283,7 @@ class Worlds(_Tables):
         return worlds
 
     def __getitem__(self, worlds: Any) -> Worlds:
-        """A copy of some of the worlds: one, a slice, or an array of indices."""
+        """Return a copy of the worlds that an index, a slice or an array of indices selects."""
         with self._lock:
             return Worlds._holding(self.game, gather(self._states, self._rows[worlds].reshape(-1)))
 
@@ -291,7 +291,7 @@ class Worlds(_Tables):
         return (self[row] for row in range(len(self)))
 
     def copy(self) -> Worlds:
-        """Independent worlds in the same states."""
+        """Return independent worlds in the same states."""
         with self._lock:
             return Worlds._holding(self.game, clone(self._states))
 
@@ -299,27 +299,27 @@ class Worlds(_Tables):
 
     @property
     def player(self) -> Ints:
-        """The seat to move: (worlds,)."""
+        """Return the seat to move: (worlds,)."""
         return self._states["player"].astype(np.int64)
 
     @property
     def action_mask(self) -> Bits:
-        """(worlds, actions), of the seat to move. All zeros where the deal is over."""
+        """Return the movers' masks: (worlds, actions), with all zeros where the deal is over."""
         with self._lock:
             return action_masks(self.game, self._states, self.player)
 
     @property
     def done(self) -> Flags:
-        """Where the deal is over: (worlds,)."""
+        """Return whether the deal is over: (worlds,)."""
         return self._states["deal_over"].copy()
 
     @property
     def points(self) -> Scores:
-        """(worlds, players): what the deal adds to each score. Zeros until it is over."""
+        """Return what the deal adds to each score: (worlds, players), with zeros until it ends."""
         return self._states["points"][:, : self.game.players].copy()
 
     def rewards(self, objective: str = "score") -> Rewards:
-        """(worlds, players): the deal's `score`, `margin` or `match` worth, a loss included."""
+        """Return each seat's `score`, `margin` or `match` worth, won or lost: (worlds, players)."""
         rewards = np.zeros((len(self), self.game.players), np.float32)
         with self._lock:
             kernels_for(self.game)[reading.appraise](
@@ -347,7 +347,7 @@ class Worlds(_Tables):
             return self.points
 
     def view(self, seat: int | None = None) -> View:
-        """Of the seat to move in each world, or of one seat in all."""
+        """Return the view of the seat to move in each world, or of one seat in all of them."""
         seat = NOBODY if seat is None else as_seat(self.game, seat)
         with self._lock:
             return views_of(self.game, self._states, self._rows, seat)

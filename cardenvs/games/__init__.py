@@ -1,4 +1,4 @@
-"""The table of games. Reading it compiles nothing and does not import Numba."""
+"""This package lists the games and makes them. Importing it does not import Numba."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ class Entry(NamedTuple):
     pettingzoo_id: str
     gymnasium_id: str
     presets: tuple[str, ...] = ()
-    """Those that players know as games of their own."""
+    """Players know these presets as games of their own."""
 
 
 GAMES = {
@@ -37,7 +37,7 @@ GAMES = {
 
 
 def make_game(game: str | Game, /, **options: Any) -> Game:
-    """A game with its options settled.
+    """Return a game with its options settled.
 
     Args:
         game: A name such as `"66"` or `"66:rules=santase"`, or a `Game` to change.
@@ -66,8 +66,8 @@ def make_game(game: str | Game, /, **options: Any) -> Game:
                 )
         name = one_of("game", name.replace("-", ""), GAMES)
         kind = pkgutil.resolve_name(GAMES[name].implementation)
-        for option in given.keys() & options.keys():
-            raise OptionError(f"The option {option!r} is given twice")
+        if repeated := given.keys() & options.keys():
+            raise OptionError(f"The option {repeated.pop()!r} is given twice")
     made: Game = build(name, kind, given | options)
     return made
 
@@ -78,12 +78,12 @@ def _variant(game: Game, described: str, /, **options: Any) -> Game:
 
 
 def variant(game: Game, /, **options: Any) -> Game:
-    """`make_game` for options that can be hashed, quick enough to call at every move."""
+    """Return a cached `make_game(game, **options)`, which is quick enough for every move."""
     return _variant(game, str(game), **options)  # Equal games can differ in how they were named.
 
 
 def game_for(caller: Callable[..., object], game: str | Game, options: dict[str, Any]) -> Game:
-    """`make_game` for a function that passes its spare keywords on, and may have been misspelt."""
+    """Make the game from `caller`'s spare keywords, naming any misspelt keyword of its own."""
     from cardenvs.core.checks import one_of
     from cardenvs.core.errors import OptionError
 

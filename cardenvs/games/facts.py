@@ -1,4 +1,4 @@
-"""The readable table: what a view says in cards and numbers. Each game adds facts of its own.
+"""Facts describe a view in card names and numbers. These are common, and each game adds more.
 
 A fact is a function of a game and of views' states. It gives a value for each table, which JSON
 can carry. Whole columns are read at once, since reading one field of one state is slow.

@@ -1,4 +1,4 @@
-"""The numbers in a history: all that a seat has learnt in a deal, in order."""
+"""A history lists, as tokens, all that a seat has learnt in a deal, in order."""
 
 from typing import NamedTuple
 
@@ -6,14 +6,14 @@ PADDING = -1
 
 
 class Tokens(NamedTuple):
-    """Where each kind of number starts. Those below `received` are actions, by any seat."""
+    """Each field is the first token of a kind. Tokens below `received` are actions, by any seat."""
 
     received: int
-    """Plus a card that the seat was dealt or drew."""
+    """`received + card` means that the seat was dealt or drew that card."""
     dealer: int
-    """Plus how far to the seat's left the dealer sits."""
+    """`dealer + n` means that the dealer sits `n` places to the seat's left."""
     face_up: int
-    """Plus the card that was turned up."""
+    """`face_up + card` means that this card was turned up."""
 
 
 def tokens_for(actions: int, cards: int, seats: int) -> Tokens:

@@ -1,4 +1,4 @@
-"""What a game provides. The engine, the agents and the environments know nothing else of it."""
+"""This is the interface of a game, and all that the engine, agents and environments know of it."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
@@ -22,13 +22,13 @@ from cardenvs.games.symmetries import Symmetry, symmetries_of
 
 
 class CompiledGame(Protocol):
-    """A module of compiled functions, each on one state `s`."""
+    """A compiled game is a module of compiled functions, each of which works on one state."""
 
     __name__: str
     STATE: np.dtype[Any]
     ACTION_COUNT: int
     ZERO_SUM: bool
-    """Whether what one seat scores counts against the others in the `score` reward."""
+    """If true, what one seat scores counts against the others in the `score` reward."""
     SAMPLER_SIZE: int
     TOKENS: Tokens
 
@@ -42,24 +42,24 @@ class CompiledGame(Protocol):
         """Set the game's own fields for the cards just dealt."""
 
     def legal(self, s: State) -> Bitboard:
-        """The actions open to the seat to move, in a deal that is not over."""
+        """Return the legal actions of the seat to move, in a deal that is not over."""
 
     def distinct(self, s: State) -> Bitboard:
-        """The legal actions, less any that does just what the next lower legal one does."""
+        """Return the legal actions, less any that is equivalent to the next lower legal one."""
 
     def play(self, s: State, action: int) -> None:
         """Make a legal move. If it ends the deal, set `deal_over` and `points`."""
 
     def heading(self, s: State) -> Bitboard:
-        """The cards that would be the best of the trick so far."""
+        """Return the cards that would be the best of the trick so far."""
 
     def cards_shown_by(self, s: State, action: int) -> Bitboard:
-        """Those that the mover must hold to make this move."""
+        """Return the cards that the mover must hold to make this move."""
 
     def next_dealer(self, s: State) -> int: ...
 
     def target_reached(self, s: State) -> bool:
-        """Whether the scores end the match."""
+        """Return whether the scores end the match."""
 
     def observe(self, s: State, seat: int, out: Bits) -> None:
         """Write every byte of the seat's observation, from what the seat knows."""
@@ -68,13 +68,13 @@ class CompiledGame(Protocol):
         """Write what `state()` adds to the seat's observation: the hidden cards."""
 
     def write_history(self, s: State, seat: int, out: Bits) -> None:
-        """Write every byte of the seat's history, which `recall` has made whole."""
+        """Write every byte of the seat's history. In a sampled world, call `recall` first."""
 
     def recall(self, s: State, seat: int, key: Key) -> None:
-        """Where a sampled hand has no past, make up when the seat got each card."""
+        """For a sampled hand, make up an order in which the seat could have received its cards."""
 
     def danger(self, s: State, seat: int) -> float:
-        """What the `danger` hook charges the seat for the move just made."""
+        """Return what the `danger` hook charges the seat for the move just made."""
 
     def hide(self, s: State, seat: int) -> None:
         """Erase the cards that the seat does not know."""
@@ -83,28 +83,28 @@ class CompiledGame(Protocol):
         """Work out, once for a view, whatever `sample` needs."""
 
     def count_layouts(self, view: State, sampler: Floats) -> float:
-        """In how many ways the hands can lie. It is infinite while a stock's order matters too."""
+        """Count the ways that the hidden hands can lie; infinite while a stock's order matters."""
 
     def sample(self, world: State, sampler: Floats, key: Key) -> None:
-        """Fill in the hidden cards of a copy of that view."""
+        """Fill in the hidden cards of `world`, a copy of the view that prepared `sampler`."""
 
     def retrace(self, world: State, key: Key, cards: Bits) -> None:
         """Write cards for `lay_out` from which this deal's moves would lead to the world."""
 
     def points_so_far(self, s: State, seat: int) -> float:
-        """A potential: what the seat has collected in the deal, on the scale of its reward."""
+        """Return what the seat has collected in the deal, on its reward's scale, as a potential."""
 
     def match_worth(self, s: State, seat: int) -> float:
-        """What the deal just scored is worth towards winning the match, on the scale of margin."""
+        """Return what the deal just scored is worth towards the match, on the scale of margin."""
 
     def win_chance(self, s: State, seat: int) -> float:
-        """Between equals, after a deal that did not end the match."""
+        """Return the seat's chance to win an unfinished match among equals, between deals."""
 
     def points_to_come(self, s: State, seat: int) -> float:
-        """Likewise, what the seat will still score, as far as that depends on the scores."""
+        """Return the seat's expected future points among equals, as far as the scores set them."""
 
     def draws_remain(self, s: State) -> bool:
-        """Whether the order of a stock can still matter."""
+        """Return whether the order of a stock can still matter."""
 
     def reshuffle(self, s: State, key: Key) -> None:
         """Put any face-down stock in a new order."""
@@ -116,45 +116,45 @@ class CompiledGame(Protocol):
         """
 
     def heuristic(self, view: State) -> int:
-        """A club player's move."""
+        """Return the move of the rule-based `heuristic` agent."""
 
 
 class Transition(NamedTuple):
-    """One move at each of `n` tables, as a shaping hook sees it. The arrays are read-only."""
+    """A transition shows a shaping hook one move at each of `n` tables, in read-only arrays."""
 
     game: "Game"
     mover: Ints
     """(n,). The seat that moved."""
     action: Ints
-    """(n,)."""
+    """(n,). The action that it took."""
     before: States
     """(n,). The states before the move."""
     after: States
-    """Straight after the move. A deal that it ended is still on the table."""
+    """(n,). The states straight after the move. A deal that it ended is still on the table."""
     next: States
-    """After any new deal. Once the episode is over, the same as `after`."""
+    """(n,). The states after any new deal. Once the episode is over, they equal `after`."""
 
     @property
     def done(self) -> Flags:
-        """Where the episode is over."""
+        """Return whether the episode is over at each table."""
         return self.after["match_over"]
 
 
 Hook: TypeAlias = Callable[[Transition], ArrayLike]
-"""Returns a reward for every table and seat."""
+"""A hook returns a reward for every table and seat."""
 
 
 class SeatDisplay(NamedTuple):
     notes: list[str]
     in_danger: bool = False
-    """Whether its count of tricks would be punished."""
+    """This is true if ending on the seat's count of tricks would be penalised."""
     shown: Bitboard = 0
     captured: Bitboard = 0
-    """The cards in its tricks that are worth showing."""
+    """These cards from the seat's tricks are worth showing."""
 
 
 class Display(NamedTuple):
-    """What a picture of the table shows beside hands, tricks and scores. All of it is public."""
+    """A display holds the public facts that a table shows beside hands, tricks and scores."""
 
     facts: list[str]
     seats: list[SeatDisplay]
@@ -162,47 +162,47 @@ class Display(NamedTuple):
 
 
 class Game(ABC):
-    """A game with its options settled. Games with equal options are equal."""
+    """A game is a set of rules with its options settled. Games with equal options are equal."""
 
     name: ClassVar[str]
-    """`369` or `66`."""
+    """The name is `369` or `66`."""
     title: ClassVar[str]
     unit: ClassVar[str] = "points"
-    """What its scores count."""
+    """The scores are counted in this unit."""
     code: CompiledGame
     solver: Solver = solving
     deck: ClassVar[Deck]
     action_names: ClassVar[tuple[str, ...]]
-    """By number."""
+    """The actions' names are listed in the order of their numbers."""
     observation_version: ClassVar[int]
     """Raise it when fields are added, and keep the old layout in `observation_layouts`."""
     ruinous_actions: ClassVar[tuple[str, ...]] = ()
-    """Actions that throw a deal away when taken at random, so that random play can skip them."""
+    """These actions throw a deal away when taken at random, so random play can skip them."""
     beliefs: ClassVar[tuple[str, ...]] = ()
-    """Options that change only the scoring, so that a bot can play under a false idea of them."""
+    """These options change only the scoring, so a bot can play under a false idea of them."""
     hooks: ClassVar[tuple[str, ...]] = ("points",)
-    """The built-in shaping hooks that it has."""
+    """The game has these built-in shaping hooks."""
     facts: ClassVar[Mapping[str, Fact]] = COMMON_FACTS
     stages: ClassVar[tuple[str, ...]] = ("opening", "middle", "ending")
 
     players: int
-    """How many seats there are."""
+    """The table has this many seats."""
     hand_size: int
     stock_size: int = 0
     cards: Bitboard
-    """The part of the deck in use."""
+    """These cards of the deck are in use."""
     stake: int
-    """A bound on how much one move can change a seat's `score` reward over an episode."""
+    """One move changes a seat's `score` reward over an episode by at most this much."""
     spread: ClassVar[float]
-    """About how far a deal's reward strays from its mean: the scale of searches and values."""
+    """A deal's reward strays about this far from its mean, which scales searches and values."""
     observation_layout: Layout
-    """The observation's `size` and the `indices` of its fields, and how to `decode` it."""
+    """This gives the observation's `size` and the `indices` of its fields, and can `decode` it."""
     state_layout: Layout
-    """The same for `state()`."""
+    """This is the layout of `state()`: the observation, then the hidden cards."""
     history_size: int
-    """The length of a history, padding included."""
+    """A history is this long, padding included."""
     score_limits: tuple[int, int]
-    """The least and most that a seat can have in a match that goes on."""
+    """In an unfinished match, a seat's score lies within these limits."""
 
     def __init__(self, max_deals: int | None, **options: Any) -> None:
         if max_deals is not None:
@@ -212,38 +212,38 @@ class Game(ABC):
 
     @abstractmethod
     def settings(self) -> dict[str, int]:
-        """The state's fields that the options fix."""
+        """Return the values of the state's fields that the options fix."""
 
     @abstractmethod
     def why_illegal(self, s: State, action: int) -> str:
-        """The rule that an illegal action breaks."""
+        """Describe the rule that an illegal action breaks."""
 
     @abstractmethod
     def display(self, s: State) -> Display: ...
 
     @abstractmethod
     def explain(self, s: State, names: Sequence[str]) -> list[str]:
-        """How a finished deal was scored, in sentences."""
+        """Return sentences that explain how a finished deal was scored."""
 
     @abstractmethod
     def style(self, finished: States) -> dict[str, NDArray[Any]]:
-        """Figures that show how each seat played these finished deals."""
+        """Return figures, each (deals, players), on how the seats played these finished deals."""
 
     @abstractmethod
     def score_bounds(self, s: State) -> tuple[list[int], list[int]]:
-        """By seat, totals that the episode can end neither below nor above."""
+        """Return a lower and an upper bound on each seat's total at the end of the episode."""
 
     @abstractmethod
     def why_not_held(self, view: State, seat: int, card: int) -> str | None:
-        """What proves that another seat lacks a card that the viewer has not seen."""
+        """Describe what proves that another seat lacks an unseen card, or return None."""
 
     def stage(self, states: States) -> Ints:
-        """By table, the place in `stages`."""
+        """Return each table's stage of the deal, as an index into `stages`."""
         tricks: Ints = states["tricks"].sum(axis=1) * len(self.stages) // self.hand_size
         return tricks
 
     def cards_on_show(self, states: States) -> Ints:
-        """By table, the cards that everybody has seen but nobody has played."""
+        """Return, for each table, the cards that everybody has seen but nobody has played."""
         return np.zeros(len(states), np.int64)
 
     def put_on_stock(self, view: State, card: int) -> None:
@@ -251,26 +251,26 @@ class Game(ABC):
         raise NotImplementedError
 
     def cards_held(self, s: State, seat: int) -> int:
-        """How many. It is public, so this holds for a view too."""
+        """Return how many cards the seat holds. That is public, so a view will do."""
         return self.hand_size - int(s.played[seat]).bit_count()
 
     def stock(self, states: States) -> NDArray[np.int8]:
-        """The stock as dealt, from its top to the face-up card, for states at a deal's start."""
+        """Return the stock from its top to the face-up card, for states at a deal's start."""
         return np.empty((len(states), 0), np.int8)
 
     @property
     def observation_layouts(self) -> Mapping[int, Layout]:
-        """By version. Fields are only ever added, so a model for an older one can still play."""
+        """Return the layouts by version. Fields are only added, so older models can still play."""
         return {self.observation_version: self.observation_layout}
 
     @property
     def fixed_deals(self) -> int | None:
-        """How many deals every episode has, if that is fixed."""
+        """Return how many deals every episode has, or None if that varies."""
         return 1 if self.max_deals == 1 else None
 
     @property
     def options(self) -> dict[str, Any]:
-        """What `make_game` needs, with the name, to make this game again."""
+        """Return the options with which `make_game` would make this game again."""
         return dict(self._options)
 
     @property
@@ -279,7 +279,7 @@ class Game(ABC):
 
     @cached_property
     def blank(self) -> States:
-        """One state with the options set and no cards."""
+        """Return an array of one state, with the options set and no cards."""
         blank = np.zeros(1, self.code.STATE)
         fields = {"players": self.players, "viewer": NOBODY, "max_deals": self.max_deals or 0}
         for field, value in (fields | self.settings()).items():
@@ -296,7 +296,7 @@ class Game(ABC):
 
     @cached_property
     def card_of_action(self) -> Ints:
-        """NO_CARD for an action that plays none."""
+        """Return the card that each action plays, or NO_CARD if it plays none."""
         numbers = {name: number for number, name in enumerate(self.deck.names)}
         return np.array(
             [numbers.get(name.rpartition("-")[2], NO_CARD) for name in self.action_names]
@@ -309,7 +309,7 @@ class Game(ABC):
 
     @cached_property
     def history_names(self) -> tuple[str, ...]:
-        """What each number in a history means."""
+        """Return the name of each token that a history can hold."""
         tokens, cards = self.code.TOKENS, self.deck.names
         return (
             *self.action_names,
@@ -320,24 +320,24 @@ class Game(ABC):
 
     @cached_property
     def card_played_by(self) -> dict[str, int]:
-        """By an action's name: a bitboard of the card that it plays, if any."""
+        """Map each action's name to a bitboard of the card that it plays, which may be empty."""
         cards = zip(self.action_names, self.card_of_action.tolist(), strict=True)
         return {name: 1 << card if card >= 0 else 0 for name, card in cards}
 
     @cached_property
     def symmetries(self) -> tuple[Symmetry, ...]:
-        """The permutations of the suits that the rules allow. The first changes nothing."""
+        """Return the permutations of the suits that the rules allow, the identity first."""
         return symmetries_of(self)
 
     @property
     def resolved_rules(self) -> dict[str, Any]:
-        """Every rule that a bot may need, whether an option gave it or a preset did."""
+        """Return every rule that a bot may need, whether an option or a preset gave it."""
         deck = {"cards": self.deck.names_in(self.cards), "ranks": self.deck.ranks}
         sizes = {"players": self.players, "hand_size": self.hand_size}
         return deck | sizes | {"deals": self.fixed_deals or self.max_deals}
 
     def action(self, typed: str) -> int:
-        """The number of an action, from its name as people type it: `10h`, `marry K♥`."""
+        """Return an action's number, from its name as people type it: `10h`, `marry K♥`."""
         if isinstance(typed, str) and typed in self.action_numbers:
             return self.action_numbers[typed]
         plain = [name for name in self.action_names if name not in self.deck.names]
@@ -348,7 +348,7 @@ class Game(ABC):
         return self.action_names.index(one_of("action", "-".join([words[0], *cards]), plain))
 
     def skipped(self, switches: Mapping[str, object], default: bool) -> Bitboard:
-        """The ruinous actions that are switched off, from options such as `close=False`."""
+        """Return the ruinous actions that options such as `close=False` switch off."""
         for name in switches:
             one_of(f"{self.title} random-play option", name, self.ruinous_actions)
         return sum(

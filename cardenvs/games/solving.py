@@ -1,4 +1,7 @@
-"""What a game may provide to be solved with open cards. As a `Solver`, this module solves none."""
+"""This module defines the interface and the workspace of an open-card solver.
+
+It is also the `Solver` of a game that has none, and solves nothing.
+"""
 
 from typing import NamedTuple, Protocol
 
@@ -27,25 +30,25 @@ _ENTRY = np.dtype((np.record, [("hands", np.int64), ("rest", np.int64), *_BOUNDS
 
 class Workspace(NamedTuple):
     trial: States
-    """(1,). For the caller's position, which must outlast a pause."""
+    """(1,). This holds the caller's position, which must outlast a pause."""
     stack: States
-    """(MAX_MOVES + 1,), like `frames`."""
+    """(MAX_MOVES + 1,). This holds the state at each depth, as `frames` holds its actions."""
     frames: Structs
     transpositions: Structs
-    """What is known of positions, each at a place given by its hash."""
+    """The transposition table is indexed by a position's hash."""
     credits: Singles
-    """(kinds of position, actions). How well each action has lately done there."""
+    """(kinds of position, actions). These are the history heuristic's scores."""
     control: Structs
-    """One struct: their `stamp`, the `effort` left in nodes, where it paused, the last result."""
+    """(1,). This holds the table's `stamp`, the `effort` left in nodes, and the search's state."""
 
 
 class Solver(Protocol):
-    """A module of compiled functions."""
+    """A solver is a module of compiled functions that solve a deal with all cards open."""
 
     MAX_MOVES: int
 
     def nothing_hidden(self, s: State) -> bool:
-        """Whether every seat can work out every card. `solve` is then quick."""
+        """Return whether every seat can work out every card. `solve` is then quick."""
 
     def solve(self, s: State, work: Workspace) -> bool:
         """End the deal with the `points` of perfect play.
@@ -70,7 +73,7 @@ def workspace(solver: Searcher, state: np.dtype[np.void], hash_bits: int) -> Wor
 
 @compiled
 def start_afresh(work: Workspace) -> None:
-    """Forget the transpositions, as one must for other cards, and lift any limit on effort."""
+    """Invalidate the transposition table, as a new deal requires, and lift the limit on effort."""
     work.control[0].stamp += 1
     work.control[0].effort, work.control[0].paused = UNLIMITED, False
 

@@ -1,4 +1,4 @@
-"""The fields that every game's state has, and what all trick-taking games do with seats."""
+"""This module defines the fields that every game's state has, and the arithmetic of seats."""
 
 from typing import Any
 
@@ -13,7 +13,7 @@ NO_CARD = -1
 
 
 def state_dtype(seats: int, max_moves: int, *own_fields: tuple[Any, ...]) -> np.dtype[Any]:
-    """The state of a game for up to `seats` players: a whole match at one table."""
+    """Return the dtype of a state, which holds a whole match for up to `seats` players."""
     fields = [
         ("key", np.int64),  # The table's dealing stream.
         ("hands", np.int64, (seats,)),
@@ -51,6 +51,6 @@ def left_of(seat: int, players: int, places: int = 1) -> int:
 
 @compiled
 def places_between(seat: int, other: int, players: int) -> int:
-    """How far to the left of `seat` the other one sits."""
+    """Return how many places to the left of `seat` the other one sits."""
     ahead = int(other) - int(seat)
     return choose(other < seat, ahead + int(players), ahead)

@@ -1,4 +1,4 @@
-"""Permutations of the suits that leave a game the same, to augment or average over."""
+"""A symmetry permutes the suits and leaves the game the same, so it can augment data."""
 
 import itertools
 from typing import Any
@@ -12,11 +12,11 @@ from cardenvs.core.types import Ints
 
 
 class Symmetry:
-    """Each method turns something, or a batch of them, into what it is with the suits renamed."""
+    """A symmetry renames the suits in actions, masks, observations and histories, or batches."""
 
     def __init__(self, game: Any, suits: str) -> None:
         self.suits = suits
-        """What clubs, diamonds, hearts and spades become."""
+        """Clubs, diamonds, hearts and spades become these suits, in that order."""
         self._game, self._renaming = game, str.maketrans(SUITS, suits)
         self._actions, self._tokens = map(self._numbers, (game.action_names, game.history_names))
         self._observation, self._state = map(
@@ -24,14 +24,14 @@ class Symmetry:
         )
 
     def name(self, name: str) -> str:
-        """Of a card or an action."""
+        """Return the name of a card or an action with its suit renamed."""
         return name[:-1] + name[-1].translate(self._renaming)
 
     def action(self, actions: ArrayLike) -> Any:
         return self._actions[np.asarray(actions)]
 
     def action_mask(self, masks: ArrayLike) -> NDArray[Any]:
-        """Or anything else that is by action, such as probabilities."""
+        """Permute masks, or any array whose last axis is by action, such as probabilities."""
         return np.asarray(masks)[..., np.argsort(self._actions)]
 
     def observation(self, observations: ArrayLike) -> NDArray[Any]:

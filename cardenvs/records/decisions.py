@@ -1,4 +1,4 @@
-"""The decision table: a row for each move in some records, with its position and its outcome.
+"""The decision table has a row for each move in some records, with its position and outcome.
 
 Exports, reviews and studies all read records through this.
 """
@@ -29,20 +29,20 @@ POSITIONS_AT_ONCE = 16_384
 
 @dataclass(frozen=True)
 class Decisions:
-    """Moves of whole matches of one game, in the order played."""
+    """This holds the moves of whole matches of one game, in the order played."""
 
     game: Game
     states: States
-    """Before each move."""
+    """These are the states before each move."""
     columns: Columns
-    """`match`, `block`, `deal`, `move`, `seat`, `agent`, `action`, and `stand_in`.
+    """The columns are `match`, `block`, `deal`, `move`, `seat`, `agent`, `action` and `stand_in`.
 
     The last marks a move that the agent did not choose: after a forfeit, or given by a start.
     """
     ends: States
-    """The last state of each deal."""
+    """These are the last states of the deals."""
     end_of: Ints
-    """For each move, its place in `ends`."""
+    """This gives, for each move, the index of its deal in `ends`."""
 
     def __len__(self) -> int:
         return len(self.states)
@@ -55,7 +55,7 @@ class Decisions:
         )
 
     def choices(self) -> "Decisions":
-        """The agents' own moves, where they had more than one."""
+        """Return the moves that the agents chose themselves, from more than one legal action."""
         masks = action_masks(self.game, self.states, self.columns["seat"])
         return self.where((masks.sum(axis=1) > 1) & ~self.columns["stand_in"])
 
@@ -63,7 +63,7 @@ class Decisions:
         return views_of(self.game, self.states, np.arange(len(self)), NOBODY)
 
     def frame(self) -> pd.DataFrame:
-        """With what the mover saw, in words, and how its deal ended if it did."""
+        """Return a row for each move, with what the mover saw and how its deal ended, if it did."""
         game, views, columns = self.game, self.views(), self.columns
         own, ends = (np.arange(len(self)), columns["seat"]), (self.end_of, columns["seat"])
         actions = [game.actions_in.items[action] for action in columns["action"].tolist()]
@@ -104,7 +104,7 @@ def _kind(action: Any, trick: list[tuple[int, Any]], winners: list[str]) -> str:
 def decisions_in(
     records: Iterable[MatchRecord], at_once: int = POSITIONS_AT_ONCE
 ) -> Iterator[Decisions]:
-    """A part at a time, so that memory stays flat."""
+    """Yield the records' decisions in parts of about `at_once` moves, so that memory stays flat."""
     for game, run in itertools.groupby(enumerate(records), lambda each: _rules(each[1].game)):
         part, size = [], 0
         for match, record in run:

@@ -1,4 +1,4 @@
-"""Game records as tables, and as arrays for offline learning. Each is made a part at a time."""
+"""This module exports game records as tables and as arrays for offline learning, part by part."""
 
 import contextlib
 import itertools
@@ -23,11 +23,51 @@ from cardenvs.games.protocol import Game
 from cardenvs.records.decisions import Columns, Decisions, decisions_in
 from cardenvs.records.match_record import MatchRecord
 
-_BITS = ("observation", "action_mask", "hidden")
+_BIT_COLUMNS = ("observation", "action_mask", "hidden")
+_MOVE_COLUMNS = ["match", "deal", "move", "seat", "agent", "action", "stand_in"]
+
+
+def moves_table(records: Iterable[MatchRecord]) -> pd.DataFrame:
+    """Return a row for each move. `stand_in` marks those that the seat's agent did not choose."""
+    return _concatenated(map(_moves, decisions_in(records)), _MOVE_COLUMNS)
+
+
+def deals_table(records: Iterable[MatchRecord]) -> pd.DataFrame:
+    """Return a row for each seat of each finished deal, with the game's style figures."""
+    return _concatenated(_deals(records))
+
+
+def decisions_table(records: Iterable[MatchRecord]) -> pd.DataFrame:
+    """Return a row for each choice, with the hand, trick, counts, legal moves and outcome."""
+    return _concatenated(_choices(records))
+
+
+def learning_arrays(records: Iterable[MatchRecord], reward: str = "score") -> Columns:
+    """Return a dict of arrays for offline learning, with a row for each move that an agent made.
+
+    Args:
+        records: Matches of one game, as `read_records` gives them.
+        reward: `score`, `margin` or `win`.
+
+    Returns:
+        `observation`, `action_mask`, `history` and `hidden`, each (moves, its size); and `action`,
+            `seat`, `agent`, `match`, `deal`, `reward`, `return`, `deal_done`, `done` and
+            `truncated`, each (moves,).
+    """
+    games, states, labels = zip(*_labelled_states(records, reward), strict=True)
+    columns = {name: np.concatenate([part[name] for part in labels]) for name in labels[0]}
+    return _encoded(games[0], join(states), columns)
+
+
+def learning_parts(records: Iterable[MatchRecord], reward: str = "score") -> Iterator[Columns]:
+    return itertools.starmap(_encoded, _labelled_states(records, reward))
 
 
 def write_npz(path: Path, parts: Iterable[Columns]) -> None:
-    """An archive holds one array after another, so the parts wait in temporary files."""
+    """Write the parts' columns, concatenated, to an `.npz` file.
+
+    An archive holds one array after another, so the parts wait in temporary files.
+    """
     with contextlib.ExitStack() as stack:
         file = stack.enter_context(replacing(path))
         spools, empty, rows, count = {}, Columns(), 0, 0
@@ -36,7 +76,9 @@ def write_npz(path: Path, parts: Iterable[Columns]) -> None:
                 if name not in spools:
                     spools[name] = stack.enter_context(tempfile.TemporaryFile(dir=path.parent))
                 empty[name] = np.concatenate([empty.get(name, column[:0]), column[:0]])
-                np.save(spools[name], np.packbits(column, axis=1) if name in _BITS else column)
+                np.save(
+                    spools[name], np.packbits(column, axis=1) if name in _BIT_COLUMNS else column
+                )
             rows, count = rows + len(column), count + 1
         archive = stack.enter_context(
             zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1)
@@ -48,50 +90,11 @@ def write_npz(path: Path, parts: Iterable[Columns]) -> None:
                 header = {"descr": kind.str, "fortran_order": False, "shape": shape}
                 np.lib.format.write_array_header_1_0(member, header)
                 for column in (np.load(spool) for _ in range(count)):
-                    whole = np.unpackbits(column, 1, shape[1]) if name in _BITS else column
+                    whole = np.unpackbits(column, 1, shape[1]) if name in _BIT_COLUMNS else column
                     member.write(whole.astype(kind).tobytes())
 
 
-_MOVE_COLUMNS = ["match", "deal", "move", "seat", "agent", "action", "stand_in"]
-
-
-def moves_table(records: Iterable[MatchRecord]) -> pd.DataFrame:
-    """A row for each move. `stand_in` marks those that the seat's agent did not choose."""
-    return _whole(map(_moves, decisions_in(records)), _MOVE_COLUMNS)
-
-
-def deals_table(records: Iterable[MatchRecord]) -> pd.DataFrame:
-    """A row for each seat of each finished deal, as played, with the game's style figures."""
-    return _whole(_deals(records))
-
-
-def decisions_table(records: Iterable[MatchRecord]) -> pd.DataFrame:
-    """A row for each choice, with the hand, trick, counts, legal moves and outcome."""
-    return _whole(_choices(records))
-
-
-def learning_arrays(records: Iterable[MatchRecord], reward: str = "score") -> Columns:
-    """A dict of arrays for offline learning, with a row for each move that an agent made.
-
-    Args:
-        records: Matches of one game, as `read_records` gives them.
-        reward: `score`, `margin` or `win`.
-
-    Returns:
-        `observation`, `action_mask`, `history` and `hidden`, each (moves, its size); and `action`,
-            `seat`, `agent`, `match`, `deal`, `reward`, `return`, `deal_done`, `done` and
-            `truncated`, each (moves,).
-    """
-    games, states, labels = zip(*_labelled(records, reward), strict=True)
-    columns = {name: np.concatenate([part[name] for part in labels]) for name in labels[0]}
-    return _encoded(games[0], join(states), columns)
-
-
-def learning_parts(records: Iterable[MatchRecord], reward: str = "score") -> Iterator[Columns]:
-    return itertools.starmap(_encoded, _labelled(records, reward))
-
-
-def _labelled(
+def _labelled_states(
     records: Iterable[MatchRecord], reward: str
 ) -> Iterator[tuple[Game, States, Columns]]:
     game, kind, rows = None, reward_kind(reward), 0
@@ -127,7 +130,7 @@ def _encoded(game: Game, states: States, labels: Columns) -> Columns:
 
 
 def _outcomes(decisions: Decisions, kind: int) -> Columns:
-    """A deal's reward goes to each seat's last move in it."""
+    """Return each move's reward, return and end flags. A seat is paid at its deal's last move."""
     game, ends, columns = decisions.game, decisions.ends, decisions.columns
     paid = np.zeros((len(ends), game.players), np.float32)
     kernels_for(game)[reading.appraise](ends, kind, paid)
@@ -136,7 +139,7 @@ def _outcomes(decisions: Decisions, kind: int) -> Columns:
     np.maximum.at(last_moves.reshape(-1), deals * game.players + seats, moves)
     is_last, is_own = last_moves[deals, seats] == moves, ~columns["stand_in"]
     paid[deals[is_last & ~is_own], seats[is_last & ~is_own]] = 0  # A stand-in earned that.
-    # By deal and seat, what is paid from there to the end of these matches, and after its own.
+    # A return is all that is paid from its deal on, less what is paid in the later matches.
     to_come = np.zeros((len(ends) + 1, game.players))
     to_come[:-1] = (paid * (last_moves >= 0))[::-1].cumsum(axis=0, dtype=np.float64)[::-1]
     past_its_match = deals[np.searchsorted(columns["match"], columns["match"], "right") - 1] + 1
@@ -198,8 +201,8 @@ def _deals(records: Iterable[MatchRecord]) -> Iterator[pd.DataFrame]:
         yield pd.DataFrame(part)
 
 
-def _whole(parts: Iterable[pd.DataFrame], columns: list[str] | None = None) -> pd.DataFrame:
-    """A column that some parts lack, as one game lacks another's style, is NaN there."""
+def _concatenated(parts: Iterable[pd.DataFrame], columns: list[str] | None = None) -> pd.DataFrame:
+    """Concatenate the parts. A column that some lack, such as a game's style, is NaN there."""
     frames = list(parts)
     return pd.concat(frames, ignore_index=True) if frames else pd.DataFrame(columns=columns)
 

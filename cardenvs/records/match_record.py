@@ -1,4 +1,4 @@
-"""Game records: matches as JSON lines that name their cards and replay exactly."""
+"""This module writes, reads and replays game records, which are matches as lines of JSON."""
 
 import contextlib
 import functools
@@ -25,104 +25,51 @@ from cardenvs.engine.matches import Matches
 from cardenvs.games import make_game
 from cardenvs.games.protocol import Game
 
+FORMAT = "cardenvs record"
+VERSION, VERSION_WITH_A_START = 1, 2
+RECORDS = "records.jsonl"  # In the folder of a run.
 MAX_RECORD_LENGTH = 1 << 24
 _LONGEST_TOKEN = len(r"\u0000")
 _STRING = re.compile(r'"(?:[^"\\]|\\.)*+"?')
 
 
-def json_values(file: TextIO) -> Iterator[tuple[int, Any]]:
-    """Each value with the line that it starts on. One that was re-indented spans many."""
-    held: list[str] = []
-    first = depth = length = 0
-    for number, line in enumerate(iter(lambda: file.readline(MAX_RECORD_LENGTH + 1), ""), 1):
-        if not held and not line.strip():
-            continue
-        if not held and len(line) <= MAX_RECORD_LENGTH:
-            try:
-                value = json.loads(line, object_pairs_hook=_without_repeats)
-            except (ValueError, RecursionError):
-                pass  # It goes on in the next line, or `_parse` will say what is wrong.
-            else:
-                yield number, value
-                continue
-        first = first if held else number
-        held.append(line)
-        length += len(line)
-        bare = _STRING.sub("", line)
-        depth += bare.count("{") + bare.count("[") - bare.count("}") - bare.count("]")
-        if depth <= 0 or length > MAX_RECORD_LENGTH:
-            yield first, _parse("".join(held), first, depth > 0)
-            held, depth, length = [], 0, 0
-    if held:
-        yield first, _parse("".join(held), first, depth > 0)
-
-
-def _parse(text: str, first: int, unclosed: bool) -> Any:
-    try:
-        return json.loads(text, object_pairs_hook=_without_repeats)
-    except json.JSONDecodeError as error:
-        at_the_end = len(text.rstrip()) - error.pos <= _LONGEST_TOKEN
-        if not (unclosed and (at_the_end or error.msg.startswith("Unterminated"))):
-            place = f"line {first + error.lineno - 1}, column {error.colno}"
-            cause = f"the record is not valid JSON: {error.msg} at {place}"
-        elif len(text) > MAX_RECORD_LENGTH:
-            cause = f"a record may have at most {MAX_RECORD_LENGTH:,} characters"
-        else:
-            cause = "the record is cut short"
-    except (ValueError, RecursionError) as error:
-        cause = str(error)
-    raise RecordError(f"line {first}: {cause}")
-
-
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    if len(merged := dict(pairs)) < len(pairs):
-        counts = Counter(key for key, _ in pairs)
-        raise ValueError(f"the key {shown(counts.most_common(1)[0][0])} is there twice")
-    return merged
-
-
-FORMAT = "cardenvs record"
-VERSION, VERSION_WITH_A_START = 1, 2
-RECORDS = "records.jsonl"  # In the folder of a run.
-
-
 class Position(NamedTuple):
     deal: int
     states: States
-    """An array of one record."""
+    """This is an array of one state."""
     action: int | None
-    """The move made here, or None where the deal or the record ends."""
+    """This is the move made here, or None where the deal or the record ends."""
 
 
 class Course(NamedTuple):
-    """All of a match's positions as arrays. Each deal has one more than it has moves."""
+    """A course holds all of a match's positions. Each deal has one more than it has moves."""
 
     states: States
     actions: Ints
-    """NO_ACTION at a deal's last position."""
+    """These are the moves made, with NO_ACTION at each deal's last position."""
     deals: Ints
 
     @property
     def finished(self) -> States:
-        """The last state of each deal that was played out."""
+        """Return the last state of each deal that was played out."""
         return gather(self.states, np.flatnonzero(self.states["deal_over"]))
 
 
 @dataclass(frozen=True)
 class MatchRecord:
-    """One saved match: its `game`, its `players` by seat, its first `dealer` and its deals."""
+    """A record saves one match: its `game`, `players` by seat, first `dealer` and `deals`."""
 
     game: Game
     players: list[str]
     dealer: int
     deals: list[dict[str, Any]]
-    """Each has `hands`, any `stock`, `moves` and, once it is over, the `scores`."""
+    """Each deal has `hands`, any `stock`, `moves` and, once it is over, the `scores`."""
     finished: bool = True
     block: int | None = None
     forfeits: tuple[dict[str, Any], ...] = ()
-    """The `seat`, `deal`, `move` and `cause`. From there on, the seat's moves are a stand-in's."""
+    """Each forfeit has a `seat`, `deal`, `move` and `cause`. A stand-in plays on from there."""
     start: dict[str, Any] | None = None
-    """If it began in mid-match: `deals_played`, `scores`, and how many `moves` were given."""
+    """A match that began midway has `deals_played`, `scores`, and a count of given `moves`."""
 
     def to_line(self) -> str:
         head = {
@@ -131,20 +78,22 @@ class MatchRecord:
             "game": self.game.name,
         }
         keys = ["players", "dealer", "deals", "finished", "block", "forfeits"]
-        body = {name: getattr(self, name) for name in keys + ["start"] * bool(self.start)}
+        if self.start:
+            keys.append("start")
+        body = {name: getattr(self, name) for name in keys}
         return (
             json.dumps(head | {"options": self.game.options} | body, separators=(",", ":")) + "\n"
         )
 
     @property
     def cards(self) -> dict[str, Any]:
-        """The `reset` options that deal this match again."""
+        """Return the `reset` options that deal this match again."""
         deals = [{k: deal[k] for k in ("hands", "stock") if k in deal} for deal in self.deals]
         start = {key: value for key, value in (self.start or {}).items() if key != "moves"}
         return {"dealer": self.dealer, "deals": deals, **start}
 
     def replay(self, to_the_end: bool = False) -> Iterator[Position]:
-        """Every position in turn. `to_the_end` adds the one at which an unfinished deal stops."""
+        """Yield every position in turn. `to_the_end` adds the last one of an unfinished deal."""
         states, actions, deals = self.course()
         for row, (action, deal) in enumerate(zip(actions.tolist(), deals.tolist(), strict=True)):
             if action != NO_ACTION:
@@ -153,7 +102,7 @@ class MatchRecord:
                 yield Position(deal, states[row : row + 1], None)
 
     def course(self) -> Course:
-        """Raises `RecordError` where the record and the rules part."""
+        """Replay the match and return its positions. Raise `RecordError` if it breaks the rules."""
         if "_course" in vars(self):
             return cast(Course, vars(self)["_course"])
         game, matches = self.game, Matches(self.game, 1)
@@ -176,7 +125,9 @@ class MatchRecord:
         s = matches.states[0]
         if made < len(actions):
             move = made - sum(lengths[: len(ends)])
-            raise _refusal(game, s, int(states["deal"][0]), len(ends), move, int(actions[made]))
+            raise _replay_error(
+                game, s, int(states["deal"][0]), len(ends), move, int(actions[made])
+            )
         if self.finished != s["match_over"]:
             state = "ends before the match does" if self.finished else "holds a whole match"
             raise RecordError(f'the record {state}, but "finished" is {json.dumps(self.finished)}')
@@ -185,7 +136,7 @@ class MatchRecord:
     def _actions(self, deal: int) -> list[int]:
         game, actions = self.game, list[int]()
         moves = self.deals[deal]["moves"][: game.code.STATE["moves"].shape[0] + 1]
-        with contextlib.suppress(KeyError, TypeError):  # Unless a name is not as we write it.
+        with contextlib.suppress(KeyError, TypeError):  # A fast path for standard names.
             return [*map(game.action_numbers.__getitem__, moves), NO_ACTION]
         try:
             actions.extend(map(game.action, moves))
@@ -194,8 +145,10 @@ class MatchRecord:
         return [*actions, NO_ACTION]
 
 
-def _refusal(game: Game, s: State, first: int, deal: int, move: int, action: int) -> RecordError:
-    """Why a replay stopped where it did."""
+def _replay_error(
+    game: Game, s: State, first: int, deal: int, move: int, action: int
+) -> RecordError:
+    """Return the error that explains why a replay stopped where it did."""
     if deal and not move and (s.match_over or s.deal != first + deal):
         fault = "the match is over" if s.match_over else "the deal before it is unfinished"
         return RecordError(f"deal {deal} cannot start: {fault}")
@@ -208,7 +161,7 @@ def _refusal(game: Game, s: State, first: int, deal: int, move: int, action: int
 
 
 def deal_entries(game: Game, dealt: States, finished: States) -> list[dict[str, Any]]:
-    """A record's entry for each deal, from its first and last states."""
+    """Return a record's entry for each deal, from its first and last states."""
     entries, names, players = [], game.action_names, game.players
     columns = [dealt["hands"][:, :players], game.stock(dealt), finished["moves"]]
     columns += [finished["move_count"], finished["scores"][:, :players], finished["deal_over"]]
@@ -224,20 +177,20 @@ def deal_entries(game: Game, dealt: States, finished: States) -> list[dict[str, 
 
 
 def records_file(path: str | Path) -> Path:
-    """The file itself, or that of a run's folder."""
+    """Return the path itself, or for a run's folder the file of records in it."""
     path = users_path(path)
     return path / RECORDS if path.is_dir() else path
 
 
 def read_record(path: str | Path, match: int) -> MatchRecord:
-    """One match of a file, counted from 0."""
+    """Return one match of a file, counted from 0."""
     for record in read_records(path, whole_number("match", match, 0)):
         return record
     raise RecordError(f"{path} has no match {match}: they are counted from 0")
 
 
 def read_records(path: str | Path, first: int = 0) -> Iterator[MatchRecord]:
-    """The matches of a file, each checked by replay. Nothing in them is run.
+    """Yield the matches of a file, each checked by replay. Nothing in them is run.
 
     Args:
         path: A file of records, or an arena run's folder.
@@ -256,7 +209,7 @@ def read_records(path: str | Path, first: int = 0) -> Iterator[MatchRecord]:
                 except CardEnvsError as error:
                     raise RecordError(f"line {line}: {error}") from None
                 yield record
-                del vars(record)["_course"]  # Kept for the reader of the moment, not for a list.
+                del vars(record)["_course"]  # Or a list of records would hold every position.
         except UnicodeDecodeError:
             raise RecordError(f"{path} is not UTF-8 text: save it as UTF-8") from None
         except RecordError as error:
@@ -304,3 +257,54 @@ def _part(value: Any, key: str, kind: type) -> Any:
     if not isinstance(value[key], kind):
         raise RecordError(f'"{key}" must be of type {kind.__name__}, not {shown(value[key])}')
     return value[key]
+
+
+def json_values(file: TextIO) -> Iterator[tuple[int, Any]]:
+    """Yield each JSON value with the number of its first line. A value may span many lines."""
+    held: list[str] = []
+    first = depth = length = 0
+    for number, line in enumerate(iter(lambda: file.readline(MAX_RECORD_LENGTH + 1), ""), 1):
+        if not held and not line.strip():
+            continue
+        if not held and len(line) <= MAX_RECORD_LENGTH:
+            try:
+                value = json.loads(line, object_pairs_hook=_without_repeats)
+            except (ValueError, RecursionError):
+                pass  # It goes on in the next line, or `_parse` will say what is wrong.
+            else:
+                yield number, value
+                continue
+        first = first if held else number
+        held.append(line)
+        length += len(line)
+        bare = _STRING.sub("", line)
+        depth += bare.count("{") + bare.count("[") - bare.count("}") - bare.count("]")
+        if depth <= 0 or length > MAX_RECORD_LENGTH:
+            yield first, _parse("".join(held), first, depth > 0)
+            held, depth, length = [], 0, 0
+    if held:
+        yield first, _parse("".join(held), first, depth > 0)
+
+
+def _parse(text: str, first: int, unclosed: bool) -> Any:
+    try:
+        return json.loads(text, object_pairs_hook=_without_repeats)
+    except json.JSONDecodeError as error:
+        at_the_end = len(text.rstrip()) - error.pos <= _LONGEST_TOKEN
+        if not (unclosed and (at_the_end or error.msg.startswith("Unterminated"))):
+            place = f"line {first + error.lineno - 1}, column {error.colno}"
+            cause = f"the record is not valid JSON: {error.msg} at {place}"
+        elif len(text) > MAX_RECORD_LENGTH:
+            cause = f"a record may have at most {MAX_RECORD_LENGTH:,} characters"
+        else:
+            cause = "the record is cut short"
+    except (ValueError, RecursionError) as error:
+        cause = str(error)
+    raise RecordError(f"line {first}: {cause}")
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(merged := dict(pairs)) < len(pairs):
+        counts = Counter(key for key, _ in pairs)
+        raise ValueError(f"the key {shown(counts.most_common(1)[0][0])} is there twice")
+    return merged

@@ -1,4 +1,4 @@
-"""A pool of starts from what users give: deals, positions, worlds or game records."""
+"""This module builds a pool of starts from users' deals, positions, worlds or game records."""
 
 import hashlib
 import os
@@ -26,12 +26,12 @@ Starts: TypeAlias = Start | Iterable[Start] | Dealing | None
 
 MAX_STATES = 10_000_000
 WORLDS_A_POSITION, WORLDS_A_VIEW = 1000, 100_000
-"""The hidden cards of a position are sampled this often; those of a large batch, less often."""
+"""A position's hidden cards are sampled this often, or less if a batch would exceed its limit."""
 _KEY = key_for(0, "starts")
 
 
 def pool_of(starts: Starts, game: Game) -> Dealing:
-    """Each deal or position is equally likely, however many dealers or worlds it has."""
+    """Build a pool where each start is equally likely, however many dealers or worlds it has."""
     if starts is None or isinstance(starts, Dealing):
         return starts or no_pool(game)
     alone = isinstance(starts, Worlds | View | Mapping | MatchRecord | str | os.PathLike)
@@ -58,7 +58,7 @@ def pool_of(starts: Starts, game: Game) -> Dealing:
 
 
 def pool_summary(pool: Dealing) -> str | None:
-    """For a run's settings. It differs between any two pools."""
+    """Return a pool's size and digest for a run's settings, or None if it is empty."""
     digest = hashlib.blake2b(pool.ends.tobytes(), digest_size=8)
     for name in "hands", "moves", "move_count", "scores", "deal", "dealer", "stock":
         if name in pool.starts.dtype.fields:  # type: ignore[operator]
@@ -67,7 +67,7 @@ def pool_summary(pool: Dealing) -> str | None:
 
 
 def _read(start: object, game: Game) -> Iterator[tuple[States, int]]:
-    """States, and how many in a row are variants of one start."""
+    """Yield arrays of states, each with how many in a row are variants of one start."""
     if isinstance(start, str | os.PathLike):
         for record in read_records(os.fspath(start)):
             yield from _read(record, game)
@@ -89,7 +89,7 @@ def _read(start: object, game: Game) -> Iterator[tuple[States, int]]:
 
 
 def _arranged(given: Mapping[str, Any], game: Game) -> States:
-    """From a deal or the options of `reset`, with each dealer if it names none."""
+    """Return the states for a deal or for `reset` options, one for each dealer if none is named."""
     options = {key: value for key, value in given.items() if key not in ("hands", "stock")}
     if "hands" in given:
         options["deals"] = [{key: given[key] for key in ("hands", "stock") if key in given}]

@@ -1,4 +1,4 @@
-"""What an environment's `render()` does."""
+"""This module implements an environment's `render()` in each render mode."""
 
 from typing import Any
 

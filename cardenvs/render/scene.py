@@ -1,4 +1,7 @@
-"""What there is to see at a table. Text, pictures and the replay page all draw from this."""
+"""A scene holds what there is to see at a table. This module builds one, and prints it as text.
+
+Pictures and the replay page are drawn from scenes too.
+"""
 
 import itertools
 import textwrap
@@ -11,8 +14,10 @@ from cardenvs.core.types import State
 from cardenvs.games.protocol import Game
 
 Trick = list[tuple[int, str]]
-"""(seat, card), in the order played."""
+"""A trick is a list of (seat, card), in the order played."""
 _LONGEST_NAME = 24
+COLUMNS = 80
+_LONGEST_NAME_IN_TEXT = 20
 
 
 class SeatScene(NamedTuple):
@@ -24,15 +29,15 @@ class SeatScene(NamedTuple):
     is_dealer: bool
     to_move: bool
     hand: list[str] | None
-    """None where it is hidden."""
+    """The hand is None if it is hidden."""
     hand_size: int
     shown: list[str]
-    """The cards of the hand that everyone knows."""
+    """Everyone knows these cards of the hand."""
     captured: list[str]
 
     @property
     def cards(self) -> list[str | None]:
-        """The hand, with None for each card that lies face down."""
+        """Return the hand, with None for each card that lies face down."""
         known: list[str | None] = [*(self.shown if self.hand is None else self.hand)]
         return known + [None] * (self.hand_size - len(known))
 
@@ -45,13 +50,13 @@ class Scene(NamedTuple):
     trick: Trick
     last_trick: Trick
     last_winner: int | None = None
-    """The seat that took the last trick."""
+    """This seat took the last trick."""
 
 
 def scene_of(
     game: Game, s: State, seat: int | None = None, names: Sequence[str] | None = None
 ) -> Scene:
-    """The table as one seat sees it, or with `None` with all hands open."""
+    """Return the table as one seat sees it, or for `None` with all hands open."""
     display, seats = game.display(s), []
     for other, own in enumerate(display.seats):
         seats.append(
@@ -85,48 +90,6 @@ def scene_of(
     )
 
 
-def distinct_names(names: Sequence[str]) -> list[str]:
-    """Short enough for a table, and with their seats where they would look the same."""
-    whole = [printable(name) for name in names]
-    short = [_short_name(name, whole) for name in whole]
-    room = _LONGEST_NAME - len(" (0)")
-    return [
-        f"{shortened(name, room)} ({seat})" if short.count(name) > 1 else name
-        for seat, name in enumerate(short)
-    ]
-
-
-def _short_name(name: str, names: list[str]) -> str:
-    """Its two ends, or if other names share those, its start and the part where they differ."""
-    ends = shortened(name, _LONGEST_NAME)
-    alike = {other for other in names if shortened(other, _LONGEST_NAME) == ends}
-    if len(alike) == 1:
-        return ends
-    parting = next(at for at in itertools.count() if len({each[: at + 1] for each in alike}) > 1)
-    return f"{name[:10]}...{name[max(parting - 7, 10) : parting + 4].rstrip(', ')}"
-
-
-def _sorted(game: Game, cards: int) -> list[str]:
-    """By suit, and from high to low."""
-    if not cards:
-        return []
-    names = game.deck.names_in(cards)[::-1]
-    return [name for suit in SUITS for name in names if name[1] == suit]
-
-
-def _cards_played(game: Game, s: State) -> Trick:
-    owners = {
-        card: seat for seat in range(game.players) for card in game.deck.names_in(s.played[seat])
-    }
-    actions = s.moves[: s.move_count].tolist()
-    cards = (game.action_names[action].rpartition("-")[2] for action in actions)
-    return [(owners[card], card) for card in cards if card in owners]
-
-
-COLUMNS = 80
-_LONGEST_NAME_IN_TEXT = 20
-
-
 def scene_text(scene: Scene) -> str:
     names = [shortened(printable(seat.name), _LONGEST_NAME_IN_TEXT) for seat in scene.seats]
     face_up = [f"face up {scene.face_up}"] if scene.face_up else []
@@ -142,11 +105,51 @@ def scene_text(scene: Scene) -> str:
     return "\n".join(textwrap.fill(line, COLUMNS, subsequent_indent="      ") for line in lines)
 
 
+def distinct_names(names: Sequence[str]) -> list[str]:
+    """Shorten names to fit a table, and add the seat to any that would look the same."""
+    whole = [printable(name) for name in names]
+    short = [_short_name(name, whole) for name in whole]
+    room = _LONGEST_NAME - len(" (0)")
+    return [
+        f"{shortened(name, room)} ({seat})" if short.count(name) > 1 else name
+        for seat, name in enumerate(short)
+    ]
+
+
+def _short_name(name: str, names: list[str]) -> str:
+    """Shorten a name to its two ends or, if others share those, its start and where it differs."""
+    ends = shortened(name, _LONGEST_NAME)
+    alike = {other for other in names if shortened(other, _LONGEST_NAME) == ends}
+    if len(alike) == 1:
+        return ends
+    parting = next(at for at in itertools.count() if len({each[: at + 1] for each in alike}) > 1)
+    return f"{name[:10]}...{name[max(parting - 7, 10) : parting + 4].rstrip(', ')}"
+
+
+def _sorted(game: Game, cards: int) -> list[str]:
+    """Return the cards' names by suit, and from high to low."""
+    if not cards:
+        return []
+    names = game.deck.names_in(cards)[::-1]
+    return [name for suit in SUITS for name in names if name[1] == suit]
+
+
+def _cards_played(game: Game, s: State) -> Trick:
+    owners = {
+        card: seat for seat in range(game.players) for card in game.deck.names_in(s.played[seat])
+    }
+    actions = s.moves[: s.move_count].tolist()
+    cards = (game.action_names[action].rpartition("-")[2] for action in actions)
+    return [(owners[card], card) for card in cards if card in owners]
+
+
 def _about(seat: SeatScene) -> list[str]:
-    parts = [f"score {seat.score}", f"tricks {seat.tricks}{' (!)' * seat.in_danger}", *seat.notes]
+    warning = " (!)" if seat.in_danger else ""
+    parts = [f"score {seat.score}", f"tricks {seat.tricks}{warning}", *seat.notes]
     for verb, cards in ("caught", seat.captured), ("holds", seat.shown):
-        parts += [f"{verb} {' '.join(cards)}"] if cards else []
-    return parts + ["dealer"] * seat.is_dealer
+        if cards:
+            parts.append(f"{verb} {' '.join(cards)}")
+    return [*parts, "dealer"] if seat.is_dealer else parts
 
 
 def _trick(trick: Trick, names: list[str]) -> str:

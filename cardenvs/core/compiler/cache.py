@@ -1,4 +1,4 @@
-"""The disk cache of compiled kernels.
+"""This module caches compiled kernels on disk.
 
 Numba's own notices edits only in a function's file, and keeps an index that processes on
 different machines can overwrite for each other. Here each kernel has one file, whose name says all
@@ -35,7 +35,10 @@ def _digest(content: bytes) -> bytes:
 
 
 def _compiled_sources() -> list[bytes]:
-    """Every module with compiled code, and all that they import: its constants are compiled in."""
+    """Return the text of the modules with compiled code, and of every module that they import.
+
+    The imported ones count because their constants are compiled in.
+    """
     sources = {
         ".".join(path.parts[len(_PACKAGE.parts) :]).removesuffix(".py"): path.read_bytes()
         for path in _PACKAGE.rglob("*.py")
@@ -55,7 +58,7 @@ SOURCES = _digest(b"".join(_compiled_sources())).hex()
 
 @functools.cache
 def _folder() -> Path | None:
-    """Where Numba would cache this package. None if nowhere is writable."""
+    """Return the cache folder for these sources, or None if nowhere is writable."""
     try:
         locator = caching.CompileResultCacheImpl(_digest).locator
     except RuntimeError:
@@ -71,7 +74,7 @@ def _remove_stale(current: Path) -> None:
 
 
 class KernelCache(caching.NullCache):  # type: ignore[misc]
-    """A file that is missing, damaged or cannot be written only costs a compilation."""
+    """This caches one kernel on disk. A missing, damaged or unwritable file costs a compilation."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
         self._name = function.__qualname__

@@ -1,4 +1,4 @@
-"""The few operations that Numba cannot express fast, as LLVM instructions.
+"""This module writes as LLVM instructions the few operations that Numba cannot express fast.
 
 Each lowering is followed by the plain Python that it stands for.
 """
@@ -45,7 +45,7 @@ def _lowest(_: Any, bits: Any) -> Any:
 
 @lowered_by(_lowest)
 def lowest(bits: Bitboard) -> int:
-    """The lowest member of a set that is not empty."""
+    """Return the lowest member of a set, which must not be empty."""
     return int(bits & -bits).bit_length() - 1
 
 
@@ -58,12 +58,12 @@ def _highest(_: Any, bits: Any) -> Any:
 
 @lowered_by(_highest)
 def highest(bits: Bitboard) -> int:
-    """The highest member of a set that is not empty."""
+    """Return the highest member of a set, which must not be empty."""
     return int(bits).bit_length() - 1
 
 
 def members(bits: Bitboard) -> list[int]:
-    """From the lowest up. In compiled code this is no list, and can only be looped over."""
+    """Return a set's members, lowest first. Compiled code can only loop over the result."""
     bits, found = int(bits), []
     while bits:
         found.append((bits & -bits).bit_length() - 1)
@@ -72,7 +72,7 @@ def members(bits: Bitboard) -> list[int]:
 
 
 class _Members(types.SimpleIteratorType):  # type: ignore[misc]
-    """A pointer to the members that are still to come."""
+    """This is Numba's type for an iterator over a bitboard: a pointer to the remaining bits."""
 
     def __init__(self) -> None:
         super().__init__("members", types.int64)
@@ -120,7 +120,7 @@ def _nth_bit(_: Any, bits: Any, n: Any) -> Any:
 
 @lowered_by(_nth_bit)
 def nth_bit(bits: Bitboard, n: int) -> Bitboard:
-    """The set that holds only the `n`th lowest member, counted from 0."""
+    """Return the set that holds only the `n`th lowest member, counted from 0."""
     return _nth_bit_by_loop(bits, n)
 
 
@@ -136,7 +136,7 @@ def _choose(_: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
 
 @lowered_by(_choose)
 def choose(condition: object, if_true: int, if_false: int) -> int:
-    """A conditional without a jump, for what the cards decide and no processor can predict."""
+    """Select a value without branching, for conditions that a processor cannot predict."""
     return int(if_true if condition else if_false)
 
 
@@ -192,7 +192,7 @@ def _read(_: Any, row: Any, start: Any) -> Any:
 
 @lowered_by(_read)
 def read(row: Bits, start: int) -> Bitboard:
-    """The 64 bytes from `row[start]` on, a byte to a bit."""
+    """Return the 64 bytes from `row[start]` on as a bitboard, with a bit for each byte."""
     return sum(1 << place for place, byte in enumerate(row[start:][:WORD_BITS]) if byte)
 
 

@@ -1,4 +1,4 @@
-"""How code gets compiled."""
+"""These decorators compile functions with Numba; the helpers watch and call the results."""
 
 import contextlib
 from collections.abc import Callable, Iterator
@@ -11,6 +11,7 @@ from numba.extending import intrinsic
 from cardenvs.core.compiler.cache import SOURCES, KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+Kernel = TypeVar("Kernel")
 
 # Without Numba's runtime nothing is allocated or reference-counted: callers pass the arrays in.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
@@ -22,14 +23,14 @@ def compiled(function: Function) -> Function:
 
 
 def subroutine(function: Function) -> Function:
-    """Like `compiled`, for a function so long that a copy in each caller would only cost time."""
+    """Compile a function that compiled code calls, but that is too long to be worth inlining."""
     return cast(Function, _dispatcher(function))
 
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, and cache it on disk."""
     dispatcher = _dispatcher(function)
-    if function.__module__.startswith("cardenvs."):  # No edit to other code would be noticed.
+    if function.__module__.startswith("cardenvs."):  # The cache cannot see edits to other code.
         dispatcher._cache = KernelCache(function)
     return cast(Function, dispatcher)
 
@@ -41,8 +42,31 @@ def _dispatcher(function: Callable[..., Any], **options: bool) -> Any:
 
 
 def lowered_by(lowering: Callable[..., Any]) -> Callable[[Function], Function]:
-    """Give compiled code machine instructions for a function. Its body runs with the JIT off."""
+    """Make compiled code use `lowering` for a function, whose body runs only with the JIT off."""
     return lambda function: function if numba.config.DISABLE_JIT else intrinsic(lowering)
+
+
+class _DirectCalls(dict[Any, Any]):
+    """`direct[kernel]` skips Numba's type checks: every call must have the types of the first.
+
+    So it is only for arrays that we made ourselves, or whose type and layout we have checked.
+    """
+
+    if TYPE_CHECKING:
+
+        def __getitem__(self, kernel: Kernel) -> Kernel: ...
+
+    def __missing__(self, kernel: Any) -> Any:
+        def first_call(*arguments: Any) -> Any:
+            result = kernel(*arguments)
+            versions = list(getattr(kernel, "overloads", {}).values())
+            self[kernel] = versions[0].entry_point if len(versions) == 1 else kernel
+            return result
+
+        return first_call
+
+
+direct = _DirectCalls()
 
 
 @contextlib.contextmanager
@@ -65,31 +89,6 @@ def announcing_compilation(announce: Callable[[], object]) -> Iterator[None]:
 
 @contextlib.contextmanager
 def timing_compilation() -> Iterator[Callable[[], float]]:
-    """Gives a function that tells the seconds spent so far on compiling or loading kernels."""
+    """Yield a function that returns the seconds spent so far on compiling or loading kernels."""
     with event.install_listener("numba:compiler_lock", event.TimingListener()) as timer:
         yield lambda: timer.duration if timer.done else 0.0
-
-
-Kernel = TypeVar("Kernel")
-
-
-class _DirectCalls(dict[Any, Any]):
-    """`direct[kernel]` trusts every call to have the types of the first.
-
-    So it is only for arrays that we made ourselves, or whose type and layout we have checked.
-    """
-
-    if TYPE_CHECKING:
-
-        def __getitem__(self, kernel: Kernel) -> Kernel: ...
-
-    def __missing__(self, kernel: Any) -> Any:
-        def first_call(*arguments: Any) -> Any:
-            result, versions = kernel(*arguments), [*getattr(kernel, "overloads", {}).values()]
-            self[kernel] = versions[0].entry_point if len(versions) == 1 else kernel
-            return result
-
-        return first_call
-
-
-direct = _DirectCalls()

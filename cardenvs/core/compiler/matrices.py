@@ -1,4 +1,4 @@
-"""Products of small float32 matrices, as LLVM vector instructions.
+"""This module multiplies and combines small float32 matrices with LLVM vector instructions.
 
 A search asks a network about one position at a time, where a BLAS call would cost more than its
 work. As in `intrinsics`, each lowering is followed by the plain Python that it stands for.
@@ -17,7 +17,7 @@ from cardenvs.core.compiler.jit import compiled, lowered_by
 from cardenvs.core.types import Singles
 
 TILE = 64
-"""Columns that are worked on at once. Every row's length must be a multiple of it."""
+"""This many columns are processed at once. Every row's length must be a multiple of it."""
 ROWS_AT_ONCE = 4
 
 _CACHE_LINE = 64
@@ -28,7 +28,7 @@ _FUSED = ("contract",)
 
 
 def aligned(values: ArrayLike) -> Singles:
-    """A copy that starts on a cache line, so that no vector straddles two."""
+    """Return a float32 copy that starts on a cache line, so that no vector straddles two."""
     values = np.asarray(values, np.float32)
     memory = np.empty(values.nbytes + _CACHE_LINE, np.uint8)
     start = -memory.ctypes.data % _CACHE_LINE
@@ -38,7 +38,7 @@ def aligned(values: ArrayLike) -> Singles:
 
 
 class _Emitter:
-    """The arguments of a lowering, as flat arrays that are read and written a vector at a time."""
+    """An emitter loads and stores a lowering's array arguments, one vector at a time."""
 
     def __init__(
         self, context: Any, builder: Any, signature: Any, args: Any, width: int = TILE
@@ -115,7 +115,7 @@ def add_product(target: Singles, inputs: Singles, weights: Singles) -> None:
 
 @lowered_by(_product_of(ROWS_AT_ONCE))
 def add_four_products(target: Singles, inputs: Singles, weights: Singles) -> None:
-    """For the first four rows at once, so that each weight is fetched only once.
+    """Add `inputs @ weights` to `target` for the first four rows, loading each weight once.
 
     Only `inputs` may be a transposed view.
     """
@@ -124,13 +124,13 @@ def add_four_products(target: Singles, inputs: Singles, weights: Singles) -> Non
 
 @compiled
 def add_matrix_product(target: Singles, inputs: Singles, weights: Singles) -> None:
-    """For any multiple of four rows."""
+    """Add `inputs @ weights` to `target`, whose number of rows must be a multiple of four."""
     for row in range(0, len(target), ROWS_AT_ONCE):
         add_four_products(target[row:], inputs[row:], weights)
 
 
 def _each_tile(combine: Any) -> Any:
-    """Machine code that sets the first argument to `combine` of them all."""
+    """Return an emitter that sets the first argument to `combine` of all of them, tile by tile."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         e = _Emitter(context, builder, signature, args)

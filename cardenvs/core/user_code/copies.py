@@ -1,4 +1,4 @@
-"""Copies of a live object by cloudpickle, with the user's functions, classes and modules in it."""
+"""This module copies a live object by cloudpickle, with the user's classes and modules in it."""
 
 import contextlib
 import functools
@@ -19,9 +19,10 @@ from cardenvs.core.user_code.modules import imported_users_modules
 from cardenvs.core.user_code.scopes import ONE_AT_A_TIME, Scope
 
 _PROTOCOL = 4  # A later one hands out buffers, which only a pickler can use.
-_MACHINERY = {"__builtins__", "__cached__", "__loader__", "__spec__"}
-_NO_PART_OF_PLAY = (".common.buffers", ".maskable.buffers", ".single_seat")  # Of an SB3 model.
-_made_here = weakref.WeakValueDictionary[str, "Frozen"]()
+_IMPORT_ATTRIBUTES = {"__builtins__", "__cached__", "__loader__", "__spec__"}
+# An SB3 model needs neither its buffers nor its environment to play, so its copies share them.
+_SHARED_MODULES = (".common.buffers", ".maskable.buffers", ".single_seat")
+_frozen_in_this_process = weakref.WeakValueDictionary[str, "Frozen"]()
 
 
 class _ResultOf(functools.partial[Any]):
@@ -30,7 +31,7 @@ class _ResultOf(functools.partial[Any]):
 
 
 class Frozen:
-    """An object as it is now. What cannot be pickled, such as an open file, its copies share."""
+    """This holds a pickled object. Its copies share what cannot be pickled, such as open files."""
 
     def __init__(self, value: object, scope: Scope | None = None) -> None:
         self.sources, self._folders = (scope.sources, scope.folders) if scope else ({}, ())
@@ -45,7 +46,7 @@ class Frozen:
                 pickler.globals_ref[id(vars(module))] = _ResultOf(vars, blank)
             pickler.dump(value)
             pickler.dump(pickler.modules)
-        self._pickled, _made_here[self._token] = file.getvalue(), self
+        self._pickled, _frozen_in_this_process[self._token] = file.getvalue(), self
 
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"shared": []}
@@ -68,7 +69,9 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
     def reducer_override(self, value: Any) -> Any:
         if isinstance(value, ModuleType) and (blank := self.blanks.get(value.__name__)):
             self.modules[value.__name__] = value
-            names = {name: held for name, held in vars(value).items() if name not in _MACHINERY}
+            names = {
+                name: held for name, held in vars(value).items() if name not in _IMPORT_ATTRIBUTES
+            }
             return operator.getitem, ([blank], 0), names  # The blank module, filled in.
         if isinstance(value, CodeType):  # cloudpickle would drop the file's name from tracebacks.
             return marshal.loads, (marshal.dumps(value),)
@@ -78,7 +81,7 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
                 # With its id, a class would be unpickled as the original, and not as a copy.
                 return reduced[0], (*reduced[1][:-2], None, None), *reduced[2:]
             return reduced
-        if not str(type(value).__module__).endswith(_NO_PART_OF_PLAY):
+        if not str(type(value).__module__).endswith(_SHARED_MODULES):
             with contextlib.suppress(TypeError, ValueError, RuntimeError, pickle.PicklingError):
                 special = self.dispatch_table.get(type(value))
                 return special(value) if special else value.__reduce_ex__(_PROTOCOL)
@@ -87,7 +90,7 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
 
 
 def _shared(token: str, place: int) -> object:
-    return frozen.shared[place] if (frozen := _made_here.get(token)) else _LeftBehind()
+    return frozen.shared[place] if (frozen := _frozen_in_this_process.get(token)) else _LeftBehind()
 
 
 class _LeftBehind:

@@ -1,4 +1,4 @@
-"""Which modules are the user's own, as against those of Python, cardenvs or a library."""
+"""These functions tell the user's own modules from those of Python, cardenvs or a library."""
 
 import functools
 import sys
@@ -19,7 +19,10 @@ def is_standard(path: str) -> bool:
 
 @functools.cache
 def is_users(path: str | Path) -> bool:
-    """pip leaves a `.dist-info` in every folder that it installs into."""
+    """Return whether a path lies outside the standard library, cardenvs and installed packages.
+
+    A folder on `sys.path` that holds a `.dist-info` counts as installed, since pip leaves one.
+    """
     is_target = str(real := Path(path).resolve()) in sys.path and any(real.glob("*.dist-info"))
     if real in (_STANDARD, _OURS) or real.name in _INSTALLED or is_target:
         return False
@@ -27,7 +30,7 @@ def is_users(path: str | Path) -> bool:
 
 
 def is_users_module(spec: object) -> bool:
-    """Whether it is a Python file of the user's, or a folder that is imported as a package."""
+    """Return whether a module spec is of the user's own Python file or namespace package."""
     if not isinstance(spec, ModuleSpec):
         return False
     if spec.origin:
@@ -37,11 +40,12 @@ def is_users_module(spec: object) -> bool:
 
 
 def imported_users_modules() -> list[str]:
-    """Their names. The running script is left out, since it must never run again."""
+    """Return the names of the user's imported modules, except the script, which must not rerun."""
     return _users_modules(len(sys.modules), next(reversed(sys.modules)))
 
 
 @functools.lru_cache(1)
 def _users_modules(count: int, latest: str) -> list[str]:
+    # The arguments are only the cache's key: they change when `sys.modules` does.
     specs = {n: getattr(m, "__dict__", {}).get("__spec__") for n, m in sys.modules.copy().items()}
     return [n for n, spec in specs.items() if not n.endswith("main__") and is_users_module(spec)]

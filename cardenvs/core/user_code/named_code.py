@@ -1,4 +1,4 @@
-"""Python named in a spec such as `bot.py:MyBot:depth=3` or `package.module:hook`."""
+"""This module loads the Python that a spec names: `bot.py:MyBot:depth=3`, `package.module:hook`."""
 
 import contextlib
 import importlib.util
@@ -19,7 +19,7 @@ PYTHON_SPEC = re.compile(r"(?P<source>.+\.(?i:py)|[\w.]+):(?P<name>[^\W\d]\w*)(?
 
 
 class NamedCode:
-    """Each file is read once, when it is first needed. Every `loading` runs that text anew."""
+    """This loads the code that a spec names. Files are read once, and run at each `loading`."""
 
     def __init__(self, spec: re.Match[str], kind: str, failure: type[CardEnvsError]) -> None:
         self.source, self.name = spec["source"], spec["name"]
@@ -33,7 +33,7 @@ class NamedCode:
 
     @contextlib.contextmanager
     def loading(self) -> Iterator[tuple[Callable[..., Any], Scope]]:
-        """Gives what the spec names, in a new scope. A fault in the block is blamed on the code."""
+        """Yield what the spec names, and its new scope. Errors in the block are blamed on it."""
         scope = Scope(self.sources, self._folders)
         with self._blaming_the_code(), scope:
             names = vars(importlib.import_module(self._module))
@@ -52,7 +52,7 @@ class NamedCode:
 
 
 def _find_file(typed: str) -> tuple[str, Path, list[str]]:
-    """The module's name, its file, and the folders that it imports from."""
+    """Return the module's name, its file, and the folders that it imports from."""
     if not (path := users_path(typed).resolve()).is_file():
         raise OptionError(f"There is no file {typed}")
     packages = [

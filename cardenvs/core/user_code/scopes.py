@@ -1,4 +1,4 @@
-"""Scopes, which keep each copy of a user's code apart from the others and from the caller.
+"""Scopes keep each copy of a user's code apart from the others and from the caller.
 
 While a scope is entered, the only modules of the user's in `sys.modules` are its own, as pickle,
 Numba's cache and late imports expect. Any other that its code imports is run afresh for it.
@@ -29,7 +29,10 @@ class Source(NamedTuple):
 
 
 class Scope:
-    """Scopes that share `sources` run the text that the first of them read from each file."""
+    """A scope gives a user's code its own modules, import path and standard output.
+
+    Scopes that share `sources` run the text that the first of them read from each file.
+    """
 
     def __init__(self, sources: dict[str, Source], folders: Sequence[str] = ()) -> None:
         self.sources, self.folders, self._names = sources, folders, set(sources)
@@ -63,7 +66,7 @@ class Scope:
 
     def _take_over_from(self, other: "Scope") -> None:
         modules = sys.modules
-        # In a steady order, or `imported_users_modules` would take it for a change and look again.
+        # Sorted, since a new order of `sys.modules` would miss `imported_users_modules`' cache.
         other.modules = {name: modules.pop(name) for name in sorted(other._names & modules.keys())}
         for name in self._names & modules.keys() if self is not _CALLER else ():
             _CALLER.modules[name] = modules.pop(name)  # A library's module that a spec names.
@@ -73,7 +76,7 @@ class Scope:
 
 
 class _Guard:
-    """For a scope's thread, it sends prints to standard error and makes `os._exit` an exception."""
+    """In a scope's thread, this sends prints to standard error and makes `os._exit` raise."""
 
     def __init__(self, callers_output: Any, process: int, thread: int) -> None:
         self.callers_output, self._owner = callers_output, (process, thread)
@@ -114,7 +117,10 @@ class _Loader(SourceFileLoader):
 
 @functools.lru_cache
 def _compiled(source: Source, is_on_disk: bool) -> CodeType:
-    """Tracebacks and Numba's cache read the file, so after an edit they are given a copy."""
+    """Compile a source, under a temporary copy's path if its file has changed since it was read.
+
+    Tracebacks and Numba's cache read the file, so it must match the code.
+    """
     if not is_on_disk:
         (copy := Path(tempfile.mkdtemp("-cardenvs"), source.path.name)).write_bytes(source.text)
     return compile(source.text, source.path if is_on_disk else copy, "exec", dont_inherit=True)
@@ -125,7 +131,7 @@ _entered = [_CALLER]
 
 
 class ScopedCall:
-    """A function that runs in its scope."""
+    """This wraps a function so that every call runs inside its scope."""
 
     def __init__(self, function: Callable[..., Any], scope: Scope) -> None:
         self.function, self.scope = function, scope

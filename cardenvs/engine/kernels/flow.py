@@ -1,4 +1,4 @@
-"""The course of a match, on one state. A template."""
+"""This template runs a match on one state: it deals, moves, scores and pays."""
 
 from cardenvs.core.bitboards import highest_up_to
 from cardenvs.core.compiler.intrinsics import copy_struct, members
@@ -95,7 +95,7 @@ def begin_at_a_start(s: State, dealing: Dealing) -> None:
 
 @compiled
 def legal_for(s: State, seat: int) -> Bitboard:
-    """Nothing unless the seat is to move: the mover's actions would reveal its hand."""
+    """Return a seat's legal actions, or none unless it is to move, lest they reveal a hand."""
     return game.legal(s) if seat == s.player and not s.deal_over else 0
 
 
@@ -139,15 +139,15 @@ def make_view(view: State, s: State, seat: int) -> None:
 
 
 @compiled
-def heuristic_move(s: State, glimpse: State) -> int:
-    """For the seat to move, from its view. `glimpse` is scratch."""
-    make_view(glimpse, s, s.player)
-    return game.heuristic(glimpse)
+def heuristic_move(s: State, scratch_view: State) -> int:
+    """Return the heuristic's move for the seat to move, using `scratch_view` for its view."""
+    make_view(scratch_view, s, s.player)
+    return game.heuristic(scratch_view)
 
 
 @compiled
 def reward(s: State, seat: int, kind: int) -> float:
-    """What a seat is paid for the deal that has just ended."""
+    """Return what a seat is paid for the deal that has just ended."""
     rivals = s.players - 1
     if kind == WIN:
         if not s.match_over:
@@ -169,7 +169,7 @@ def reward(s: State, seat: int, kind: int) -> float:
 
 @compiled
 def worth(s: State, seat: int, objective: int) -> float:
-    """The same for a search, which may also aim at the match."""
+    """Return what the finished deal is worth to a search: its reward, or its match equity."""
     return game.match_worth(s, seat) if objective == MATCH else reward(s, seat, objective)
 
 

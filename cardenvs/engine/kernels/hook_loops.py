@@ -1,4 +1,4 @@
-"""The compiled side of hooks: the built-in ones, and what Python hooks see. A template."""
+"""This template pays the built-in hooks, previews moves for Python hooks, and notes events."""
 
 import numpy as np
 
@@ -9,6 +9,10 @@ from cardenvs.core.types import Bits, Floats, Ints, Rewards, State, States, Stru
 from cardenvs.engine.kernels import flow
 from cardenvs.engine.templates import game
 from cardenvs.games.state import NOBODY
+
+BEFORE, AFTER, NEXT = STAGES = range(3)
+# The columns of `notes`. The cards that each seat has drawn follow them.
+MOVER, WINNER, DEAL_OVER, DRAWN = range(4)
 
 WEIGHTS = np.dtype(
     (
@@ -29,7 +33,10 @@ def paid_before(s: State, seat: int, weights: Struct) -> float:
 
 @compiled
 def paid_after(s: State, seat: int, weights: Struct) -> float:
-    """A new deal starts with no points, so the potential is 0 once a deal is over."""
+    """Return the built-in hooks' pay for the state after a move: its potential, less danger.
+
+    A new deal starts with no points, so the potential is 0 once a deal is over.
+    """
     weight = weights.discounted_points if seat == s.player else weights.points
     paid = weight * np.float32(game.points_so_far(s, seat) * (not s.deal_over))
     return float(paid - weights.danger * game.danger(s, seat) if weights.danger else paid)
@@ -45,11 +52,6 @@ def shaped_move(s: State, action: int, weights: Struct, added: Rewards) -> None:
     for seat in range(len(s.scores)):
         if seat < s.players:
             added[seat] += paid_after(s, seat, weights)
-
-
-BEFORE, AFTER, NEXT = STAGES = range(3)
-# The columns of `notes`. The cards that each seat has drawn follow them.
-MOVER, WINNER, DEAL_OVER, DRAWN = range(4)
 
 
 @compiled
@@ -75,7 +77,7 @@ def preview(
 
 @kernel
 def preview_one(states: States, action: int, chosen: Bits, stages: States) -> int:
-    """The same at one table, if the move is legal. Returns the mover, or NOBODY if it is not."""
+    """Make one table's move in copies. Return the mover, or NOBODY if the move is illegal."""
     s = states[0]
     if not has(game.legal(s), action):
         return NOBODY
@@ -87,7 +89,7 @@ def preview_one(states: States, action: int, chosen: Bits, stages: States) -> in
 def potential_changes(
     following: States, gamma: float, weight: float, before: Floats, later: Floats
 ) -> None:
-    """Turn `later` into each seat's reward."""
+    """Overwrite the potentials in `later` with each seat's reward for the change from `before`."""
     for row in range(len(following)):
         s = following[row]
         later[row, s.player] *= gamma
@@ -98,6 +100,7 @@ def potential_changes(
 
 @kernel
 def move_noting(states: States, rows: Ints, actions: Ints, scratch: States, notes: Ints) -> None:
+    """Make the moves, and note each one's mover, trick winner, end of deal and cards drawn."""
     before = scratch[0]
     for place in range(len(rows)):
         s, note = states[rows[place]], notes[place]

@@ -1,4 +1,4 @@
-"""Loops that read arrays of states as a seat sees them. A template."""
+"""This template reads arrays of states as a seat sees them."""
 
 from cardenvs.core.bitboards import has
 from cardenvs.core.compiler.intrinsics import WORD_BITS, copy_struct, write
@@ -38,7 +38,7 @@ def write_hidden(states: States, seats: Ints, out: Bits) -> None:
 
 @kernel
 def make_views(states: States, rows: Ints, seat: int, views: States) -> bool:
-    """Of one seat, or with NOBODY of the mover. Returns whether every viewer is to move."""
+    """Write the views of `seat`, or of each mover for NOBODY. Return whether all are to move."""
     all_to_move = True
     for place in range(len(rows)):
         s = states[rows[place]]
@@ -84,13 +84,13 @@ def write_histories(states: States, seats: Ints, scratch: States, histories: Bit
 
 @kernel
 def write_history(states: States, seat: int, history: Bits) -> None:
-    """Of one table that was played from its deal."""
+    """Write a seat's history at one table, whose cards were dealt and not sampled."""
     game.write_history(states[0], seat, history)
 
 
 @kernel
 def write_choices(views: States, choices: Ints) -> None:
-    """Two rows of bitboards: each viewer's actions, and the cards that would head the trick."""
+    """Write two rows of bitboards: each viewer's actions, and the cards that head the trick."""
     for row in range(len(views)):
         choices[0, row] = flow.legal_for(views[row], views[row].viewer)
         choices[1, row] = game.heading(views[row])
@@ -98,7 +98,7 @@ def write_choices(views: States, choices: Ints) -> None:
 
 @kernel
 def write_plays(views: States, card_of_action: Ints, plays: Ints) -> None:
-    """Each row gets how many cards were played, and then each as `seat * WORD_BITS + card`."""
+    """Write in each row how many cards were played, then each as `seat * WORD_BITS + card`."""
     for row in range(len(views)):
         view, played = views[row], 0
         for move in range(view.move_count):

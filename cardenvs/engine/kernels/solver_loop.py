@@ -1,4 +1,4 @@
-"""Every action of many states, solved with open cards a slice at a time. A template."""
+"""This template solves every action of many states with open cards, a slice at a time."""
 
 from typing import NamedTuple
 
@@ -13,7 +13,7 @@ from cardenvs.games.solving import Workspace, start_afresh
 
 
 class Solution(NamedTuple):
-    """Each is (states, actions), for the seat to move. NaN where the action is illegal."""
+    """Both arrays are (states, actions), for the seat to move, with NaN for illegal actions."""
 
     worths: Floats
     margins: Floats
@@ -22,7 +22,7 @@ class Solution(NamedTuple):
 class SolverProgress(NamedTuple):
     row: int
     untried: Bitboard
-    """Of that row's actions; none before it is begun."""
+    """These actions of the row are still unsolved. It is 0 before the row is begun."""
 
 
 @kernel
@@ -34,7 +34,7 @@ def solve_actions(
     work: Workspace,
     out: Solution,
 ) -> tuple[int, Bitboard]:
-    """Solve each legal action until the effort is spent. Returns where to go on from."""
+    """Solve each legal action until the effort is spent. Return the progress to resume from."""
     trial, (row, untried) = work.trial[0], progress
     while row < len(states):
         s = states[row]

@@ -1,4 +1,4 @@
-"""Loops that deal and move in arrays of states. A template.
+"""This template deals and moves in arrays of states.
 
 Nothing here checks bounds or legality unless it says so. Callers do.
 """
@@ -33,7 +33,7 @@ _ROWS_AHEAD = np.uint64(8)
 
 
 @compiled
-def _present(s: State, observation: Bits, mask: Bits) -> Bitboard:
+def _observe_mover(s: State, observation: Bits, mask: Bits) -> Bitboard:
     legal = game.legal(s)
     game.observe(s, s.player, observation)
     write(mask, 0, Mask(legal))
@@ -41,13 +41,13 @@ def _present(s: State, observation: Bits, mask: Bits) -> Bitboard:
 
 
 class Opening(NamedTuple):
-    """How a reset begins its matches."""
+    """An opening says how a reset begins its matches."""
 
     from_the_pool: bool
     dealer: int
     deals_played: int
     scores: Ints
-    """(players,), or empty for zeros."""
+    """(players,). The starting scores, or an empty array for zeros."""
 
 
 @kernel
@@ -71,12 +71,12 @@ def start_matches(
 
 class BatchTables(NamedTuple):
     states: States
-    """(n,)."""
+    """(n,). The state at each table."""
     legal: Ints
     """(n,). The mover's actions, as a bitboard."""
     reward: int
     hooks: Structs
-    """The built-in hooks' WEIGHTS, if there are any."""
+    """This holds the built-in hooks' WEIGHTS, and is empty if there are no such hooks."""
     dealing: Dealing
 
 
@@ -103,7 +103,7 @@ def step_batch(
                 _shaped_step(states[row], actions[row], tables, out.rewards[row])
         for row in rows:
             s = states[row]
-            if shared:  # Then memory sets the pace. One thread alone only loses by this.
+            if shared:  # Several threads wait on memory; prefetching only slows a single one.
                 prefetch(out.observation[min(row + _ROWS_AHEAD, np.uint64(stop - 1))])
             if moves_plainly:
                 flow.move(s, int(np.uint8(actions[row])))
@@ -116,7 +116,7 @@ def step_batch(
                         out.final_scores[row, seat] = s.scores[seat]
                 flow.go_on(s, tables.dealing)
             out.player[row] = s.player
-            tables.legal[row] = _present(s, out.observation[row], out.action_mask[row])
+            tables.legal[row] = _observe_mover(s, out.observation[row], out.action_mask[row])
         if len(histories):
             for row in rows:
                 game.write_history(states[row], states[row].player, histories[row])
@@ -134,13 +134,13 @@ def _shaped_step(s: State, action: int, tables: BatchTables, rewards: Rewards) -
 def _pass_the_turn(s: State, observation: Bits, mask: Bits) -> int:
     if s.deal_over:
         return DEAL_ENDED
-    _present(s, observation, mask)
+    _observe_mover(s, observation, mask)
     return int(s.player)
 
 
 @kernel
 def step_one(states: States, action: int, observation: Bits, mask: Bits) -> int:
-    """Check a move, make it and observe. Returns the next seat, ILLEGAL or DEAL_ENDED."""
+    """Check a move, make it and observe. Return the next seat, ILLEGAL or DEAL_ENDED."""
     s = states[0]
     if not has(game.legal(s), action):
         return ILLEGAL
@@ -152,7 +152,7 @@ def step_one(states: States, action: int, observation: Bits, mask: Bits) -> int:
 def step_one_shaped(
     states: States, action: int, hooks: Structs, added: Rewards, observation: Bits, mask: Bits
 ) -> int:
-    """As `step_one`, and writes what the built-in hooks add: (players,)."""
+    """Do as `step_one` does, and write the built-in hooks' rewards to `added`: (players,)."""
     s = states[0]
     if not has(game.legal(s), action):
         return ILLEGAL
@@ -164,20 +164,23 @@ def step_one_shaped(
 def settle_one(
     states: States, kind: int, chosen: Bits, rewards: Rewards, observation: Bits, mask: Bits
 ) -> int:
-    """After a move: pay, deal if need be, and observe. Returns the next seat or MATCH_ENDED."""
+    """After a move, pay and deal if need be, and observe. Return the next seat or MATCH_ENDED."""
     s = states[0]
     if s.deal_over:
         flow.pay(s, kind, rewards)
         flow.carry_on(s, chosen)
     if s.match_over:
         return MATCH_ENDED
-    _present(s, observation, mask)
+    _observe_mover(s, observation, mask)
     return int(s.player)
 
 
 @kernel
 def replay(states: States, actions: Ints, chosen: Bits, positions: States) -> int:
-    """Note the state at each action, until one is refused. NO_ACTION ends a deal's moves."""
+    """Play the actions, copying the state before each. Return how many were accepted.
+
+    NO_ACTION ends a deal's moves.
+    """
     s = states[0]
     for place in range(len(actions)):
         if place and actions[place - 1] == NO_ACTION:
@@ -194,7 +197,10 @@ def replay(states: States, actions: Ints, chosen: Bits, positions: States) -> in
 
 @kernel
 def first_illegal(states: States, rows: Ints, actions: Ints) -> int:
-    """The place in `rows` of the first bad action. Any will do where the deal is over."""
+    """Return the index in `rows` of the first illegal action, or ALL_LEGAL.
+
+    Any action is accepted where the deal is over.
+    """
     for place in range(len(rows)):
         s, action = states[rows[place]], actions[place]
         if not (s.deal_over or (0 <= action < game.ACTION_COUNT and has(game.legal(s), action))):

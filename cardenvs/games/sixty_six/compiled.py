@@ -1,4 +1,4 @@
-"""66 as a `CompiledGame`."""
+"""This module gathers the compiled functions of 66 into a `CompiledGame`."""
 
 from cardenvs.games.sixty_six.equity import (
     danger,

@@ -1,4 +1,4 @@
-"""What a deal of 66 is worth: so far, and in match equity."""
+"""These functions value a deal of 66, in card points so far and in match equity."""
 
 import itertools
 
@@ -10,14 +10,17 @@ from cardenvs.games.sixty_six.rules import UNDER_HALF_WIN, WINNING_POINTS, oppon
 
 # How often strong players win a deal by 1, 2 and 3 game points.
 WINS_BY_SIZE = {1: 0.42, 2: 0.36, 3: 0.22}
-_FARTHEST = 16  # With more than this still to win, a game point is simply a game point.
+_MAX_NEED = 16  # With more game points than this still to win, all are worth the same.
 
 
-def _outlooks() -> tuple[Floats, Floats]:
-    """Between equals, by what each still needs: the chance of the match, and the points to come."""
-    chances, points = np.zeros((2, _FARTHEST + 1, _FARTHEST + 1))
+def _equity_tables() -> tuple[Floats, Floats]:
+    """Return tables of the chance to win the match and of the game points still to be scored.
+
+    Both assume equal players, and are indexed by the points that the seat and its opponent need.
+    """
+    chances, points = np.zeros((2, _MAX_NEED + 1, _MAX_NEED + 1))
     chances[0] = 1
-    for own, other in itertools.product(range(1, _FARTHEST + 1), repeat=2):
+    for own, other in itertools.product(range(1, _MAX_NEED + 1), repeat=2):
         for size, share in WINS_BY_SIZE.items():
             won, lost = (max(own - size, 0), other), (own, max(other - size, 0))
             chances[own, other] += share * (chances[won] + chances[lost]) / 2
@@ -25,7 +28,7 @@ def _outlooks() -> tuple[Floats, Floats]:
     return chances, points
 
 
-EQUITIES, POINTS_TO_COME = _outlooks()
+EQUITIES, POINTS_TO_COME = _equity_tables()
 
 
 @compiled
@@ -40,11 +43,11 @@ def points_so_far(s: State, seat: int) -> float:
 
 @compiled
 def match_worth(s: State, seat: int) -> float:
-    """The change in match equity, scaled so that +2 and -2 game points are 4 apart."""
+    """Return the change in match equity, scaled so that +2 and -2 game points are 4 apart."""
     won, lost = int(s.points[seat]), int(s.points[opponent(seat)])
     own = int(s.target) - int(s.scores[seat]) + won
     other = int(s.target) - int(s.scores[opponent(seat)]) + lost
-    if max(own, other) > _FARTHEST:
+    if max(own, other) > _MAX_NEED:
         return float(won - lost)
     swing = equity(own - UNDER_HALF_WIN, other) - equity(own, other - UNDER_HALF_WIN)
     return (equity(own - won, other - lost) - equity(own, other)) * 2 * UNDER_HALF_WIN / swing
@@ -57,7 +60,7 @@ def danger(s: State, seat: int) -> float:
 
 @compiled
 def _need(s: State, seat: int) -> int:
-    return min(int(s.target) - int(s.scores[seat]), _FARTHEST)
+    return min(int(s.target) - int(s.scores[seat]), _MAX_NEED)
 
 
 @compiled

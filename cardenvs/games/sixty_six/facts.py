@@ -1,4 +1,4 @@
-"""What a view of 66 says beyond the common facts."""
+"""A view of 66 has these facts beside the common ones."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""The options of 66, and what it says to people."""
+"""This is the `Game` of 66: its options and presets, its messages and its display."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -111,7 +111,7 @@ class SixtySix(Game):
     stages = ("stock open", "stock closed", "stock empty")
 
     def __init__(self, /, rules: str = "standard", max_deals: int | None = None, **changes: Any):
-        """`changes` replace single rules of the preset."""
+        """Start from the preset that `rules` names, and replace single rules with `changes`."""
         self.rules = one_of("rules preset", rules, PRESETS)
         for name, value in changes.items():
             one_of("66 option", name, ["rules", "max_deals", *PRESETS[rules]])
@@ -258,8 +258,8 @@ class SixtySix(Game):
 def _why_won(s: State, winner: int, names: Sequence[str]) -> str:
     loser, lost_with = names[1 - winner], s.card_points[1 - winner]
     if s.closer == 1 - winner:
-        is_rash = s.failed_close_extra and s.worth_at_close == NO_TRICK_WIN
-        when = f" before {names[winner]} had a trick" if is_rash else ""
+        is_before_a_trick = s.failed_close_extra and s.worth_at_close == NO_TRICK_WIN
+        when = f" before {names[winner]} had a trick" if is_before_a_trick else ""
         return f"{loser} closed{when}, and got only {lost_with} of {WINNING_POINTS}"
     if s.card_points[winner] < WINNING_POINTS:
         return f"Nobody reached {WINNING_POINTS}, and {names[winner]} took the last trick"

@@ -1,4 +1,4 @@
-"""A club player of 66.
+"""The heuristic plays 66 as a club player would.
 
 It exchanges and declares whenever it can, keeps halves of marriages that may still come together,
 takes aces and tens with small trumps, counts the cards that are out, and closes when its sure
@@ -64,7 +64,7 @@ def rival_may_hold(view: State) -> Bitboard:
 
 @compiled
 def cheapest(view: State, cards: Bitboard) -> int:
-    """The card that is least missed."""
+    """Return the one of these cards that costs least to part with."""
     hand = view.hands[view.player]
     drawable = unseen(view) & ~view.shown[opponent(view.player)] if view.stock_open else 0
     best_card, best_cost = NO_CARD, 0
@@ -83,7 +83,7 @@ def cheapest(view: State, cards: Bitboard) -> int:
 
 @compiled
 def masters(view: State) -> Bitboard:
-    """The cards in hand that nothing of their own suit can beat."""
+    """Return the cards in hand that no card of their suit in the opponent's hand could beat."""
     out, found = rival_may_hold(view), 0
     for suit in range(SUIT_COUNT):
         cards = ONE_SUIT << suit * RANK_COUNT
@@ -92,8 +92,8 @@ def masters(view: State) -> Bitboard:
 
 
 @compiled
-def haul(cards: Bitboard) -> int:
-    """The points from cashing these winners."""
+def points_from_cashing(cards: Bitboard) -> int:
+    """Estimate the card points from cashing these winners."""
     points = 0
     for card in members(cards):
         points += CARD_POINTS[card] + POINTS_PER_REPLY
@@ -102,29 +102,29 @@ def haul(cards: Bitboard) -> int:
 
 @compiled
 def choose_lead(view: State, may_close: bool) -> int:
-    """The card to lead, or CLOSE."""
+    """Return the card to lead, or CLOSE."""
     hand, out = view.hands[view.player], rival_may_hold(view)
     needed = WINNING_POINTS - int(view.card_points[view.player])
     winners = masters(view)
     top_trumps = winners & view.trumps
     couples = hand & partners(hand)
-    wedding = NO_CARD
+    marriage_lead = NO_CARD
     if couples and may_marry(view):
         best = preferring(view.trumps, couples)
-        wedding = lowest(preferring(winners, best))
-        needed -= marriage_points(view, wedding)
+        marriage_lead = lowest(preferring(winners, best))
+        needed -= marriage_points(view, marriage_lead)
         if needed <= 0 or not view.late_marriages:
-            return wedding
+            return marriage_lead
 
     if view.stock_open:
         # Side winners count only if the trumps in hand should outlast the opponent's.
         rival_trumps = count(out & view.trumps) * min(hand_size(view) / max(count(out), 1), 1)
         in_control = count(top_trumps) + 0.5 * count(hand & view.trumps) >= rival_trumps
-        if may_close and haul(winners if in_control else top_trumps) >= needed:
+        if may_close and points_from_cashing(winners if in_control else top_trumps) >= needed:
             return CLOSE
-        if wedding != NO_CARD:
-            return wedding
-        if top_trumps and haul(top_trumps) >= needed:
+        if marriage_lead != NO_CARD:
+            return marriage_lead
+        if top_trumps and points_from_cashing(top_trumps) >= needed:
             return highest(top_trumps)
         return cheapest(view, hand)
 
@@ -135,12 +135,12 @@ def choose_lead(view: State, may_close: bool) -> int:
         safe = winners & suits_held(out)
     if safe:
         return highest(preferring(BIG_CARDS, safe))
-    return wedding if wedding != NO_CARD else cheapest(view, hand)
+    return marriage_lead if marriage_lead != NO_CARD else cheapest(view, hand)
 
 
 @compiled
 def suits_held(cards: Bitboard) -> Bitboard:
-    """Every card of the suits that these cards are in."""
+    """Return every card of the suits that these cards are in."""
     suits = 0
     for first in range(0, CARD_COUNT, RANK_COUNT):
         suits |= SUIT_OF_CARD[first] if cards & SUIT_OF_CARD[first] else 0

@@ -1,4 +1,7 @@
-"""What a seat sees of 66. The observer comes first, then its opponent."""
+"""This module writes a seat's observation, its history and the hidden cards in 66.
+
+Where fields repeat for each seat, the observer comes first.
+"""
 
 import functools
 
@@ -68,17 +71,23 @@ STAKES = Section(
         "pending", ROYAL_MARRIAGE // MARRIAGE, "the non-dealer's uncounted marriage, in 20s"
     ),
 )
-"""Only under the rules that make them matter."""
+"""An observation has this section only under one of the `RULES_WITH_STAKES`."""
 RULES_WITH_STAKES = ("count_at_close", "failed_close_extra", "first_lead_marriage")
 
 Table, Seat, Hand, StockCard = TABLE.values, SEAT.values, HAND.values, STOCK_CARD.values
 Stakes, _TABLE_SIZE, _SEAT_SIZE = STAKES.values, TABLE.size, SEAT.size
 
+TOKENS = tokens_for(ACTION_COUNT, CARD_COUNT, PLAYERS)
+_ONE, _TWO = np.uint64(1), np.uint64(2)  # Unsigned places index faster.
+_OPENING_TOKENS = 1 + HAND_SIZE + 1  # The dealer, the hand, and the face-up card.
+SIZE = _OPENING_TOKENS + STATE["moves"].shape[0] + STOCK_SIZE // PLAYERS  # Of a history.
+
 
 @functools.cache
 def layouts(has_stakes: bool) -> tuple[Layout, Layout]:
-    """Of an observation, and of `state()`."""
-    observation = Layout((TABLE, 1), (SEAT, PLAYERS), *[(STAKES, 1)] * has_stakes)
+    """Return the layouts of an observation and of `state()`."""
+    stakes = [(STAKES, 1)] if has_stakes else []
+    observation = Layout((TABLE, 1), (SEAT, PLAYERS), *stakes)
     return observation, Layout(*observation.parts, (HAND, PLAYERS), (STOCK_CARD, STOCK_SIZE))
 
 
@@ -120,19 +129,13 @@ def disclose(s: State, seat: int, out: Bits) -> None:
         write(out, (PLAYERS + depth) * CARD_COUNT, StockCard(card))
 
 
-TOKENS = tokens_for(ACTION_COUNT, CARD_COUNT, PLAYERS)
-_ONE, _TWO = np.uint64(1), np.uint64(2)  # Unsigned places index faster.
-_OPENING = 1 + HAND_SIZE + 1
-SIZE = _OPENING + STATE["moves"].shape[0] + STOCK_SIZE // PLAYERS
-
-
 @compiled
 def write_history(s: State, seat: int, out: Bits) -> None:
     for each in range(SIZE):
         out[each] = PADDING
     out[0], dealt = TOKENS.dealer + (seat ^ s.dealer), int(s.dealt[seat])
     opening = 1 + hand_size(s) + 1
-    for each in range(HAND_SIZE):  # A constant length. Any card too many is written over.
+    for each in range(HAND_SIZE):  # Constant, to unroll. A short hand's extra is overwritten.
         out[1 + each] = TOKENS.received + lowest(dealt | bit(CARD_COUNT))
         dealt &= dealt - 1
     out[opening - 1] = TOKENS.face_up + s.turned
@@ -149,7 +152,10 @@ def write_history(s: State, seat: int, out: Bits) -> None:
 
 @compiled
 def recall(s: State, seat: int, key: Key) -> None:
-    """Each card takes a random place among those that the seat had received when it showed."""
+    """For a sampled hand, make up which cards the seat was dealt and when it drew the others.
+
+    Each card takes a random place among those that the seat had received when the card was shown.
+    """
     if s.dealt[seat]:
         return
     exchanged = s.stock[FACE_UP] != s.turned and has(s.hands[seat] | s.played[seat], s.turned)
@@ -162,7 +168,8 @@ def recall(s: State, seat: int, key: Key) -> None:
             to_draw |= bit(depth)
         elif depth < STOCK_SIZE - 1:
             unplaced &= ~bit(drawn)
-    free, cards_played = below(hand_size(s)) << STOCK_SIZE, 0  # Above the depths in the stock.
+    # The free places: a bit for each depth in the stock, and above those the hand as dealt.
+    free, cards_played = below(hand_size(s)) << STOCK_SIZE, 0
     for move in range(int(s.move_count) + 1):
         is_past = move < s.move_count
         showing = unplaced & cards_shown_by(s, s.moves[move]) if is_past else unplaced

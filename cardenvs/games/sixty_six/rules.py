@@ -1,4 +1,4 @@
-"""The rules of 66, on one state."""
+"""These are the rules of 66, as compiled functions on one state."""
 
 import numpy as np
 
@@ -22,7 +22,7 @@ QUEEN = DECK.ranks.index("Q")
 CARD_POINTS = np.array(_POINTS_BY_RANK * SUIT_COUNT)
 SUIT_OF_CARD = np.array([ONE_SUIT << card - card % RANK_COUNT for card in range(CARD_COUNT)])
 HAND_SIZE, STOCK_SIZE = 6, 12
-"""With the nines. The stock is always as large as the two hands."""
+"""These are the sizes with the nines. The stock is always as large as the two hands."""
 SHORT_PACK, SHORT_HAND = ALL_CARDS ^ NINES, 5
 FACE_UP = 0  # Its place in the stock, which is stored from the bottom.
 
@@ -103,7 +103,7 @@ def points_of(card: int) -> int:
 
 @compiled
 def partners(cards: Bitboard) -> Bitboard:
-    """The kings of these queens and the queens of these kings."""
+    """Return the kings of these queens and the queens of these kings."""
     return (cards & QUEENS) << 1 | (cards & KINGS) >> 1
 
 
@@ -133,7 +133,7 @@ def heading(s: State) -> Bitboard:
 
 @compiled
 def cards_shown_by(s: State, action: int) -> Bitboard:
-    """Those that a move proves its maker to have held."""
+    """Return the cards that the mover must hold to make this move."""
     if action >= EXCHANGE:
         return choose(action == EXCHANGE, s.lowest_trump, 0)
     card = bit(CARD_OF_ACTION[action])
@@ -150,7 +150,7 @@ def deal_from(s: State, undealt: Bitboard, each: int, key: Key) -> None:
 
 @compiled
 def shuffle(s: State, key: Key) -> None:
-    if s.nines:  # With constant sizes, each is unrolled.
+    if s.nines:  # Each branch has constant sizes, so its loops are unrolled.
         deal_from(s, ALL_CARDS, HAND_SIZE, key)
     else:
         deal_from(s, SHORT_PACK, SHORT_HAND, key)
@@ -224,7 +224,10 @@ def legal(s: State) -> Bitboard:
 
 @compiled
 def duties(s: State) -> tuple[Bitboard, Bitboard, Bitboard]:
-    """With the stock closed or empty, the follower must play from the first that its hand meets."""
+    """Return three sets of cards, in order of duty, for when the stock is closed or empty.
+
+    The follower must play from the first set of which it holds a card.
+    """
     suit = whole_suit(s.led)
     if s.must_beat:
         return suit & above(s.led), suit, s.trumps
@@ -238,7 +241,7 @@ def play(s: State, action: int) -> None:
         follow(s, seat, action)
     elif action < CARD_COUNT:
         if s.auto_marriage and may_marry(s):
-            s.ruled_out[seat] |= partners(bit(action))  # Or it would have been a marriage.
+            s.ruled_out[seat] |= partners(bit(action))  # Holding it would have made a marriage.
         lead(s, seat, action)
     elif action == EXCHANGE:
         exchange(s, seat)
@@ -333,7 +336,7 @@ def follow(s: State, seat: int, card: int) -> None:
     elif cards_ran_out and s.closer != NOBODY:
         win_deal(s, opponent(s.closer))
     elif cards_ran_out:
-        s.points[winner] = PLAIN_WIN * s.last_trick_wins  # Or it is drawn.
+        s.points[winner] = PLAIN_WIN * s.last_trick_wins  # Otherwise the deal is drawn.
         s.deal_over = True
     elif s.stock_open:
         draw_cards(s, winner, opponent(winner))
@@ -344,7 +347,7 @@ def follow(s: State, seat: int, card: int) -> None:
 
 @compiled
 def duties_passed_over(s: State, card: int) -> Bitboard:
-    """A reply proves that the hand met none of the duties before the one that it meets."""
+    """Return the cards that this reply rules out, since holding one would have forbidden it."""
     first, second, third = duties(s)
     passed = choose(has(second, card), first, choose(has(third, card), second, second | third))
     return choose(has(first, card), 0, passed)
@@ -358,7 +361,7 @@ def worth_of_beating(s: State, loser: int) -> int:
 
 @compiled
 def earned_against(s: State, loser: int) -> int:
-    """The game points for reaching 66 now."""
+    """Return the game points that the loser's opponent would get for winning the deal now."""
     is_frozen = s.count_at_close & (s.closer != NOBODY)
     earned = choose(is_frozen, s.worth_at_close, worth_of_beating(s, loser))
     extra = s.failed_close_extra & (s.worth_at_close == NO_TRICK_WIN)
@@ -373,7 +376,7 @@ def win_deal(s: State, winner: int) -> None:
 
 @compiled
 def next_dealer(s: State) -> int:
-    """Where the winner deals, the same player deals again after a draw."""
+    """Return the next dealer. If the winner deals, the same player deals again after a draw."""
     passes = (s.points[opponent(s.dealer)] > 0) | (not s.winner_deals)
     return choose(passes, opponent(s.dealer), s.dealer)
 

@@ -1,4 +1,4 @@
-"""Views of 66, and worlds drawn uniformly from the hands that the opponent can hold."""
+"""This module hides the cards of 66 from a seat, and samples them uniformly given its view."""
 
 import math
 
@@ -37,7 +37,7 @@ def hide(s: State, seat: int) -> None:
 
 @compiled
 def unseen(view: State) -> Bitboard:
-    """The cards in the opponent's hand or face down in the stock."""
+    """Return the cards in the opponent's hand or face down in the stock."""
     face_up = choose(view.stock_size > 0, bit(view.stock[FACE_UP]), 0)
     return int(
         pack_of(view) & ~(view.hands[view.viewer] | view.played[0] | view.played[1] | face_up)

@@ -1,4 +1,4 @@
-"""66 with all cards open, the stock's order included, solved exactly. It is a `Solver`.
+"""This `Solver` solves 66 exactly, with all cards open and the stock's order known.
 
 A deal has only a few outcomes, so the search asks yes-or-no questions: can seat 0 force this
 many game points? It keeps its own stack, since Numba cannot cache recursion.
@@ -40,6 +40,16 @@ from cardenvs.games.solving import Workspace
 from cardenvs.games.state import NO_CARD, NOBODY
 
 BY_RANK = np.array([DECK.rank(rank) for rank in DECK.ranks])
+MAX_MOVES = STATE["moves"].shape[0]
+MARRIAGES = (1 << EXCHANGE) - (1 << CARD_COUNT)
+
+_FEWEST_CARDS_STORED = 3  # Shorter endings are quicker to search than to look up.
+_CREDIT_STEP = 0.25  # How far one success or failure moves an action's credit.
+_FIRST_GUESS_BONUS = 0.02  # Extra credit for the action that `most_promising` picks.
+_NO_BOUND = 1000  # Beyond any count of card points.
+_UNKNOWN, _NO, _YES = -1, 0, 1
+_TOTAL_BITS, _GOAL_BITS, _SIZE_BITS, _SMALL_BITS = 8, 5, 4, 2
+_UNSTAMPED_BITS = 27  # All of a fingerprint's second word but its stamp.
 
 
 @compiled
@@ -61,13 +71,13 @@ def least_points_in(cards: Bitboard, how_many: int) -> int:
 
 @compiled
 def masters(own: Bitboard, rival: Bitboard) -> Bitboard:
-    """Of some cards of one suit, those above all the rival's."""
+    """Return the cards of `own` that are above all of `rival`. Both sets are of one suit."""
     return choose(rival != 0, own & above(highest(rival | 1)), own)
 
 
 @compiled
 def leader_cashes_out(s: State) -> bool:
-    """Whether the player on lead reaches 66 by its winners and a marriage, losing no trick."""
+    """Return whether the leader reaches 66 by its winners and a marriage, losing no trick."""
     own, rival = s.hands[s.player], s.hands[opponent(s.player)]
     winners = masters(own & s.trumps, rival & s.trumps)
     draws_trumps = count(winners) >= count(rival & s.trumps)
@@ -89,24 +99,15 @@ def leader_cashes_out(s: State) -> bool:
 
 @compiled
 def closer_cannot_make_it(s: State) -> bool:
-    """Between tricks: even with its marriages, and every card but the rival's top trumps."""
+    """Return whether the closer, between tricks, must fall short of 66.
+
+    The bound grants it its marriages, and every trick but those of the rival's top trumps.
+    """
     own, rival = s.hands[s.closer], s.hands[opponent(s.closer)]
     couples, losers = own & partners(own) & QUEENS, masters(rival & s.trumps, own & s.trumps)
     most = int(s.card_points[s.closer]) + int(s.pending) + points_in(own | rival ^ losers)
     most += MARRIAGE * (count(couples) + count(couples & s.trumps))
     return bool(most - least_points_in(own, count(losers)) < WINNING_POINTS)
-
-
-MAX_MOVES = STATE["moves"].shape[0]
-MARRIAGES = (1 << EXCHANGE) - (1 << CARD_COUNT)
-
-_FEWEST_CARDS_STORED = 3  # Shorter endings are quicker to search than to look up.
-_FORGETTING = 0.25  # How far one success or failure moves an action's credit.
-_BENEFIT_OF_THE_DOUBT = 0.02  # The credit that the most promising action is given besides.
-_FAR = 1000  # Beyond any count of card points.
-_UNKNOWN, _NO, _YES = -1, 0, 1
-_TOTAL_BITS, _GOAL_BITS, _SIZE_BITS, _SMALL_BITS = 8, 5, 4, 2
-_QUESTION_BITS = 27  # All of a fingerprint's second word but its stamp.
 
 
 @compiled
@@ -116,7 +117,10 @@ def nothing_hidden(s: State) -> bool:
 
 @compiled
 def best_case(s: State, seat: int) -> int:
-    """The most that a seat can force: its opponent's points only grow, and it need never close."""
+    """Return an upper bound on the game points that a seat can force.
+
+    It holds because the opponent's card points only grow, and the opponent need never close.
+    """
     return earned_against(s, opponent(seat))
 
 
@@ -153,18 +157,18 @@ def most_promising(s: State, actions: Bitboard) -> int:
 
 
 @compiled
-def kind_of(s: State) -> int:
+def position_kind(s: State) -> int:
     draws_left = int(s.stock_size) // PLAYERS
     return (draws_left * (CARD_COUNT + 1) + int(s.led) - NO_CARD) * PLAYERS + int(s.player)
 
 
 @compiled
 def next_to_try(s: State, actions: Bitboard, work: Workspace) -> int:
-    """With the stock open, the action that has lately done best: the history heuristic."""
+    """Return the action to search next, by the history heuristic while the stock is open."""
     best = most_promising(s, actions)
     if s.stock_open:
-        credits = work.credits[kind_of(s)]
-        most = credits[best] + _BENEFIT_OF_THE_DOUBT
+        credits = work.credits[position_kind(s)]
+        most = credits[best] + _FIRST_GUESS_BONUS
         for action in members(actions):
             if credits[action] > most:
                 best, most = action, credits[action]
@@ -173,7 +177,10 @@ def next_to_try(s: State, actions: Bitboard, work: Workspace) -> int:
 
 @compiled
 def fingerprint(s: State, goal: int, stamp: int) -> tuple[int, int]:
-    """All that matters of a question between tricks, but for how the card points are shared."""
+    """Return two words that identify a goal and a position between tricks.
+
+    They hold the sum of the card points, but not how the seats share it.
+    """
     rest = stamp << _GOAL_BITS | goal & below(_GOAL_BITS)
     rest = rest << _TOTAL_BITS | int(s.card_points[0]) + int(s.card_points[1])
     rest = rest << _SIZE_BITS | choose(s.stock_open, s.stock_size, 0)
@@ -193,23 +200,23 @@ def is_stored(s: State) -> bool:
 
 @compiled
 def entry_for(s: State, goal: int, work: Workspace) -> State:
-    """The question's entry among the transpositions, taken over from any other that had it.
+    """Return the transposition entry for a position and goal, replacing any other in its slot.
 
     A larger share of the card points never hurts. So one entry serves every share: seat 0 fails
     with `low` of them or fewer, and succeeds with `high` or more.
     """
     hands, rest = fingerprint(s, goal, int(work.control[0].stamp))
-    place = draw(hands, rest & below(_QUESTION_BITS))
+    place = draw(hands, rest & below(_UNSTAMPED_BITS))
     entry = work.transpositions[place & (len(work.transpositions) - 1)]
     if (entry.hands != hands) | (entry.rest != rest):
         entry.hands, entry.rest = hands, rest
-        entry.low, entry.high, entry.best = -_FAR, _FAR, NO_CARD
+        entry.low, entry.high, entry.best = -_NO_BOUND, _NO_BOUND, NO_CARD
     return entry
 
 
 @compiled
-def plain_answer(s: State, goal: int) -> int:
-    """Whether seat 0 can force the goal, where that needs no search."""
+def answer_without_search(s: State, goal: int) -> int:
+    """Return whether seat 0 can force the goal, or _UNKNOWN if that needs a search."""
     if s.deal_over:
         return int(s.points[0] - s.points[1] >= goal)
     if not -best_case(s, 1) < goal <= best_case(s, 0):
@@ -224,17 +231,17 @@ def plain_answer(s: State, goal: int) -> int:
 
 @compiled
 def can_force(work: Workspace, goal: int) -> int:
-    """Whether seat 0 can get at least `goal` from `work.stack[0]`; unknown if the effort ends."""
+    """Return whether seat 0 can force `goal` from `work.stack[0]`; _UNKNOWN if effort runs out."""
     control, answer = work.control[0], _UNKNOWN
     depth, control.depth = int(control.depth), 0
     while depth >= 0:
         s, frame = work.stack[depth], work.frames[depth]
         succeeded = (answer == _YES) == (s.player == 0)
         if answer != _UNKNOWN and s.stock_open:
-            credits = work.credits[kind_of(s)]
-            credits[frame.action] += _FORGETTING * (2 * succeeded - 1 - credits[frame.action])
-        if answer == _UNKNOWN:  # Just arrived.
-            answer, hint = plain_answer(s, goal), NO_CARD
+            credits = work.credits[position_kind(s)]
+            credits[frame.action] += _CREDIT_STEP * (2 * succeeded - 1 - credits[frame.action])
+        if answer == _UNKNOWN:  # The search has just come down to this node.
+            answer, hint = answer_without_search(s, goal), NO_CARD
             if answer == _UNKNOWN and is_stored(s):
                 entry, share = entry_for(s, goal, work), s.card_points[0]
                 answer = _YES if share >= entry.high else _NO if share <= entry.low else _UNKNOWN
@@ -267,9 +274,9 @@ def can_force(work: Workspace, goal: int) -> int:
 
 @compiled
 def next_goal(control: Struct) -> int:
-    """The open question nearest to the last result, since neighbouring moves tend to agree."""
+    """Return the undecided goal nearest to the last result, since similar moves tend to agree."""
     goal = min(max(int(control.guess), int(control.low) + 1), int(control.high))
-    # Draws are rare, so to ask about one is to ask again who wins. Put that off.
+    # Draws are rare, so a goal of 0 mostly repeats the question of who wins. Ask it last.
     return choose((goal == 0) & (control.low < -PLAIN_WIN), -PLAIN_WIN, goal)
 
 

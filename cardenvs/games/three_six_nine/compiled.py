@@ -1,4 +1,4 @@
-"""3-6-9 as a `CompiledGame`."""
+"""This module gathers the compiled functions of 3-6-9 into a `CompiledGame`."""
 
 from cardenvs.games.three_six_nine.equity import danger, match_worth, points_to_come, win_chance
 from cardenvs.games.three_six_nine.heuristic import heuristic

@@ -1,6 +1,6 @@
-"""Endings of 3-6-9 with all cards open: whether one seat can end on a safe count of tricks.
+"""This module solves whether a seat of 3-6-9 can avoid the penalty counts, with all cards open.
 
-An AND/OR search with a transposition table. It keeps its own stack, since Numba cannot cache
+It is an AND/OR search with a transposition table. It keeps its own stack, since Numba cannot cache
 recursion.
 """
 
@@ -15,13 +15,13 @@ from cardenvs.games.three_six_nine.rules import DECK, MAX_PLAYERS, cards_of, leg
 MAX_MOVES = len(DECK)
 UNKNOWN, NO, YES = -1, 0, 1
 AGAINST_IT, WITH_IT = range(2)
-"""How the other seats play."""
+"""The other seats play either against the seat in question or with it."""
 _TRICK_BITS, _SEAT_BITS = 5, 3
 
 
 @compiled
 def settled(s: State, seat: int) -> int:
-    """Whether every count still within reach is safe, or none is."""
+    """Return YES if every count still within reach is safe, NO if none is, and else UNKNOWN."""
     within_reach = below(s.tricks_left + 1) << int(s.tricks[seat])
     dangerous = within_reach & s.penalty_counts
     return choose(dangerous == 0, YES, choose(dangerous == within_reach, NO, UNKNOWN))
@@ -37,7 +37,7 @@ def cards_left(s: State) -> Bitboard:
 
 @compiled
 def distinct_cards(s: State) -> Bitboard:
-    """Of cards with none left between them, one stands for all."""
+    """Return the legal cards, keeping one of each run that has no live card between."""
     cards = distinct = legal(s)
     left = cards_left(s)
     for card in members(cards):
@@ -48,7 +48,7 @@ def distinct_cards(s: State) -> Bitboard:
 
 @compiled
 def most_promising(s: State, seat: int, helps: bool, cards: Bitboard) -> int:
-    """A guess: the seat wants this trick only if it stands on a penalty count."""
+    """Guess the best card, supposing that the seat wants the trick only on a penalty count."""
     should_get_it = has(s.penalty_counts, s.tricks[seat]) == helps
     if should_get_it == (s.player == seat):
         return highest(choose(cards & s.beating != 0, cards & s.beating, cards))
@@ -57,7 +57,10 @@ def most_promising(s: State, seat: int, helps: bool, cards: Bitboard) -> int:
 
 @compiled
 def entry_for(s: State, seat: int, work: Workspace) -> Struct:
-    """For a position between tricks. Within one deal, the cards left say who holds them."""
+    """Return the transposition entry for a position between tricks.
+
+    Within one deal, the cards that are left determine who holds them.
+    """
     rest = (int(work.control[0].stamp) << _TRICK_BITS | int(s.tricks[seat])) << _SEAT_BITS
     cards, rest = cards_left(s), rest | int(s.player)
     entry = work.transpositions[draw(cards, rest) & (len(work.transpositions) - 1)]
@@ -68,13 +71,16 @@ def entry_for(s: State, seat: int, work: Workspace) -> Struct:
 
 @subroutine
 def can_end_safely(start: State, seat: int, others: int, work: Workspace) -> int:
-    """UNKNOWN if the effort runs out. Another deal, seat or `others` needs a new stamp."""
+    """Return whether the seat can end on a safe count, or UNKNOWN if the effort runs out.
+
+    Another deal, seat or `others` needs a new stamp in the workspace.
+    """
     depth, answer = 0, UNKNOWN
     copy_struct(work.stack[0], start)
     while depth >= 0:
         s, frame = work.stack[depth], work.frames[depth]
         helps = others == WITH_IT or s.player == seat
-        if answer == UNKNOWN:  # Just arrived.
+        if answer == UNKNOWN:  # The search has just come down to this node.
             if s.trick == 0:
                 answer = settled(s, seat)
                 if answer == UNKNOWN and s.tricks_left > 1:
@@ -94,7 +100,8 @@ def can_end_safely(start: State, seat: int, others: int, work: Workspace) -> int
         card = most_promising(s, seat, helps, frame.untried)
         frame.untried ^= bit(card)
         answer = UNKNOWN
-        if frame.untried or (s.trick == 0 and s.tricks_left > 1):  # Or nothing comes back here.
+        # A node with no more to try or to store is not needed again, so its state is reused.
+        if frame.untried or (s.trick == 0 and s.tricks_left > 1):
             depth += 1
             copy_struct(work.stack[depth], s)
         play(work.stack[depth], card)
@@ -103,7 +110,7 @@ def can_end_safely(start: State, seat: int, others: int, work: Workspace) -> int
 
 @kernel
 def solve_rows(states: States, seats: Ints, effort: int, work: Workspace, answers: Bits) -> int:
-    """Fill in `answers`, (states, 2), until the effort is spent. Returns how many rows are done."""
+    """Fill in `answers`, (states, 2), until the effort is spent. Return how many rows are done."""
     work.control[0].effort = effort
     for row in range(len(states)):
         for others in range(2):

@@ -1,4 +1,4 @@
-"""What a view of 3-6-9 says beyond the common facts."""
+"""A view of 3-6-9 has these facts beside the common ones."""
 
 from typing import Any
 

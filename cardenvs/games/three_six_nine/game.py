@@ -1,4 +1,4 @@
-"""The options of 3-6-9, and what it says to people."""
+"""This is the `Game` of 3-6-9: its options, its messages and its display."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -155,7 +155,7 @@ class ThreeSixNine(Game):
         return lowest, highest
 
     def _outcomes(self, tricks: int, threes: int, tricks_left: int, loose_threes: int) -> list[int]:
-        """The extremes of a deal's points, for each number of further tricks."""
+        """Return the extremes of a deal's points, for each number of further tricks."""
         return [
             (-self.penalty_factor if tricks + more in self.penalty_counts else 1)
             * (tricks + more + rules.POINTS_PER_THREE * (threes + caught))

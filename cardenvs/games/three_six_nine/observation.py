@@ -1,4 +1,7 @@
-"""What a seat sees of 3-6-9. Seats run leftwards from the observer, who comes first."""
+"""This module writes a seat's observation, its history and the hidden cards in 3-6-9.
+
+Where fields repeat for each seat, they run leftwards from the observer, who comes first.
+"""
 
 import numpy as np
 
@@ -36,9 +39,11 @@ HAND = Section(flags("hands", len(DECK), "the seat's cards"))
 Table, Seat, Hand = TABLE.values, SEAT.values, HAND.values
 _TABLE_SIZE, _SEAT_SIZE, _HAND_SIZE = TABLE.size, SEAT.size, HAND.size
 
+TOKENS = tokens_for(ACTION_COUNT, len(DECK), MAX_PLAYERS)
+
 
 def layouts(players: int) -> tuple[Layout, Layout]:
-    """Of an observation, and of `state()`."""
+    """Return the layouts of an observation and of `state()`."""
     observation = Layout((TABLE, 1), (SEAT, players))
     return observation, Layout(*observation.parts, (HAND, players))
 
@@ -73,9 +78,6 @@ def observe(s: State, seat: int, out: Bits) -> None:
 def disclose(s: State, seat: int, out: Bits) -> None:
     for other in range(s.players):
         write(out, places_between(seat, other, s.players) * _HAND_SIZE, Hand(s.hands[other]))
-
-
-TOKENS = tokens_for(ACTION_COUNT, len(DECK), MAX_PLAYERS)
 
 
 @compiled

@@ -1,4 +1,4 @@
-"""The rules of 3-6-9, on one state."""
+"""These are the rules of 3-6-9, as compiled functions on one state."""
 
 import numpy as np
 
@@ -100,13 +100,13 @@ def legal(s: State) -> Bitboard:
 
 @compiled
 def next_higher(cards: Bitboard, live: Bitboard) -> Bitboard:
-    """For each card, the next live one of its suit. A carry runs through those that are gone."""
+    """Return the next higher live card in each card's suit. A carry skips those that are gone."""
     return (((cards & ~ACES) << 1) + (DECK_CARDS & ~live & ~ACES)) & live
 
 
 @compiled
 def touching_the_next_lower(hand: Bitboard, live: Bitboard, beating: Bitboard) -> Bitboard:
-    """The cards of a hand that do just what its next lower one does, now and in any later trick.
+    """Return the cards of a hand that are equivalent to its next lower one, now and later.
 
     No live card lies between the two, neither is a 3, and both or neither would take the trick.
     """

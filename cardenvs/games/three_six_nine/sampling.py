@@ -1,4 +1,4 @@
-"""Views of 3-6-9, and deals drawn uniformly from all that agree with one.
+"""This module hides the cards of 3-6-9 from a seat, and samples them uniformly given its view.
 
 Unseen cards of the suits in which a rival is void go out first, one by one from the highest. A
 table counts, for every way the other hands could still have room, the deals that fill them without
@@ -53,7 +53,7 @@ def _rival(view: State, digit: int) -> int:
 
 @compiled
 def _restricted_and_free(view: State) -> tuple[Bitboard, Bitboard]:
-    """The unseen cards that some rival cannot hold, and the rest."""
+    """Return the unseen cards that some rival cannot hold, and the rest."""
     voids = barred = 0
     for digit in range(view.players - 1):
         voids |= view.voids[_rival(view, digit)]
@@ -74,7 +74,7 @@ def _one_card(digit: int) -> int:
 
 @compiled
 def _empty_hands(view: State) -> tuple[int, int]:
-    """The table's index, and the rooms, before any unseen card has been dealt."""
+    """Return the table's index and the room in each hand, before any unseen card is dealt."""
     index = rooms = 0
     for digit in range(view.players - 2, -1, -1):
         room = int(view.hand_size) - count(view.played[_rival(view, digit)])
