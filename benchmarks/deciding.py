@@ -8,7 +8,7 @@ from intervals import Pool, block_values, careless, mirrored, rare
 from timing import show
 
 import cardenvs
-from cardenvs.arena.results import scale_of
+from cardenvs.arena.metrics import scale_of
 from cardenvs.arena.schedule import all_against_all
 from cardenvs.arena.stopping import (
     BETTER,
@@ -18,7 +18,7 @@ from cardenvs.arena.stopping import (
     WORSE,
     blocks_to_decide,
     gaps,
-    looking_for,
+    sequential,
     verdict,
 )
 from cardenvs.core import statistics
@@ -29,7 +29,7 @@ SCALE = scale_of(GAME, all_against_all(2, 2), "margin")
 
 def decided(pool, delta):
     """The verdict and the blocks of one run."""
-    scale, (moments,) = looking_for(delta, SCALE, 2), pool.draw(FIRST_LOOK, 1)
+    scale, (moments,) = sequential(delta, SCALE, 2), pool.draw(FIRST_LOOK, 1)
     while more := blocks_to_decide(delta, moments, scale) - moments.blocks:
         moments += pool.draw(more, 1)[0]
     return verdict(next(gaps(moments, scale))[2], delta), moments.blocks

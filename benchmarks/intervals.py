@@ -16,8 +16,8 @@ from timing import show
 
 import cardenvs
 from cardenvs.arena import deals_table, run_arena
+from cardenvs.arena.metrics import scale_of
 from cardenvs.arena.ratings import ELO_PER_LOGIT, bradley_terry
-from cardenvs.arena.results import scale_of
 from cardenvs.arena.schedule import all_against_all, alone_in_a_field
 from cardenvs.core import statistics
 

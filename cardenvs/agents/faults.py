@@ -25,7 +25,7 @@ def call_ignoring_faults(call: Callable[[], object]) -> None:
         call()
 
 
-def blamed(name: str, fault: Exception) -> BotError:
+def as_bot_error(name: str, fault: Exception) -> BotError:
     """Return a `BotError` that names the bot, for callers that cannot score a forfeit."""
     error = BotError(f"{name} {describe(fault)}")
     error.add_note(traceback_of(fault))

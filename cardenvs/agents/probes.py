@@ -12,7 +12,7 @@ from cardenvs.agents.baselines import RandomAgent
 from cardenvs.agents.seat import Seat
 from cardenvs.core.arrays import clone
 from cardenvs.core.errors import BotError
-from cardenvs.core.global_generators import borrowed_generators, seed_global_generators
+from cardenvs.core.global_generators import preserving_global_generators, seed_global_generators
 from cardenvs.core.streams import key_for
 from cardenvs.core.types import States
 from cardenvs.engine.matches import Matches
@@ -47,12 +47,12 @@ def sample_deals(seat: Seat) -> Iterator[list[Turn]]:
                 actions, faults = seat.ask(matches, rows)
                 turns.append(Turn(clone(matches.states), int(actions[0]), faults.get(0)))
             matches.play(rows, actions)
-        matches.tell_endings()
+        matches.notify_match_ends()
         yield turns
         if turns and turns[-1].fault:
             matches.reset()
         else:
-            matches.carry_on(rows, restart=True)
+            matches.start_next_deals(rows, restart=True)
 
 
 def digests_of_play(seat: Seat) -> Generator[str, None, None]:
@@ -83,7 +83,7 @@ def has_memory(seat: Seat, question: Callable[[Seat, States], Any] = Seat.moves)
             return None
 
     positions, first, deadline = list[States](), list[Any](), time.monotonic() + _SECONDS_FOR_MEMORY
-    with borrowed_generators():
+    with preserving_global_generators():
         seed_global_generators(SEED)
         for turns in itertools.islice(sample_deals(seat), _DEALS_FOR_MEMORY):
             positions += [turn.position for turn in turns if not turn.fault]

@@ -15,14 +15,14 @@ import numpy as np
 from cardenvs.agents.agent import Agent
 from cardenvs.agents.baselines import RandomAgent, as_baseline
 from cardenvs.agents.compiled import CompiledAgent
-from cardenvs.agents.faults import Answer, Faults, blamed, call_ignoring_faults
+from cardenvs.agents.faults import Answer, Faults, as_bot_error, call_ignoring_faults
 from cardenvs.agents.player import Player
 from cardenvs.agents.wrappers import ScopedAgent, unwrapped
 from cardenvs.core.compiler.jit import direct
 from cardenvs.core.errors import BotError, CardEnvsError
 from cardenvs.core.streams import key_for, seed_for
 from cardenvs.core.types import Floats, Ints, State, States
-from cardenvs.engine.events import EventLog, Story
+from cardenvs.engine.events import EventLog, EventQueue
 from cardenvs.engine.inputs import as_action, as_actions, refuse
 from cardenvs.engine.kernels import stepping
 from cardenvs.engine.matches import Matches
@@ -47,10 +47,10 @@ class RemoteAgent(Agent):
         """Start the process now, so that no move is charged for it."""
         raise NotImplementedError
 
-    def answer(self, views: View, stories: Sequence[Story]) -> list[Answer]:
+    def answer(self, views: View, queues: Sequence[EventQueue]) -> list[Answer]:
         raise NotImplementedError
 
-    def finish(self, story: Story) -> None:
+    def finish(self, queue: EventQueue) -> None:
         """Deliver the last events of a match in which the agent has moved."""
         raise NotImplementedError
 
@@ -96,7 +96,7 @@ class Seat:
             with self.scope:
                 self.agent.reseed(seed)
         except Exception as fault:
-            raise blamed(self.player.name, fault) from fault
+            raise as_bot_error(self.player.name, fault) from fault
 
     def launch(self) -> None:
         """Start the agent's process, if it has one, so that no move is charged for that."""
@@ -121,7 +121,7 @@ class Seat:
         """Return the agent's moves in arbitrary positions. A fault raises `BotError`."""
         actions, faults = self.ask_about(states)
         for fault in faults.values():
-            raise blamed(self.player.name, fault) from fault
+            raise as_bot_error(self.player.name, fault) from fault
         return actions
 
     def values(self, states: States, *, to_report: bool = False) -> Floats:
@@ -142,29 +142,31 @@ class Seat:
             )
         return chances
 
-    def choose(self, view: View, story: Story | None = None) -> Answer:
+    def choose(self, view: View, queue: EventQueue | None = None) -> Answer:
         """Return the agent's answer for a single view, unchecked for legality.
 
         A listener needs the match's event queue.
         """
         if self._remote:
-            return self._remote.answer(view.as_batch(), [story] if story else [])[0]
+            return self._remote.answer(view.as_batch(), [queue] if queue else [])[0]
         try:
             with self.scope:
-                choose = self._updated_listener(story).act if story else self._choose
+                choose = self._updated_listener(queue).act if queue else self._choose
                 return as_action(self.game, choose(view))
         except Exception as fault:
             return fault
 
-    def answer(self, views: View, rows: Ints, stories: Sequence[Story]) -> Sequence[Answer] | Ints:
+    def answer(
+        self, views: View, rows: Ints, queues: Sequence[EventQueue]
+    ) -> Sequence[Answer] | Ints:
         """Return the agent's answers for a batch view of these tables, unchecked for legality."""
         if self._remote:
-            for story in stories:
-                story.finish = self._remote.finish
-            return self._remote.answer(views, stories)
+            for queue in queues:
+                queue.finish = self._remote.finish
+            return self._remote.answer(views, queues)
         with self.scope:
             if self.listens:
-                return [*map(self.choose, views, stories)]
+                return [*map(self.choose, views, queues)]
             if not self._has_batch_method:
                 return [*map(self.choose, views)]
             try:
@@ -179,12 +181,12 @@ class Seat:
 
     def _ask(self, states: States, rows: Ints, events: EventLog | None) -> tuple[Ints, Faults]:
         states, rows = np.ascontiguousarray(states), np.ascontiguousarray(rows, np.int64)
-        game, stories = self.game, []
+        game, queues = self.game, []
         views = views_of(game, states, rows, NOBODY)
         if self.listens:
             assert events
-            stories = events.stories(states, rows, views.seat.tolist())
-        answers = self.answer(views, rows, stories)
+            queues = events.queues(states, rows, views.seat.tolist())
+        answers = self.answer(views, rows, queues)
         if (actions := np.asarray(answers)).dtype == np.int64:
             first_illegal = direct[kernels_for(game)[stepping.first_illegal]]
             if first_illegal(states, rows, actions) == stepping.ALL_LEGAL:
@@ -205,20 +207,20 @@ class Seat:
     def _events_of(self, states: States) -> EventLog | None:
         return EventLog(self.game, len(states), range(self.game.players)) if self.listens else None
 
-    def _updated_listener(self, story: Story) -> Any:
+    def _updated_listener(self, queue: EventQueue) -> Any:
         """Return the listener's copy for this match, after passing it the new events."""
-        if story.notes is None:
-            story.notes, story.finish = copy.deepcopy(self.agent), self._finish
-            story.notes.reseed(seed_for(self.key, self._copies))
+        if queue.notes is None:
+            queue.notes, queue.finish = copy.deepcopy(self.agent), self._finish
+            queue.notes.reseed(seed_for(self.key, self._copies))
             self._copies += 1
-            story.notes.start(self.game, story.seat)
-        story.notes.observe(story.news())
-        return story.notes
+            queue.notes.start(self.game, queue.seat)
+        queue.notes.observe(queue.news())
+        return queue.notes
 
-    def _finish(self, story: Story) -> None:
+    def _finish(self, queue: EventQueue) -> None:
         """Pass on the last events and close the copy. The match is over, so faults are ignored."""
-        call_ignoring_faults(partial(self._call, self._updated_listener, story))
-        call_ignoring_faults(partial(self._call, story.notes.close))
+        call_ignoring_faults(partial(self._call, self._updated_listener, queue))
+        call_ignoring_faults(partial(self._call, queue.notes.close))
 
     def _call(self, method: Any, *arguments: object) -> Any:
         with self.scope:
@@ -232,14 +234,14 @@ class Seat:
         if not self.player.runs_users_python:
             return np.where(legal, getattr(self.agent, method)(views), where_illegal)
         events, figures = self._events_of(states), np.empty(legal.shape)
-        stories = events.stories(states, rows, views.seat.tolist()) if events else None
+        queues = events.queues(states, rows, views.seat.tolist()) if events else None
         for row, view in enumerate(views):
             try:
                 with self.scope:
-                    agent = self._updated_listener(stories[row]) if stories else self.agent
+                    agent = self._updated_listener(queues[row]) if queues else self.agent
                     given = getattr(agent, method)(view)
             except Exception as fault:
-                raise blamed(name, fault) from fault
+                raise as_bot_error(name, fault) from fault
             figures[row] = _checked_figures(f"{method} of {name}", given, legal[row])
         return np.where(legal, figures, where_illegal)
 

@@ -11,7 +11,7 @@ from cardenvs.agents.player import Origin, Player, import_torch_for
 from cardenvs.agents.probes import SEED, digests_of_play
 from cardenvs.agents.seat import Seat
 from cardenvs.core.errors import BotError
-from cardenvs.core.global_generators import borrowed_generators, seed_for_seats
+from cardenvs.core.global_generators import preserving_global_generators, seed_for_seats
 from cardenvs.core.user_code.scopes import ONE_AT_A_TIME
 from cardenvs.core.versions import Versioned
 
@@ -28,7 +28,7 @@ def seated(
         if borrows := any(player.runs_users_python for player in players):
             import_torch_for([] if seconds_a_move else players)
             stack.enter_context(ONE_AT_A_TIME)
-            stack.enter_context(borrowed_generators())
+            stack.enter_context(preserving_global_generators())
             seed_for_seats(*seeds, stage="loading")
         seats = []
         for player, seed in zip(players, seeds, strict=True):

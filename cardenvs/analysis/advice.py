@@ -1,6 +1,9 @@
 """What each move is worth in one position, and where the hidden cards probably are."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,6 +12,7 @@ from cardenvs.agents.agent import check_view
 from cardenvs.agents.specs import AgentSpec, strongest
 from cardenvs.analysis.judge import Judge, with_intervals
 from cardenvs.core.errors import OptionError, OutOfOrderError
+from cardenvs.core.results import Result
 from cardenvs.core.streams import key_for
 from cardenvs.core.types import Floats, States
 from cardenvs.engine.views import View
@@ -17,7 +21,7 @@ JUDGE_WORLDS, BELIEF_WORLDS = 300, 10_000
 
 
 @dataclass(frozen=True)
-class Advice:
+class Advice(Result):
     """What `advise` returns."""
 
     judge: str
@@ -27,6 +31,13 @@ class Advice:
     """By unseen card, the chance that each other seat holds it, and that it is in any stock."""
     reads_moves: bool
     """Whether the judge infers cards from how the others played, or only from the rules."""
+
+    @cached_property
+    def tables(self) -> Mapping[str, pd.DataFrame]:
+        return {"values": self.values, "cards": self.cards.rename_axis("card").reset_index()}
+
+    def about(self) -> dict[str, Any]:
+        return {"judge": self.judge, "reads_moves": self.reads_moves}
 
 
 def advise(view: View, judge: AgentSpec | None = None, seed: int = 0) -> Advice:

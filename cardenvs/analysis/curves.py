@@ -5,6 +5,7 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,18 +14,19 @@ from matplotlib.figure import Figure
 from cardenvs.agents.networks.models import Model
 from cardenvs.agents.specs import plays_the_shipped_net
 from cardenvs.analysis.training_files import CURVE, JUDGE, MODEL, shipped_net_of
-from cardenvs.arena.results import unit_of
+from cardenvs.arena.metrics import unit_of
 from cardenvs.core.checks import one_of, whole_number
-from cardenvs.core.csv_files import read_csv, write_csv
+from cardenvs.core.csv_files import read_csv
 from cardenvs.core.errors import OptionError, RunFolderError
 from cardenvs.core.files import users_path, write_atomically
-from cardenvs.core.run_folders import changed_settings, stored_settings, stored_versions
-from cardenvs.core.statistics import mean_of, unpaired_difference
+from cardenvs.core.results import Result
+from cardenvs.core.run_folders import changed_settings, run_folder, stored_settings, stored_versions
+from cardenvs.core.statistics import UNKNOWN, Estimate, mean_of, unpaired_difference
 from cardenvs.games.protocol import Game
 from cardenvs.render.plots import as_text, png_bytes
 
 PANELS = {"points": "Points a {unit}", "margin": "Margin a {unit}", "wins": "Share of matches won"}
-MAX_GROUPS = 20
+FORMAT, MAX_GROUPS = "cardenvs comparison 1", 20
 _AXES = {"steps": ("Million steps", 1e6), "seconds": ("Minutes", 60)}
 _POINTS = 21
 _MAY_DIFFER_IN_A_GROUP = ("format", "seed", "steps", "minutes", "judges", "evaluation_matches")
@@ -32,7 +34,7 @@ Folders = Sequence[str | os.PathLike[str]]
 
 
 @dataclass(frozen=True)
-class Comparison:
+class Comparison(Result):
     """What `compare_runs` returns. The intervals are over runs, so a lone run has none.
 
     Attributes:
@@ -51,8 +53,15 @@ class Comparison:
     final: pd.DataFrame
     notes: Sequence[str] = ()
 
+    def about(self) -> dict[str, Any]:
+        game = {"game": self.game.name, "options": self.game.options}
+        return game | {"by": self.by, "notes": self.notes}
+
+    def write_pages(self, folder: Path) -> None:
+        write_atomically(folder / "comparison.png", png_bytes(self.figure()))
+
     def figure(self) -> Figure:
-        """A panel for each judge and metric, with a line and a band for each group."""
+        """Draw a panel for each judge and metric, with a line and a band for each group."""
         judges, (label, unit) = self.curves.opponent.unique(), _AXES[self.by]
         figure = Figure(figsize=(11, 0.8 + 2.5 * len(judges)), layout="constrained")
         figure.suptitle(f"{self.game}: the mean of each group, with 95% intervals over its runs")
@@ -86,6 +95,7 @@ def compare_runs(
     Raises:
         OptionError: If a folder is no finished run, the runs of a group differ in more than their
             seeds and budgets, or the runs share no game or no version of a judge.
+        RunFolderError: If `out` holds anything but a comparison of these runs.
     """
     one_of("axis", by, _AXES)
     if not isinstance(groups, Mapping):
@@ -112,16 +122,16 @@ def compare_runs(
             values = np.array([np.interp(points, curve[by], curve[metric]) for curve in own])
             curves += [where | {by: x} | _mean(at) for x, at in zip(points, values.T, strict=True)]
             last = np.array([curve[metric].iloc[-1] for curve in own])
-            gap = [np.nan] * 3 if baseline is None else unpaired_difference(last, baseline)
-            names = "difference", "difference_low", "difference_high"
-            final.append(where | _mean(last) | dict(zip(names, gap, strict=True)))
+            gap = UNKNOWN if baseline is None else unpaired_difference(last, baseline)
+            final.append(where | _mean(last) | gap.columns("difference"))
             baseline = last if baseline is None else baseline
     comparison = Comparison(game, by, pd.DataFrame(curves), pd.DataFrame(final), notes)
     if out is not None:
-        (folder := users_path(out)).mkdir(parents=True, exist_ok=True)
-        write_csv(folder / "curves.csv", comparison.curves)
-        write_csv(folder / "final.csv", comparison.final)
-        write_atomically(folder / "comparison.png", png_bytes(comparison.figure()))
+        named = {name: [*map(str, group)] for name, group in groups.items()}
+        with run_folder(
+            folder := users_path(out), {"format": FORMAT, "groups": named, "by": by}, {}
+        ):
+            comparison.write_into(folder)
     return comparison
 
 
@@ -135,7 +145,7 @@ def distinct_runs(name: str, folders: Folders) -> Folders:
 
 
 def _refuse_other_experiments(group: str, folders: Folders) -> None:
-    """The runs of a group are taken for repeats of one experiment."""
+    """Refuse runs that differ, since those of a group are taken for repeats of one experiment."""
     paths = [*map(users_path, folders)]
     for first, other in itertools.pairwise(paths):
         then, now = (stored_settings(path) for path in (first, other))
@@ -157,7 +167,7 @@ def _refuse_other_experiments(group: str, folders: Folders) -> None:
 
 
 def _of_other_versions(first: Path, second: Path) -> list[str]:
-    """The players and hooks that both runs name, and that were not the same in both."""
+    """List the players and hooks that both runs name, and that were not the same in both."""
     ours, theirs = stored_versions(first), stored_versions(second)
     if ours and theirs:
         return [name for name in ours if name in theirs and ours[name].change_to(theirs[name])]
@@ -166,7 +176,7 @@ def _of_other_versions(first: Path, second: Path) -> list[str]:
 
 
 def _common_judges(folders: list[Path], curves: list[pd.DataFrame]) -> tuple[list[str], list[str]]:
-    """The judges that all the runs were measured against, and notes on any that are left out."""
+    """List the judges that measured all the runs, with notes on any that are left out."""
     judges = [j for j in curves[0].opponent.unique() if all(j in {*c.opponent} for c in curves)]
     for first, other in itertools.combinations(folders, 2):
         for name in _of_other_versions(first, other):
@@ -212,5 +222,4 @@ def _whole_curve(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _mean(values: np.ndarray) -> dict[str, float]:
-    estimate = mean_of(values) if len(values) > 1 else (values[0], np.nan, np.nan)
-    return dict(zip(("value", "low", "high"), map(float, estimate), strict=True))
+    return (mean_of(values) if len(values) > 1 else Estimate(values[0])).columns()

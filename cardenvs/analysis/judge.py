@@ -1,11 +1,10 @@
-"""A bot's opinion of moves. Every tool that puts a figure on a move gets it here.
+"""A bot's opinion of moves, and what the losses add up to. Every tool gets its figures here.
 
 The judge sees only what the mover could. Each of its looks at a position has a seed that comes from
 the position, so a move has the same figure in a review, a replay, a hint and a study.
 """
 
 import zlib
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -22,10 +21,10 @@ from cardenvs.agents.specs import AgentSpec, parse_player
 from cardenvs.core.arrays import gather, join
 from cardenvs.core.errors import OptionError, RecordError
 from cardenvs.core.global_generators import seed_global_generators
-from cardenvs.core.statistics import mean_of
+from cardenvs.core.statistics import critical_value, mean_of
 from cardenvs.core.streams import seed_for
 from cardenvs.core.types import Floats, Ints, Key, States
-from cardenvs.core.workers import Workers
+from cardenvs.core.workers import IN_THIS_PROCESS, Job, Workers
 from cardenvs.engine.views import View, views_of
 from cardenvs.games.protocol import Game
 from cardenvs.games.state import MAX_DEALS, NOBODY
@@ -35,6 +34,9 @@ LOOKS = 8
 """How many fresh estimates an interval rests on."""
 SMALLEST_LOSS = 0.005  # Less would be shown as 0.00.
 _TO_CHOOSE, _TO_MEASURE = -2, -1  # The looks that come before those of an interval.
+MOVES_LISTED, MIN_DEALS_FOR_AN_INTERVAL = 10, 10
+_SUSPECTS_A_PLACE = 3
+_A_DEAL = ["agent", "cards", "match", "deal", "seat"]
 
 
 class Verdicts(NamedTuple):
@@ -65,8 +67,9 @@ class Judge:
                     "order. Let it work everything out from its view."
                 )
 
-    def verdicts(self, states: States, played: Ints, every_value: bool = False) -> Verdicts:
-        """The best of many noisy values is too high, so each loss comes from a second look."""
+    def verdicts(self, choices: Decisions, every_value: bool = False) -> Verdicts:
+        """Judge some choices. The best of noisy values is too high, so a loss takes two looks."""
+        states, played = choices.states, choices.columns["action"]
         rows, values = np.arange(len(states)), np.full(self._shape(states), np.nan)
         with seated([self.player], [self._seed]) as (seat,):
             if not self.has_values:
@@ -80,13 +83,17 @@ class Judge:
         losses = np.where(better == played, 0, values[rows, better] - values[rows, played])
         return Verdicts(better, losses, values)
 
-    def looks(self, states: States) -> Floats:
-        """Fresh estimates, for figures with intervals: (LOOKS, states, actions)."""
+    def looks(self, states: States, workers: Workers = IN_THIS_PROCESS) -> Floats:
+        """Make fresh estimates, for figures with intervals: (LOOKS, states, actions)."""
+        jobs = ((self, states, look) for look in range(LOOKS))
+        return np.array([values for _, values in workers.run(Judge._seated_look, jobs)])
+
+    def _seated_look(self, states: States, look: int) -> Floats:
         with seated([self.player], [self._seed]) as (seat,):
-            return np.array([self._look(seat, states, look) for look in range(LOOKS)])
+            return self._look(seat, states, look)
 
     def likelihoods(self, view: View, key: Key, count: int) -> Floats | None:
-        """The weights of `view.sampled_with(key, count)`, or None if it takes them all as equal."""
+        """Weigh `view.sampled_with(key, count)`. Return None if all count the same."""
         agent = None if self.player.runs_users_python else self.player.agent(self._seed)
         return agent.likelihoods(view, key, count) if isinstance(agent, ChampionAgent) else None
 
@@ -105,23 +112,16 @@ class Judge:
 
 
 def with_intervals(looks: Floats) -> Floats:
-    """From (looks, figures) to (mean, low and high; figures). Looks that all agree are exact."""
-    from cardenvs.core.statistics import critical_value
-
+    """Turn (looks, figures) into (mean, low and high; figures). Looks that all agree are exact."""
     means = looks.mean(axis=0)
     reach = critical_value(len(looks)) * looks.std(axis=0, ddof=1) / np.sqrt(len(looks))
     return np.array([means, means - reach, means + reach])
 
 
 def ranked(game: Game, values: Floats) -> list[tuple[str, float]]:
-    """One position's legal actions with their values, best first."""
+    """List one position's legal actions with their values, best first."""
     order = np.argsort(-values, kind="stable")[: np.isfinite(values).sum()]
-    return [(game.action_names[action], round(float(values[action]), 3)) for action in order]
-
-
-MOVES_LISTED, MIN_DEALS_FOR_AN_INTERVAL = 10, 10
-_SUSPECTS_A_PLACE = 3
-_A_DEAL = ["agent", "cards", "match", "deal", "seat"]
+    return [(game.action_names[action], float(values[action])) for action in order]
 
 
 class Worst(NamedTuple):
@@ -142,7 +142,7 @@ class JudgedMoves:
     """A row for each seat of each deal, even where it had no choice."""
 
     def given_away(self) -> pd.DataFrame:
-        """By agent, the loss a deal. Deals with the same cards count as one in the interval."""
+        """Tabulate each agent's loss a deal. Deals with the same cards count as one."""
         keys, rows = ["match", "deal", "seat"], []
         differs = self.decisions.assign(differs=self.decisions.action != self.decisions.better)
         deals = self.deals.join(differs.groupby(keys)[["loss", "differs"]].sum(), keys).fillna(0)
@@ -156,7 +156,7 @@ class JudgedMoves:
         return pd.DataFrame(rows, columns=["agent", "deals", "loss", "low", "high", "differences"])
 
     def breakdown(self) -> pd.DataFrame:
-        """By agent, stage and kind of move: the choices, differences and loss, each a deal."""
+        """Tabulate the choices, differences and loss a deal, by agent, stage and kind of move."""
         moves = self.decisions.assign(
             choices=1, differences=self.decisions.action != self.decisions.better
         )
@@ -166,15 +166,15 @@ class JudgedMoves:
         parts["loss"] = parts.loss if self.judge.has_values else np.nan
         return parts.sort_values(["agent", order], ascending=[True, False], ignore_index=True)
 
-    def worst(self, listed: int) -> Worst:
-        """Each agent's largest losses that fresh estimates confirm, or its first differences."""
+    def worst(self, listed: int, workers: Workers = IN_THIS_PROCESS) -> Worst:
+        """Find each agent's largest confirmed losses or, without values, its first differences."""
         moves, game, values = self.decisions, self.judge.game, self.values.copy()
         if not self.judge.has_values:
             found = moves[moves.action != moves.better].assign(low=np.nan, high=np.nan)
         else:
             found = _largest_first(moves[moves.loss > SMALLEST_LOSS])
             found = found.groupby("agent").head(_SUSPECTS_A_PLACE * listed)
-            looks = self.judge.looks(gather(self.states, found.index.to_numpy()))
+            looks = self.judge.looks(gather(self.states, found.index.to_numpy()), workers)
             played, better = (
                 looks[:, np.arange(len(found)), np.array([*map(game.action, names)], np.int64)]
                 for names in (found.action, found.better)
@@ -193,21 +193,19 @@ def _largest_first(moves: pd.DataFrame) -> pd.DataFrame:
 def judge_moves(
     judge: Judge,
     parts: Iterable[Decisions],
-    workers: Workers = Workers(),  # noqa: B008
+    workers: Workers = IN_THIS_PROCESS,
     on_part: Callable[[int], object] = lambda deals: None,
     every_value: bool = False,
 ) -> JudgedMoves:
     """Judge the agents' own choices. `every_value` measures those that it agrees with too."""
-    waiting, frames, states, values, deals = deque[Decisions](), [], [], [], []
+    frames, states, values, deals = [], [], [], []
 
-    def jobs() -> Iterator[tuple[Any, ...]]:
+    def jobs() -> Iterator[Job]:
         for part in parts:
-            waiting.append(choices := part.choices())
             deals.append(_deals(part))
-            yield judge, choices.states, choices.columns["action"], every_value
+            yield judge, part.choices(), every_value
 
-    for verdicts in workers.run(Judge.verdicts, jobs()):
-        choices = waiting.popleft()
+    for (_, choices, _), verdicts in workers.run(Judge.verdicts, jobs()):
         names = np.array(choices.game.action_names, object)
         frames.append(choices.frame().assign(better=names[verdicts.better], loss=verdicts.losses))
         states.append(choices.states)
@@ -220,7 +218,7 @@ def judge_moves(
 
 
 def _deals(part: Decisions) -> pd.DataFrame:
-    """`cards` is equal for the deals that duplicate play shows again and again."""
+    """List each seat of each deal. Deals that duplicate play repeats have the same `cards`."""
     columns = part.columns
     cards = np.where(columns["block"] >= 0, columns["block"], -1 - columns["match"]) * MAX_DEALS
     frame = pd.DataFrame(columns).assign(cards=cards + columns["deal"])

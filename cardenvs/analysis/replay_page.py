@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from cardenvs.core.cards import SUIT_NAMES, SUITS
+from cardenvs.core.statistics import Estimate
 from cardenvs.core.types import State
 from cardenvs.records.match_record import MatchRecord, Position
 from cardenvs.render.pages import html_page
@@ -42,9 +43,8 @@ class ReplayPage:
         for place, mistake in mistakes.items():
             self._frames[place]["mistake"] = {
                 "better": mistake.better,
-                "loss": _figure(mistake.loss),
-                "low": _figure(mistake.low),
-                "high": _figure(mistake.high),
+                "loss": float(mistake.loss) if math.isfinite(mistake.loss) else None,
+                "text": Estimate.in_row(mistake, "loss").text(),
                 "judge": judge_name,
                 "unit": self._record.game.unit,
             }
@@ -135,8 +135,3 @@ def _seat(seat: SeatScene) -> dict[str, Any]:
         "shown": seat.shown,
         "captured": seat.captured,
     }
-
-
-def _figure(number: float) -> float | None:
-    """JSON has no NaN."""
-    return round(float(number), 3) if math.isfinite(number) else None

@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,10 +15,12 @@ from cardenvs.agents.specs import AgentSpec, strongest
 from cardenvs.analysis.judge import MOVES_LISTED, Judge, judge_moves
 from cardenvs.analysis.replay import Replay, mistakes_in
 from cardenvs.core.checks import as_list, one_of, whole_number
-from cardenvs.core.csv_files import write_csv
-from cardenvs.core.errors import OptionError, RecordError
+from cardenvs.core.digests import file_digest
+from cardenvs.core.errors import RecordError
 from cardenvs.core.files import users_path, write_atomically
-from cardenvs.core.versions import Watch
+from cardenvs.core.results import Result
+from cardenvs.core.run_folders import run_folder
+from cardenvs.core.versions import Versioned, Watch
 from cardenvs.core.workers import EVERY_CORE, Progress, Workers
 from cardenvs.games.protocol import Game
 from cardenvs.records.decisions import Decisions, decisions_in
@@ -26,12 +28,12 @@ from cardenvs.records.match_record import MatchRecord, read_records, records_fil
 from cardenvs.render.pages import html_page
 
 JUDGE_WORLDS = 16
-REPORT = "review.html"
+FORMAT, REPORT = "cardenvs review 1", "review.html"
 _POSITIONS_A_JOB = 2048
 
 
 @dataclass(frozen=True)
-class Review:
+class Review(Result):
     """What `review` returns. Losses are in the game's points, or NaN if the judge has none."""
 
     game: Game
@@ -39,11 +41,25 @@ class Review:
     summary: pd.DataFrame
     """A row an agent: its `loss` a deal with `low` and `high`, and its `differences` a deal."""
     breakdown: pd.DataFrame
-    """The same by stage and kind of move."""
+    """The same figures by stage and kind of move."""
     worst: pd.DataFrame
     """Each agent's worst moves, or first differences."""
     decisions: pd.DataFrame
     """The decision table, with the judge's `better` move and the `loss`."""
+    records: Mapping[int, MatchRecord]
+    """The matches that hold the worst moves, by their numbers."""
+
+    LONG_TABLES = ("decisions",)
+
+    def about(self) -> dict[str, Any]:
+        return {"game": self.game.name, "options": self.game.options, "judge": self.judge}
+
+    def write_pages(self, folder: Path) -> None:
+        for match, moves in self.worst.groupby("match"):
+            replay = replay_of(self.records[match], moves, self.judge)
+            replay.save(folder / "replays" / f"{match}.html")
+        page = html_page("cardenvs.analysis", "review.html", review=self)
+        write_atomically(folder / REPORT, page.encode())
 
 
 def review(
@@ -55,6 +71,7 @@ def review(
     listed: int = MOVES_LISTED,
     seed: int = 0,
     jobs: int = EVERY_CORE,
+    ray: bool = False,
     out: str | Path | None = None,
     progress: Progress | None = None,
 ) -> Review:
@@ -68,24 +85,23 @@ def review(
         listed: How many moves to list for each agent.
         seed: Fixes the judge's worlds.
         jobs: How many processes to work in; -1 for every core.
-        out: A new folder for the report and its replays.
+        ray: Whether those processes are on a Ray cluster.
+        out: A folder for the report and its replays.
         progress: Called now and then with how much is done, and how much there is to do.
 
     Raises:
         RecordError: If the records cannot be read.
-        OptionError: If a name is not in them, or `out` holds something already.
+        OptionError: If a name is not in them.
+        RunFolderError: If the folder is in use, or holds anything but this review.
     """
-    folder, listed = (
-        None if out is None else users_path(out),
-        whole_number("listed", listed, 0, 1000),
-    )
-    if folder and folder.exists() and any(folder.iterdir()):
-        raise OptionError(f"{out} already exists: choose a new name")
+    folder, workers = None if out is None else users_path(out), Workers(jobs, ray)
+    listed = whole_number("listed", listed, 0, 1000)
     most = math.inf if deals is None else whole_number("deals", deals, 1)
     game, last_matches, total = _survey(run, as_list("agents", agents or []), most)
     judge, done = judge or strongest(game, JUDGE_WORLDS), 0
     chosen = Judge(judge, game, whole_number("seed", seed, 0), needs_values=False)
-    watch = Watch({f"The judge {chosen.name}": versioned(chosen.player)})
+    judges = {f"The judge {chosen.name}": versioned(chosen.player)}
+    watch = Watch(judges)
 
     def parts() -> Iterator[Decisions]:
         records = itertools.islice(read_records(run), max(last_matches.values()) + 1)
@@ -99,21 +115,25 @@ def review(
         if progress:
             progress(done := done + more, total)
 
-    judged = judge_moves(chosen, parts(), Workers(jobs), report)
-    worst = judged.worst(listed).moves
-    watch.verify()
-    result = Review(
-        game, chosen.name, judged.given_away(), judged.breakdown(), worst, judged.decisions
-    )
-    if folder:
-        _write(folder, result, run)
+    settings: dict[str, Any] = {"format": FORMAT, "judge": chosen.name, "agents": [*last_matches]}
+    settings |= {"deals": deals, "listed": listed, "seed": seed}
+    inputs = {**judges, "the records": Versioned(file_digest(records_file(run)))} if folder else {}
+    with run_folder(folder, settings, inputs):
+        judged = judge_moves(chosen, parts(), workers, report)
+        worst = judged.worst(listed, workers).moves
+        watch.verify()
+        worst = worst.assign(replay=[*map(replay_link, worst.itertuples())])
+        tables = judged.given_away(), judged.breakdown(), worst, judged.decisions
+        result = Review(game, chosen.name, *tables, records_of(run, worst))
+        if folder:
+            result.write_into(folder)
     return result
 
 
 def _survey(
     run: str | Path, agents: Sequence[str], most_deals: float
 ) -> tuple[Game, dict[str, int], int]:
-    """The records' game, the last match to judge of each agent, and how many deals that makes."""
+    """Find the game, each agent's last match to judge, and how many deals that makes."""
     game, total, last_matches, deals = None, 0, dict[str, int](), Counter[str]()
     for match, record in enumerate(read_records(run)):
         if (game := game or record.game) != record.game:
@@ -132,41 +152,21 @@ def _survey(
     return game, {name: last_matches[name] for name in wanted}, total
 
 
-def _write(folder: Path, result: Review, run: str | Path) -> None:
-    save_replays(folder, run, result.worst, lambda r, own: replay_of(r, own, result.judge))
-    links = [
-        f"replays/{r.match}.html#deal={r.deal}&move={r.move}&seat={r.seat}"
-        for r in result.worst.itertuples()
-    ]
-    worst = result.worst.assign(replay=links)
-    for name in "summary", "breakdown", "decisions":
-        write_csv(folder / f"{name}.csv", getattr(result, name))
-    write_csv(folder / "worst.csv", worst)
-    page = html_page(
-        "cardenvs.analysis", "review.html", review=result, worst=worst, isnan=math.isnan
-    )
-    write_atomically(folder / REPORT, page.encode())
+def records_of(run: str | Path, moves: pd.DataFrame) -> dict[int, MatchRecord]:
+    """Read the matches of a run in which these moves were made, by their numbers."""
+    wanted = {*moves["match"]}
+    records = itertools.islice(read_records(run), max(wanted, default=-1) + 1)
+    return {match: record for match, record in enumerate(records) if match in wanted}
 
 
-def save_replays(
-    folder: Path,
-    run: str | Path,
-    moves: pd.DataFrame,
-    replay: Callable[[MatchRecord, pd.DataFrame], Replay],
-) -> None:
-    """Write `replays/N.html` for each match of the run that has some of these moves."""
-    (folder / "replays").mkdir(parents=True, exist_ok=True)
-    by_match = dict(list(moves.groupby("match")))
-    records = itertools.islice(read_records(run), max(by_match, default=-1) + 1)
-    for match, record in enumerate(records):
-        if match in by_match:
-            replay(record, by_match[match]).save(folder / "replays" / f"{match}.html")
+def replay_link(move: Any) -> str:
+    return f"replays/{move.match}.html#deal={move.deal}&move={move.move}&seat={move.seat}"
 
 
 def replay_of(
     record: MatchRecord, moves: pd.DataFrame, judge: str | None, **options: Any
 ) -> Replay:
-    """With these rows of judged moves marked. It opens at the first."""
+    """Make a replay with these judged moves marked, which opens at the first of them."""
     mistakes = mistakes_in(moves)
     start: dict[str, Any] = {"deal": mistakes[0].deal, "move": mistakes[0].move}
     return Replay(record, mistakes=mistakes, judge_name=judge, **start | options)

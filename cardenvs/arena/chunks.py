@@ -1,7 +1,6 @@
 """The course of an arena run: its chunks of blocks, its clock and its running total."""
 
 import contextlib
-import itertools
 import math
 import sys
 import time
@@ -12,11 +11,10 @@ from cardenvs.arena.forfeits import Report, fault_text
 from cardenvs.arena.journal import Journal
 from cardenvs.arena.play import Plan, play_job
 from cardenvs.arena.results import broken_entrants
-from cardenvs.arena.stopping import MAX_BLOCKS
+from cardenvs.arena.stopping import MAX_BLOCKS, MIN_BLOCKS
 from cardenvs.arena.tally import Gatherer, Tally
 from cardenvs.core.workers import Progress, Workers
 
-MIN_BLOCKS = 2
 # Quick agents need large chunks to be efficient. Slow ones need enough to share out
 # and to resume from.
 QUICK_CHUNK, SLOW_CHUNK, SLOW_CHUNKS_AT_LEAST = 4096, 256, 4
@@ -48,7 +46,7 @@ class Run:
         self._at_fault: set[str] = set()
 
     def play_up_to(self, last: int) -> Tally:
-        """The total, once this many blocks are played or the time is up."""
+        """Play until there are this many blocks or the time is up, and return the total."""
         first = self._blocks
         while self._earlier and (self._stopped or self._blocks < last):
             self._add(self._earlier.pop(0))
@@ -59,7 +57,7 @@ class Run:
         return self._total
 
     def play_in_stages(self, first: int, wanted: Callable[[Tally], int]) -> Tally:
-        """Until `wanted` asks for no more blocks, the time is up, or the bots prove broken."""
+        """Play until `wanted` asks for no more blocks, the time is up, or the bots prove broken."""
         self._stopped |= self._journal.finished and bool(self._earlier)
         last = first
         while (tally := self.play_up_to(last)).blocks >= last and not self._stopped:
@@ -69,7 +67,7 @@ class Run:
         return tally
 
     def play_at_least(self, blocks: int) -> Tally:
-        """A run that was kept with more counts them all."""
+        """Play this many blocks. If the journal holds more, they all count."""
         return self.play_up_to(max(blocks, sum(tally.blocks for tally in self._earlier)))
 
     @property
@@ -81,7 +79,7 @@ class Run:
         return self._total is not None and self._is_spoilt(self._total)
 
     def _chunks(self, first: int, last: int) -> Iterator[range]:
-        """Those still to play. They depend on the settings alone, since the agents' seeds do."""
+        """Yield the chunks still to play. They fix the seeds, so only the settings decide them."""
         share, played = math.ceil((last - first) / SLOW_CHUNKS_AT_LEAST), self._blocks
         quick = all(player.is_quick for player in self._plan.players)
         size = QUICK_CHUNK if quick else max(MIN_BLOCKS, min(SLOW_CHUNK, share))
@@ -94,7 +92,7 @@ class Run:
 
     def _play(self, chunks: Iterator[range], last: int) -> None:
         seatings = range(len(self._plan.seatings))
-        done, started = self._blocks * len(seatings), list[range]()
+        done = self._blocks * len(seatings)
         end = self._seconds and self._start + self._seconds
 
         def jobs() -> Iterator[tuple[Any, ...]]:
@@ -105,17 +103,15 @@ class Run:
                 if deadline and time.time() > deadline:
                     self._stopped = True
                     return
-                started.append(chunk)
                 yield from ((self._plan, chunk, index, deadline) for index in seatings)
 
         cut_off = False
         with contextlib.closing(self._workers.run(play_job, jobs())) as outcomes:
-            for outcome, index in zip(outcomes, itertools.cycle(seatings)):
+            for (_, chunk, index, _), outcome in outcomes:
                 cut_off = cut_off or outcome is None
                 if cut_off or outcome is None or self._spoilt:
                     continue  # The jobs under way see the deadline too, and close their bots.
                 if index == 0:
-                    chunk = started.pop(0)
                     gatherer = Gatherer(self._plan, self._entrants, len(chunk))
                 gatherer.add(index, outcome)
                 self._tell_of_new_faults(outcome.forfeits)

@@ -11,6 +11,7 @@ from cardenvs.agents.seating import seated
 from cardenvs.arena.forfeits import raise_fault, report_of, where
 from cardenvs.arena.luck import LuckMeter
 from cardenvs.arena.luck_playouts import POINTS, WINS
+from cardenvs.arena.metrics import METRICS, PENALTY_RATE
 from cardenvs.arena.schedule import Seating, StartOrder
 from cardenvs.core.streams import seed_for
 from cardenvs.core.types import Floats
@@ -23,21 +24,20 @@ from cardenvs.tables.whole_matches import (
     play_matches,
 )
 
-METRICS = ("points", "margin", "wins")
-
 
 @dataclass(frozen=True)
 class Plan:
     game: Game
     names: list[str]
     players: list[Player]
-    """Of the entrants and then, like `names`, of any field."""
+    """The entrants come first, here and in `names`, and any field comes last."""
     seatings: list[Seating]
     seed: int
     seconds_a_move: float | None
     recorded_blocks: int | None
     """Records are made of this many blocks, and of every forfeit; with None, of nothing."""
 
+    metrics: tuple[str, ...] = METRICS
     stop_at_fault: bool = False
     starts: StartOrder | None = None
     luck: LuckMeter | None = None
@@ -45,24 +45,24 @@ class Plan:
     """The broken entrants that were taken out of an earlier plan to make this one."""
 
     def units_in(self, blocks: int) -> int:
-        """How many of so many blocks are independent: one that repeats a start is not."""
+        """Count how many of these blocks are independent. One that repeats a start is not."""
         return min(blocks, self.starts.deals) if self.starts else blocks
 
 
 @dataclass(frozen=True)
 class Outcome:
     values: Floats
-    """By metric, block and seat."""
+    """The figures, as (metrics, blocks, seats)."""
     totals: dict[str, Floats]
-    """By seat: deals, moves, seconds, forfeits and the game's style figures."""
+    """Each seat's deals, moves, seconds, forfeits and figures of style."""
     forfeits: list[dict[str, Any]]
     records: bytes
     luck: Floats | None
-    """Like `values`."""
+    """The part of `values` that was luck."""
 
 
 def play_job(plan: Plan, blocks: range, index: int, deadline: float | None) -> Outcome | None:
-    """Returns None if the deadline passes first."""
+    """Play some blocks in one seating. Return None if the deadline passes first."""
     game, seating = plan.game, plan.seatings[index]
     players = [plan.players[entrant] for entrant in seating]
     seeds = [seed_for(plan.seed, "arena", blocks.start, index, s) for s in range(game.players)]
@@ -103,12 +103,15 @@ def play_job(plan: Plan, blocks: range, index: int, deadline: float | None) -> O
         for forfeit in [f for f in played.forfeits if f.seat == seat][:FORFEITS_REPORTED]
     ]
     records = _records(plan, blocks, seating, played) if keep_cards else ""
-    luck = None
+    values, luck = _values(game, seating, played), None
+    if PENALTY_RATE in plan.metrics:
+        values = np.stack([*values, _penalty_rates(game, seating, played)])
     if plan.luck:
         lucks = plan.luck.measure(players, played.finished, plan.seed, np.array(blocks))
         points = lucks[:, POINTS] / (game.fixed_deals or 1)
-        luck = np.stack([points, points - _mean_of_others(points), lucks[:, WINS]])
-    return Outcome(_values(game, seating, played), totals, reports, records.encode(), luck)
+        luck = np.zeros_like(values)  # A penalty rate keeps its luck.
+        luck[: len(METRICS)] = points, points - _mean_of_others(points), lucks[:, WINS]
+    return Outcome(values, totals, reports, records.encode(), luck)
 
 
 def _values(game: Game, seating: Seating, played: Played) -> Floats:
@@ -134,6 +137,17 @@ def _values(game: Game, seating: Seating, played: Played) -> Floats:
     wins = winners / np.maximum(winners.sum(axis=1, keepdims=True), 1)
     deals = (played.final["deal"] - played.first["deal"])[:, None] if game.fixed_deals else 1
     return np.stack([gained / deals, margins / deals, wins])
+
+
+def _penalty_rates(game: Game, seating: Seating, played: Played) -> Floats:
+    """Return the share of each match's deals that each seat ended on a penalty count."""
+    rows, finished = played.finished
+    rates = np.zeros((len(played.final), game.players))
+    np.add.at(rates, rows, game.style(finished)[PENALTY_RATE])
+    rates /= np.bincount(rows)[:, np.newaxis]
+    for forfeit in played.forfeits:  # A stand-in's play must not flatter the entrant.
+        rates[forfeit.row, np.equal(seating, seating[forfeit.seat])] = 1
+    return rates
 
 
 def _mean_of_others(by_seat: Floats) -> Floats:

@@ -1,81 +1,50 @@
-"""The arena's verdict, as tidy tables."""
+"""The arena's result, as tidy tables and a picture."""
 
 import dataclasses
 import itertools
-import json
-import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from cardenvs.arena.play import METRICS, Plan
+from cardenvs.arena.metrics import RAW, direction_of, metric_label, scale_of, unit_of
+from cardenvs.arena.play import Plan
 from cardenvs.arena.ratings import bradley_terry
-from cardenvs.arena.schedule import Seating
-from cardenvs.arena.stopping import BETTER, UNCLEAR, looking_for, verdict
-from cardenvs.arena.tally import RAW, Tally
+from cardenvs.arena.settings import Settings
+from cardenvs.arena.stopping import BETTER, UNCLEAR, sequential, verdict
+from cardenvs.arena.tally import Tally
 from cardenvs.core import statistics
+from cardenvs.core.files import write_atomically
+from cardenvs.core.results import Result
+from cardenvs.core.statistics import Moments, Scale
+from cardenvs.core.text import printable
 from cardenvs.games.protocol import Game
+from cardenvs.render.plots import png_bytes
 
 _BOOKKEEPING = ("deals", "moves", "seconds", "forfeits")
 _WHERE_GIVEN = ("broken", "luck", "decide", "notes")
+_FORFEIT_COLUMNS = ["agent", "block", "seat", "deal", "move"]
+_FORFEIT_COLUMNS += ["cause", "position", "traceback", "command"]
+_LONGEST_LABEL = 40
+PAIR_COLUMNS = ["agent", "other", "difference", "low", "high"]
+PAIR_COLUMNS += ["p", "p_holm", "significant", "verdict"]
 NO_VERDICT = "none"
 BROKEN_SHARE = 0.5
 """Where an agent forfeits this share of its games or more, the figures measure a bug."""
-# How far a hand's reward moves when the play goes another way; see benchmarks/intervals.py.
-_SPREADS_A_DEAL, _STAKES_A_MATCH, _DEALS_IN_A_ROUT = 2, 1 / 3, 4
-_USUAL_HAND = 13
-
-
-def usual_metric(game: Game) -> str:
-    return "margin" if game.fixed_deals else "wins"
-
-
-def unit_of(game: Game) -> str:
-    """Where play decides how many deals there are, a figure for each would reward a quick loss."""
-    return "deal" if game.fixed_deals else "match"
-
-
-def scale_of(game: Game, seatings: Sequence[Seating], metric: str) -> statistics.Scale:
-    """A swing is one hand of a block going another way for an entrant.
-
-    More seatings do not dilute that, since a bot that misplays a hand does so in all of them.
-    """
-    swing = _hand_swing(game, metric) / game.players
-    # What a seat gains the others lose, be they the rival's or the entrant's own. The seatings
-    # treat all entrants alike, so the first two stand for any.
-    held, rivals = (np.equal(seatings, entrant).sum(axis=1) for entrant in range(2))
-    passed_on = float(np.average(rivals - (held - 1), weights=held)) / (game.players - 1)
-    # A swing is diluted over a match's deals. A bot that goes wrong in all of them is not.
-    rout = 1.0 if metric == "wins" else math.sqrt(game.fixed_deals or _DEALS_IN_A_ROUT)
-    return statistics.Scale(swing, swing * (1 + passed_on), metric == "wins", rout)
-
-
-def _hand_swing(game: Game, metric: str) -> float:
-    if metric == "wins":
-        return 1.0
-    reward = _SPREADS_A_DEAL * game.spread
-    if game.fixed_deals:
-        # A longer hand has more points at stake, and more tricks to lose them in.
-        reward *= max(game.hand_size / _USUAL_HAND, 1) ** 2
-        reward /= math.sqrt(game.fixed_deals)  # The figure is a mean over independent deals.
-    else:
-        reward = max(reward, _STAKES_A_MATCH * game.stake)
-    margin_a_point = game.players / (game.players - 1)
-    points = reward / margin_a_point if game.code.ZERO_SUM else reward  # There it is the margin.
-    return points if metric == "points" else points * margin_a_point
 
 
 def broken_entrants(plan: Plan, tally: Tally) -> list[int]:
-    """Their places in `plan.names`, where any field comes last. Each seat held counts as a game."""
+    """List the broken players by their places in `plan.names`. Each seat held counts as a game."""
     games = np.zeros(len(plan.names))
     np.add.at(games, np.ravel(plan.seatings), tally.blocks)
     return [int(each) for each in np.flatnonzero(tally.totals["forfeits"] >= BROKEN_SHARE * games)]
 
 
 @dataclass(frozen=True)
-class ArenaResult:
+class ArenaResult(Result):
     """What `run_arena` returns, after so many `blocks` and `matches`."""
 
     game: Game
@@ -103,115 +72,104 @@ class ArenaResult:
         """What points and margins are counted by: `deal` or `match`."""
         return unit_of(self.game)
 
-    @property
-    def tables(self) -> dict[str, pd.DataFrame]:
-        return {name: getattr(self, name) for name in ("standings", "differences", "forfeits")}
-
-    def to_json(self) -> str:
-        """The whole result, as `--json` prints it."""
-        about = {
-            name: getattr(self, name) for name in ("field", "metric", "unit", "blocks", "matches")
-        }
-        tables = {name: table.to_dict("records") for name, table in self.tables.items()}
+    def about(self) -> dict[str, Any]:
+        names = ["field", "metric", "unit", "blocks", "matches"]
+        names += [name for name in _WHERE_GIVEN if getattr(self, name)]
         game = {"game": self.game.name, "options": self.game.options}
-        special = {n: getattr(self, n) for n in _WHERE_GIVEN if getattr(self, n)}
-        return json.dumps(game | about | special | tables, indent=2, allow_nan=False)
+        return game | {name: getattr(self, name) for name in names}
+
+    def write_pages(self, folder: Path) -> None:
+        write_atomically(folder / "standings.png", _picture(self))
 
 
-def sum_up(
-    plan: Plan, tally: Tally, field: str, metric: str, rated: bool, delta: float | None = None
-) -> ArenaResult:
-    units, notes = plan.units_in(tally.blocks), []
+def sum_up(settings: Settings, plan: Plan, tally: Tally) -> ArenaResult:
+    units, notes, metric = plan.units_in(tally.blocks), [], settings.metric
     if units < tally.blocks:
         notes.append(
             f"The pool has only {units:,} different starts, and the intervals rest on those."
         )
     moments = {name: each.counted_as(units) for name, each in tally.moments.items()}
-    primary, totals = moments[metric], tally.totals
-    order = sorted(range(len(primary.sums)), key=lambda entrant: -primary.means[entrant])
-    scales = {name: scale_of(plan.game, plan.seatings, name) for name in METRICS}
-    if delta:
-        looking = looking_for(delta, scales[metric], len(order)).looking
-        scales = {name: scale._replace(looking=looking) for name, scale in scales.items()}
-    raw_wins = moments.get(RAW + "wins", moments["wins"])
-    ratings = bradley_terry(raw_wins, scales["wins"]) if rated else None
-
-    standings = []
-    for entrant in order:
-        row: dict[str, object] = {"agent": plan.names[entrant]}
-        for name in [*METRICS, *(RAW + name for name in METRICS if plan.luck)]:
-            scale = scales[name.removeprefix(RAW)]
-            row |= _columns(name, statistics.mean(moments[name], entrant, scale))
-        if ratings:
-            row |= _columns("rating", ratings[entrant])
-        deals, moves, seconds, forfeits = (totals[name][entrant] for name in _BOOKKEEPING)
-        row |= {name: x[entrant] / deals for name, x in totals.items() if name not in _BOOKKEEPING}
-        standings.append(row | {"forfeits": int(forfeits), "ms_a_move": 1000 * seconds / moves})
-
+    order = np.argsort(-direction_of(metric) * moments[metric].means, kind="stable").tolist()
+    scales = {name: scale_of(plan.game, plan.seatings, name) for name in plan.metrics}
+    if settings.decide:
+        sequence = sequential(settings.decide, scales[metric], len(order)).sequence
+        scales = {name: scale._replace(sequence=sequence) for name, scale in scales.items()}
     broken = broken_entrants(plan, tally)
-    field_is_broken = len(order) in broken
-    pairs = list(itertools.combinations(order, 2))
-    void = [field_is_broken or a in broken or b in broken for a, b in pairs]
-    tests = [statistics.difference(primary, a, b, scales[metric]) for a, b in pairs]
-    p_values = [1.0 if is_void else p for (_, p), is_void in zip(tests, void, strict=True)]
-    differences = []
-    for place, ((a, b), p_holm) in enumerate(zip(pairs, statistics.holm(p_values), strict=True)):
-        gap, significant = tests[place][0], p_holm < 1 - statistics.CONFIDENCE
-        said = verdict(gap, delta) if delta else BETTER if significant else UNCLEAR
-        said = NO_VERDICT if void[place] else said
-        pair: tuple[object, ...] = (
-            plan.names[a],
-            plan.names[b],
-            *gap,
-            p_values[place],
-            p_holm,
-            said == BETTER,
-            said,
-        )
-        if plan.luck:
-            pair += statistics.difference(moments[RAW + metric], a, b, scales[metric])[0]
-        differences.append(pair)
-    columns = [
-        "agent",
-        "other",
-        "difference",
-        "low",
-        "high",
-        "p",
-        "p_holm",
-        "significant",
-        "verdict",
-    ]
-    columns += [RAW + name for name in columns[2:5] if plan.luck]
-    reported = [
-        "agent",
-        "block",
-        "seat",
-        "deal",
-        "move",
-        "cause",
-        "position",
-        "traceback",
-        "command",
-    ]
+    forfeits = [[each.get(name, "") for name in _FORFEIT_COLUMNS] for each in tally.forfeits]
     return ArenaResult(
         plan.game,
-        field,
+        settings.opponents,
         metric,
         tally.blocks,
         tally.blocks * len(plan.seatings),
-        pd.DataFrame(standings),
-        _table(differences, columns),
-        _table([[each.get(name, "") for name in reported] for each in tally.forfeits], reported),
+        _standings(settings, plan, tally, moments, scales, order),
+        _differences(settings, plan, moments, scales[metric], order, broken),
+        _table(forfeits, _FORFEIT_COLUMNS),
         list(dict.fromkeys(plan.names[entrant] for entrant in broken)),  # A field may share a name.
         plan.luck is not None,
-        delta,
+        settings.decide,
         notes,
     )
 
 
+def _standings(
+    settings: Settings,
+    plan: Plan,
+    tally: Tally,
+    moments: Mapping[str, Moments],
+    scales: Mapping[str, Scale],
+    order: list[int],
+) -> pd.DataFrame:
+    ratings = None
+    if plan.game.players == 2 and not settings.field and len(order) > 1:
+        ratings = bradley_terry(moments.get(RAW + "wins", moments["wins"]), scales["wins"])
+    measured = [*plan.metrics, *(RAW + name for name in plan.metrics if plan.luck)]
+    styles = [name for name in tally.totals if name not in (*_BOOKKEEPING, *measured)]
+    rows = []
+    for entrant in order:
+        row: dict[str, object] = {"agent": plan.names[entrant]}
+        for name in measured:
+            scale = scales[name.removeprefix(RAW)]
+            row |= statistics.mean(moments[name], entrant, scale).columns(name)
+        if ratings:
+            row |= ratings[entrant].columns("rating")
+        deals, moves, seconds, forfeits = (tally.totals[name][entrant] for name in _BOOKKEEPING)
+        row |= {name: tally.totals[name][entrant] / deals for name in styles}
+        rows.append(row | {"forfeits": int(forfeits), "ms_a_move": 1000 * seconds / moves})
+    return pd.DataFrame(rows)
+
+
+def _differences(
+    settings: Settings,
+    plan: Plan,
+    moments: Mapping[str, Moments],
+    scale: Scale,
+    order: list[int],
+    broken: list[int],
+) -> pd.DataFrame:
+    metric, field = settings.metric, len(order)
+    pairs = list(itertools.combinations(order, 2))
+    void = [bool({*pair, field} & {*broken}) for pair in pairs]
+    tests = [statistics.difference(moments[metric], *pair, scale) for pair in pairs]
+    p_values = [1.0 if is_void else p for (_, p), is_void in zip(tests, void, strict=True)]
+    rows = []
+    for place, p_holm in enumerate(statistics.holm(p_values)):
+        gap, names = tests[place][0], [plan.names[entrant] for entrant in pairs[place]]
+        if void[place]:
+            said = NO_VERDICT
+        elif settings.decide:
+            said = verdict(gap, settings.decide, direction_of(metric))
+        else:
+            said = BETTER if p_holm < 1 - statistics.CONFIDENCE else UNCLEAR
+        rows.append([*names, *gap, p_values[place], p_holm, said == BETTER, said])
+        if plan.luck:
+            rows[-1] += statistics.difference(moments[RAW + metric], *pairs[place], scale)[0]
+    raw = [RAW + name for name in ("difference", "low", "high") if plan.luck]
+    return _table(rows, [*PAIR_COLUMNS, *raw])
+
+
 def with_broken_of(earlier: ArenaResult, result: ArenaResult) -> ArenaResult:
-    """A result of the sound agents alone, with those that were set aside before it listed last."""
+    """Append the agents that were set aside earlier to a result of the sound ones."""
     names = earlier.broken
     rows = earlier.standings[earlier.standings.agent.isin(names)]
     pairs = earlier.differences[earlier.differences.verdict == NO_VERDICT]
@@ -235,9 +193,25 @@ def _stacked(first: pd.DataFrame, second: pd.DataFrame) -> pd.DataFrame:
 
 
 def _table(rows: Sequence[Sequence[object]], columns: list[str]) -> pd.DataFrame:
-    """Left to itself, pandas takes a millisecond to make an empty one."""
+    # Given an empty list, pandas takes a millisecond.
     return pd.DataFrame(rows or np.empty((0, len(columns)), object), columns=columns)
 
 
-def _columns(name: str, estimate: statistics.Estimate) -> dict[str, float]:
-    return dict(zip((name, f"{name}_low", f"{name}_high"), estimate, strict=True))
+def _picture(result: ArenaResult) -> bytes:
+    from matplotlib.figure import Figure  # Slow to import, and most runs draw nothing.
+
+    frame, metric = result.standings, result.metric
+    figure = Figure(figsize=(8, 1.6 + 0.4 * len(frame)), layout="constrained")
+    axes, places = figure.subplots(), range(len(frame))
+    axes.hlines(places, frame[f"{metric}_low"], frame[f"{metric}_high"], linewidth=2)
+    axes.plot(frame[metric], places, "o")
+    names = [printable(name)[-_LONGEST_LABEL:] for name in frame.agent]
+    axes.set_yticks(places, names, parse_math=False)
+    axes.set(
+        ylim=(len(frame) - 0.5, -0.5),
+        xlabel=f"{metric_label(result.game, metric)}, with 95% intervals",
+    )
+    title = f"{result.game}\n{result.matches:,} matches, {printable(result.field)}"
+    figure.suptitle(title, parse_math=False, fontsize="medium")
+    axes.grid(axis="x", alpha=0.3)
+    return png_bytes(figure)

@@ -1,7 +1,6 @@
 """An arena run, from its settings to its result."""
 
 import contextlib
-import math
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -10,45 +9,42 @@ from pathlib import Path
 from typing import Any
 
 from cardenvs.agents.hosted.python_process import HOSTS
+from cardenvs.agents.player import Player
 from cardenvs.agents.seating import try_out, versioned
-from cardenvs.agents.specs import AgentSpec, named_players, parse_player, spec_name
-from cardenvs.arena import schedule
-from cardenvs.arena.chunks import MIN_BLOCKS, Run
+from cardenvs.agents.specs import AgentSpec, named_players, parse_player
+from cardenvs.arena.chunks import Run
 from cardenvs.arena.journal import Journal, journal_in
 from cardenvs.arena.luck import LuckMeter
-from cardenvs.arena.play import METRICS, Plan
-from cardenvs.arena.report import write_report
+from cardenvs.arena.metrics import METRICS, scale_of
+from cardenvs.arena.play import Plan
 from cardenvs.arena.results import (
     ArenaResult,
     broken_entrants,
-    scale_of,
     sum_up,
-    usual_metric,
     with_broken_of,
 )
 from cardenvs.arena.schedule import StartOrder
+from cardenvs.arena.settings import LENGTHS, Settings
 from cardenvs.arena.stopping import (
     FIRST_LOOK,
     MAX_BLOCKS,
     PILOT_BLOCKS,
     blocks_to_decide,
-    looking_for,
+    sequential,
 )
 from cardenvs.arena.tally import Tally
 from cardenvs.core import statistics
-from cardenvs.core.checks import one_of, real_number, true_or_false, whole_number
+from cardenvs.core.checks import true_or_false
 from cardenvs.core.errors import BotError, OptionError
 from cardenvs.core.files import users_path
 from cardenvs.core.run_folders import run_folder, stored_settings
-from cardenvs.core.versions import Watch
+from cardenvs.core.versions import Versioned, Watch
 from cardenvs.core.workers import Progress, Workers
+from cardenvs.engine.kernel_types import Dealing
 from cardenvs.games import game_for
 from cardenvs.games.protocol import Game
 from cardenvs.records.starts import Starts, pool_of, pool_summary
 
-DEFAULT_MATCHES = 1000
-MIN_DEFAULT_BLOCKS = 10
-_LENGTHS = ("blocks", "precision", "decide")
 MAX_AGENTS = 64
 _BLOCKS_TO_TELL_A_BROKEN_BOT = 10
 
@@ -85,7 +81,7 @@ def run_arena(
         agents: Up to 64, in a list or in a dict by name.
         field: Seats each agent alone among copies of this one.
         round_robin: Plays each pair head to head.
-        metric: What ranks them: `points`, `margin` or `wins`.
+        metric: What ranks them: `points`, `margin`, `wins`, or in 3-6-9 `penalty_rate`.
         blocks: How many blocks to play. By default they make about 1,000 matches.
         precision: Instead, play until every difference is known to within this.
         decide: Instead, play until each pair is better, worse or within this of each other.
@@ -110,106 +106,94 @@ def run_arena(
         RunFolderError: If the folder is in use, or holds another run.
     """
     game = game_for(run_arena, game, game_options)
-    entrants = named_players(agents, game, MAX_AGENTS)
-    schedule_for = partial(_schedule, game, field, true_or_false("round_robin", round_robin))
-    seatings, company = schedule_for(len(entrants))
-    metric = one_of("metric", metric or usual_metric(game), METRICS)
-    lengths = sum(length is not None for length in (blocks, precision, decide))
-    if lengths > 1:
-        raise OptionError("Give one of blocks, precision and decide, not two")
-    if decide is not None and len(entrants) < 2:
-        raise OptionError("decide compares agents, so it needs two or more")
-    if not lengths and minutes is None:
-        blocks = max(MIN_DEFAULT_BLOCKS, math.ceil(DEFAULT_MATCHES / len(seatings)))
-    pool = pool_of(starts, game)
-    settings = {
-        "format": "cardenvs arena run 1",
-        "game": game.name,
-        **game.options,
-        "agents": [[name, spec_name(spec)] for name, spec in entrants.items()],
-        "field": company,
-        "metric": metric,
-        "blocks": _optional(whole_number, "blocks", blocks, MIN_BLOCKS, MAX_BLOCKS),
-        "precision": _optional(real_number, "precision", precision, 1e-6),
-        "decide": _optional(real_number, "decide", decide, 1e-6),
-        "minutes": _optional(real_number, "minutes", minutes, 1e-4),
-        "ms_a_move": _optional(real_number, "ms_a_move", ms_a_move, 1, 1e9),
-        "starts": pool_summary(pool),
-        "seed": whole_number("seed", seed, 0),
-        "recorded_blocks": _optional(whole_number, "recorded_blocks", recorded_blocks, 0),
-    }
+    folder, pool = None if out is None else users_path(out), pool_of(starts, game)
+    stored = stored_settings(folder) if folder else {}
+    settings = Settings.checked(
+        game=game,
+        entrants=named_players(agents, game, MAX_AGENTS),
+        field=None if field is None else parse_player(field, game),
+        round_robin=round_robin,
+        seed=seed,
+        starts=pool_summary(pool),
+        metric=metric,
+        blocks=blocks,
+        precision=precision,
+        decide=decide,
+        minutes=minutes,
+        ms_a_move=ms_a_move,
+        recorded_blocks=recorded_blocks,
+        luck=luck,
+        critic=critic,
+    ).going_on_from(stored)
     workers = Workers(jobs, ray)
     if true_or_false("stop_at_fault", stop_at_fault) and (jobs != 1 or ms_a_move):
         raise OptionError("stop_at_fault keeps bots in this process: leave out jobs and ms_a_move")
-    extra = [] if field is None else [parse_player(field, game)]
-    plan = Plan(
-        game,
-        [*entrants, *(player.name for player in extra)],
-        [*entrants.values(), *extra],
-        seatings,
-        seed,
-        ms_a_move and ms_a_move / 1000,
-        None if out is None else MAX_BLOCKS if recorded_blocks is None else recorded_blocks,
-        stop_at_fault,
-        StartOrder.of(pool, seed),
-    )
-    folder = None if out is None else users_path(out)
-    stored = stored_settings(folder) if folder else {}
     with contextlib.ExitStack() as stack:
         stack.callback(HOSTS.close_if_unused)
-        for player in plan.players:
-            try_out(player, plan.seconds_a_move, warm_up=minutes is not None)
-        if luck is None and stored and critic is None:  # A kept run goes on as it began.
-            luck = bool(stored.get("luck"))
-        plan = replace(plan, luck=_luck_meter(plan, luck, critic))
-        settings |= {"luck": bool(plan.luck) or None, "critic": critic and str(critic)}
-        if blocks and stored.get("decide"):
-            # It stopped when it looked decided, which no later play can undo: its rule stays.
-            settings |= {"decide": stored["decide"], "blocks": None}
-        labels = [*entrants, *(f"the field, {player.name}" for player in extra)]
-        inputs = {
-            label: versioned(player, plan.seconds_a_move)
-            for label, player in zip(labels, plan.players, strict=True)
-        }
+        plan = _plan(settings, pool, folder is not None, stop_at_fault)
+        settings, inputs = replace(settings, luck=bool(plan.luck)), _versions(settings)
         # Under a debugger, the first moves that a bot makes should be those of the run.
         watch, journal = Watch(inputs if folder or not stop_at_fault else {}), Journal()
         if folder:
-            longer = (
-                stored and not minutes and (settings["blocks"] or 0) > (stored.get("blocks") or 0)
-            )
-            stack.enter_context(run_folder(folder, settings, inputs, _LENGTHS if longer else ()))
+            now = settings.stored()
+            longer = stored and not minutes and (now["blocks"] or 0) > (stored.get("blocks") or 0)
+            stack.enter_context(run_folder(folder, now, inputs, LENGTHS if longer else ()))
             journal = stack.enter_context(journal_in(folder))
         began = time.time() - (journal.earlier[-1][1] if journal.earlier else 0)
-        contest = _Contest(
-            settings,
-            blocks,
-            field is not None,
-            schedule_for,
-            journal,
-            began,
-            workers,
-            progress,
-            on_look,
-        )
-        result = contest.result_of(plan)
+        result = _Contest(settings, journal, began, workers, progress, on_look).result_of(plan)
         try:
             result = replace(result, notes=[*result.notes, *watch.verify()])
         except BotError:
             journal.take_back()
             raise
         if folder:
-            write_report(folder, result)
+            result.write_into(folder)
     return result
+
+
+def _plan(settings: Settings, pool: Dealing, keeps_records: bool, stop_at_fault: bool) -> Plan:
+    """Make what the jobs need, once it is certain that every player can start."""
+    fields = [settings.field] if settings.field else []
+    players = [*settings.entrants.values(), *fields]
+    starts, recorded = StartOrder.of(pool, settings.seed), settings.recorded_blocks
+    for player in players:
+        try_out(player, settings.seconds_a_move, warm_up=settings.minutes is not None)
+    return Plan(
+        settings.game,
+        [*settings.entrants, *(player.name for player in fields)],
+        players,
+        settings.seatings(len(settings.entrants)),
+        settings.seed,
+        settings.seconds_a_move,
+        (MAX_BLOCKS if recorded is None else recorded) if keeps_records else None,
+        tuple(dict.fromkeys([*METRICS, settings.metric])),
+        stop_at_fault,
+        starts,
+        _luck_meter(settings, players, starts is not None),
+    )
+
+
+def _luck_meter(settings: Settings, players: list[Player], has_starts: bool) -> LuckMeter | None:
+    meter, luck = LuckMeter.of(players, settings.critic), settings.luck
+    if luck is None:
+        luck = settings.critic is not None or (not has_starts and meter.saves_time(players))
+    if true_or_false("luck", luck) and has_starts:
+        raise OptionError("Luck is measured against shuffled cards, so it cannot be with starts")
+    return meter if luck else None
+
+
+def _versions(settings: Settings) -> dict[str, Versioned]:
+    players = dict(settings.entrants)
+    if settings.field:
+        players[f"the field, {settings.field.name}"] = settings.field
+    return {name: versioned(player, settings.seconds_a_move) for name, player in players.items()}
 
 
 @dataclass(frozen=True)
 class _Contest:
-    """How long to play a plan, and what to make of it."""
+    """Decides how long to play a plan, and sums it up."""
 
-    settings: Mapping[str, Any]
-    blocks: int | None
-    has_field: bool
-    schedule_for: Callable[[int], tuple[list[schedule.Seating], str]]
+    settings: Settings
     journal: Journal
     began: float
     workers: Workers
@@ -217,87 +201,55 @@ class _Contest:
     on_look: Callable[[ArenaResult], object] | None
 
     def result_of(self, plan: Plan) -> ArenaResult:
-        """A broken bot would hand out points, so the others then begin again without it."""
+        """Play the plan. A broken bot hands out points, so the others begin again without it."""
         tally = self._play(plan)
-        result = self._sum_up(plan, tally)
-        if not (sound := self._to_go_on(plan, tally)):
+        result = sum_up(self.settings, plan, tally)
+        if not (sound := self._to_begin_again(plan, tally)):
             return result
         without_broken = replace(
             plan,
             names=[plan.names[entrant] for entrant in sound],
             players=[plan.players[entrant] for entrant in sound],
-            seatings=self.schedule_for(len(sound))[0],
+            seatings=self.settings.seatings(len(sound)),
             set_aside=(*plan.set_aside, *result.broken),
         )
         return with_broken_of(result, self.result_of(without_broken))
 
-    def _to_go_on(self, plan: Plan, tally: Tally) -> list[int]:
-        """The sound entrants, if they have met broken ones and can be compared without them."""
-        broken = [] if self.has_field else broken_entrants(plan, tally)
+    def _to_begin_again(self, plan: Plan, tally: Tally) -> list[int]:
+        """List the sound entrants, if they have met broken ones and can do without them."""
+        broken = [] if self.settings.field else broken_entrants(plan, tally)
         sound = [entrant for entrant in range(len(plan.names)) if entrant not in broken]
         return sound if broken and len(sound) > 1 else []
 
     def _play(self, plan: Plan) -> Tally:
         def is_spoilt(tally: Tally) -> bool:
-            return tally.blocks >= _BLOCKS_TO_TELL_A_BROKEN_BOT and bool(
-                self._to_go_on(plan, tally)
-            )
+            can_tell = tally.blocks >= _BLOCKS_TO_TELL_A_BROKEN_BOT
+            return can_tell and bool(self._to_begin_again(plan, tally))
 
-        entrants, minutes = len(plan.names) - self.has_field, self.settings["minutes"]
+        settings = self.settings
         run = Run(
             plan,
-            entrants,
+            len(plan.names) - bool(settings.field),
             self.journal,
-            minutes,
+            settings.minutes,
             self.began,
             self.workers,
             self.progress,
             is_spoilt,
         )
-        if self.blocks or not (self.settings["precision"] or self.settings["decide"]):
-            return run.play_at_least(self.blocks or plan.units_in(MAX_BLOCKS))
-        first = plan.units_in(FIRST_LOOK if self.settings["decide"] else PILOT_BLOCKS)
+        if settings.blocks or not (settings.precision or settings.decide):
+            return run.play_at_least(settings.blocks or plan.units_in(MAX_BLOCKS))
+        first = plan.units_in(FIRST_LOOK if settings.decide else PILOT_BLOCKS)
         return run.play_in_stages(first, partial(self._blocks_wanted, plan))
 
     def _blocks_wanted(self, plan: Plan, tally: Tally) -> int:
         if self.on_look:
-            self.on_look(self._sum_up(plan, tally))
-        metric, delta = self.settings["metric"], self.settings["decide"]
+            self.on_look(sum_up(self.settings, plan, tally))
+        metric, delta = self.settings.metric, self.settings.decide
         moments, scale = tally.moments[metric], scale_of(plan.game, plan.seatings, metric)
         if delta:
-            wanted = blocks_to_decide(delta, moments, looking_for(delta, scale, len(moments.sums)))
+            wanted = blocks_to_decide(delta, moments, sequential(delta, scale, len(moments.sums)))
         else:
-            wanted = statistics.blocks_for(self.settings["precision"], moments, scale)
+            assert self.settings.precision
+            wanted = statistics.blocks_for(self.settings.precision, moments, scale)
         return plan.units_in(wanted)
-
-    def _sum_up(self, plan: Plan, tally: Tally) -> ArenaResult:
-        rated = plan.game.players == 2 and not self.has_field and len(plan.names) > 1
-        field, metric, delta = (self.settings[name] for name in ("field", "metric", "decide"))
-        return sum_up(plan, tally, field, metric, rated, delta)
-
-
-def _luck_meter(plan: Plan, luck: bool | None, critic: str | Path | None) -> LuckMeter | None:
-    has_starts, meter = plan.starts is not None, LuckMeter.of(plan.players, critic)
-    if luck is None:
-        luck = critic is not None or (not has_starts and meter.saves_time(plan.players))
-    if true_or_false("luck", luck) and has_starts:
-        raise OptionError("Luck is measured against shuffled cards, so it cannot be with starts")
-    return meter if luck else None
-
-
-def _schedule(
-    game: Game, field: AgentSpec | None, round_robin: bool, entrants: int
-) -> tuple[list[schedule.Seating], str]:
-    if field is not None:
-        if round_robin:
-            raise OptionError("Choose a field or a round robin, not both")
-        company = f"each alone in a field of {spec_name(field)}"
-        return schedule.alone_in_a_field(entrants, game.players), company
-    if round_robin:
-        return schedule.round_robin(entrants, game.players), "round robin"
-    company = {1: "against itself", 2: "head to head"}.get(entrants, "all against all")
-    return schedule.all_against_all(entrants, game.players), company
-
-
-def _optional(check: Callable[..., Any], name: str, value: object, *limits: float) -> Any:
-    return None if value is None else check(name, value, *limits)

@@ -5,22 +5,23 @@ import math
 from collections.abc import Iterator
 
 from cardenvs.core import statistics
-from cardenvs.core.statistics import Estimate, Looking, Moments, Scale
+from cardenvs.core.statistics import ConfidenceSequence, Estimate, Moments, Scale
 
-PILOT_BLOCKS, FIRST_LOOK, MAX_BLOCKS = 50, 16, 10**10
+MIN_BLOCKS, MAX_BLOCKS = 2, 10**10
+PILOT_BLOCKS, FIRST_LOOK = 50, 16
 _GROWTH_BETWEEN_LOOKS = 1.2
 BETTER, WORSE, WITHIN, UNCLEAR = "better", "worse", "within", "unclear"
 
 
-def looking_for(delta: float, scale: Scale, entrants: int) -> Scale:
-    """Tuned to be quickest for gaps of a few deltas. Any tuning keeps the error rate."""
+def sequential(delta: float, scale: Scale, entrants: int) -> Scale:
+    """Give the scale a confidence sequence, tuned to be quickest for gaps of a few deltas."""
     prior_blocks = max((scale.paired_swing / delta) ** 2 / 16, 4)
-    return scale._replace(looking=Looking(prior_blocks, math.comb(entrants, 2)))
+    return scale._replace(sequence=ConfidenceSequence(prior_blocks, math.comb(entrants, 2)))
 
 
-def verdict(gap: Estimate, delta: float) -> str:
+def verdict(gap: Estimate, delta: float, direction: int = 1) -> str:
     if gap.low > 0 or gap.high < 0:
-        return BETTER if gap.low > 0 else WORSE
+        return BETTER if gap.mean * direction > 0 else WORSE
     return WITHIN if -delta < gap.low and gap.high < delta else UNCLEAR
 
 
@@ -30,7 +31,7 @@ def gaps(moments: Moments, scale: Scale) -> Iterator[tuple[int, int, Estimate]]:
 
 
 def blocks_to_decide(delta: float, moments: Moments, scale: Scale) -> int:
-    """Where to look next; the blocks played if every pair has its verdict."""
+    """Return the blocks at the next look, or those played if every pair has its verdict."""
     if all(verdict(gap, delta) != UNCLEAR for _, _, gap in gaps(moments, scale)):
         return moments.blocks
     return math.ceil(moments.blocks * _GROWTH_BETWEEN_LOOKS)

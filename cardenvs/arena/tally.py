@@ -7,19 +7,18 @@ import numpy as np
 
 from cardenvs.arena.forfeits import first_of_each_agent
 from cardenvs.arena.luck import corrected
-from cardenvs.arena.play import METRICS, Outcome, Plan
+from cardenvs.arena.metrics import METRICS, RAW
+from cardenvs.arena.play import Outcome, Plan
 from cardenvs.core.statistics import Moments
 from cardenvs.core.types import Floats
-
-RAW = "raw_"
 
 
 @dataclass(frozen=True)
 class Tally:
     moments: dict[str, Moments]
-    """By metric, over the entrants. With luck taken out, also by `raw_` and the metric."""
+    """The entrants' moments in each metric, and in each raw one if luck is taken out."""
     totals: dict[str, Floats]
-    """By name, over the entrants and any field."""
+    """The counts and figures of style, each summed for every entrant and any field."""
     forfeits: list[dict[str, Any]]
     set_aside: tuple[str, ...] = ()
     """The entrants that had been found broken, and so took no part."""
@@ -57,11 +56,11 @@ class Tally:
 
 
 class Gatherer:
-    """Gathers the seatings of the same blocks."""
+    """Adds up the outcomes of a chunk's seatings into one tally."""
 
     def __init__(self, plan: Plan, entrants: int, blocks: int) -> None:
         self._plan, self._entrants = plan, entrants
-        self._values = np.zeros((len(METRICS), len(plan.names), blocks))
+        self._values = np.zeros((len(plan.metrics), len(plan.names), blocks))
         self._luck = np.zeros_like(self._values) if plan.luck else None
         self._seats = np.zeros((len(plan.names), 1))
         self._totals: dict[str, Floats] = {}
@@ -78,11 +77,12 @@ class Gatherer:
         self._forfeits = first_of_each_agent(self._forfeits + outcome.forfeits)
 
     def block_means(self) -> dict[str, Floats]:
-        """By metric, entrant and block."""
-        raw = dict(zip(METRICS, (self._values / self._seats)[:, : self._entrants], strict=True))
+        """Return each metric as an array of (entrants, blocks)."""
+        metrics = self._plan.metrics
+        raw = dict(zip(metrics, (self._values / self._seats)[:, : self._entrants], strict=True))
         if self._luck is None:
             return raw
-        lucks = zip(METRICS, (self._luck / self._seats)[:, : self._entrants], strict=True)
+        lucks = zip(metrics, (self._luck / self._seats)[:, : self._entrants], strict=True)
         means = {metric: corrected(raw[metric], luck) for metric, luck in lucks}
         return means | {RAW + metric: values for metric, values in raw.items()}
 

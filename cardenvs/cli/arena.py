@@ -27,7 +27,9 @@ def arena(
     round_robin: Annotated[
         bool, typer.Option("--round-robin", help="Play each pair head to head.")
     ] = False,
-    metric: Annotated[str | None, typer.Option(help="points, margin or wins.")] = None,
+    metric: Annotated[
+        str | None, typer.Option(help="points, margin, wins or penalty_rate.")
+    ] = None,
     blocks: Annotated[
         int | None,
         typer.Option(help="Sets of cards, each played in every seating. Default: 1,000 matches."),
@@ -53,8 +55,8 @@ def arena(
         float | None, typer.Option(help="A time limit. Bots then run in their own processes.")
     ] = None,
     jobs: Annotated[int, typer.Option(help="Processes to play in; -1 for every core.")] = 1,
-    ray: Annotated[bool, typer.Option("--ray", help="Run the jobs on Ray.")] = False,
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON, not tables.")] = False,
+    ray: common.Ray = False,
+    as_json: common.AsJson = False,
     out: Annotated[
         Path | None, typer.Option(help="Keep the run here, to read or to resume.", metavar="DIR")
     ] = None,

@@ -36,6 +36,8 @@ Starts = Annotated[
     Path | None,
     typer.Option(help="Game records whose deals the episodes begin at.", metavar="FILE"),
 ]
+Ray = Annotated[bool, typer.Option("--ray", help="Run the jobs on Ray.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, not tables.")]
 Seed = Annotated[int, typer.Option(help="Fixes the cards and the agents' random choices.")]
 
 

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from cardenvs.cli import common
+from cardenvs.core.files import unused_name
 
 
 def compare(
@@ -16,12 +17,19 @@ def compare(
         ),
     ],
     by: Annotated[str, typer.Option(help="The axis: steps or seconds.")] = "steps",
+    as_json: common.AsJson = False,
     out: Annotated[
-        Path, typer.Option(help="For the picture and its tables.", metavar="DIR")
-    ] = Path("comparison"),
+        Path | None,
+        typer.Option(help="For the picture and its tables. Default: a new folder.", metavar="DIR"),
+    ] = None,
 ) -> None:
     """Plot the learning curves of groups of training runs, with intervals over their seeds."""
     from cardenvs.analysis.curves import compare_runs
     from cardenvs.cli.printing import print_comparison
 
-    print_comparison(compare_runs(common.groups_of_runs(groups), by=by, out=out), out)
+    out = out or unused_name(Path("comparison"))
+    comparison = compare_runs(common.groups_of_runs(groups), by=by, out=out)
+    if as_json:
+        print(comparison.to_json())
+    else:
+        print_comparison(comparison, out)

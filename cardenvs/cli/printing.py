@@ -1,6 +1,5 @@
 """Results in the terminal."""
 
-import math
 import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -11,11 +10,9 @@ from rich.console import Console
 from rich.table import Table
 
 from cardenvs.arena import ArenaResult
-from cardenvs.arena.play import METRICS
-from cardenvs.arena.report import metric_label
-from cardenvs.arena.results import usual_metric
+from cardenvs.arena.metrics import METRICS, RAW, metric_label, usual_metric
 from cardenvs.arena.stopping import UNCLEAR, WITHIN
-from cardenvs.arena.tally import RAW
+from cardenvs.core.statistics import Estimate
 from cardenvs.core.text import printable
 
 if TYPE_CHECKING:
@@ -34,11 +31,11 @@ _FEW = 4  # With more columns than this, headings take two lines.
 def print_result(result: ArenaResult) -> None:
     console = _console()
     standings = result.standings.to_dict("records")
-    primary = metric_label(result, result.metric).lower()
+    primary = metric_label(result.game, result.metric).lower()
     console.print(f"{result.game}: {result.matches:,} matches in {result.blocks:,} blocks")
     console.print(f"{printable(result.field[0].upper() + result.field[1:])}; ranked by {primary}\n")
 
-    headings = [metric_label(result, metric) for metric in METRICS]
+    headings = [metric_label(result.game, metric) for metric in METRICS]
     rows = ([row["agent"], *(_estimate(row, metric) for metric in METRICS)] for row in standings)
     console.print(_table(["Agent", *headings], rows))
     if result.luck:
@@ -56,7 +53,7 @@ def print_result(result: ArenaResult) -> None:
         rows = (
             [
                 f"{row.agent} - {row.other}",
-                _gap(result, row.difference, row.low, row.high),
+                _gap(row, result.metric),
                 "<0.001" if row.p_holm < 0.001 else f"{row.p_holm:.3f}",
                 f"within ±{result.decide:g}" if row.verdict == WITHIN else row.verdict,
             ]
@@ -69,21 +66,16 @@ def print_result(result: ArenaResult) -> None:
 
 
 def print_look(result: ArenaResult) -> None:
-    """The pair that is furthest from settled, as the run goes."""
+    """Print the pair that is furthest from settled, as the run goes."""
     if len(pairs := result.differences):
         still_open = pairs[pairs.verdict == UNCLEAR]
         pairs = still_open if len(still_open) else pairs
         row = pairs.loc[(pairs.high - pairs.low).idxmax()]
-        gap = _gap(result, row.difference, row.low, row.high)
+        gap = _gap(row, result.metric)
         if row.high - row.low > _WIDEST_LOOK * result.game.stake:
             gap = "too few to tell"
         line = f"{result.blocks:9,} blocks: {gap} for {row.agent} - {row.other}"
         print(printable(line), file=sys.stderr)
-
-
-def _gap(result: ArenaResult, *figures: float) -> str:
-    form = "+.1%" if result.metric == "wins" else "+.2f"
-    return "{} ({} to {})".format(*(format(figure, form) for figure in figures))
 
 
 def print_exploit(found: "Exploit", folder: Path) -> None:
@@ -92,8 +84,8 @@ def print_exploit(found: "Exploit", folder: Path) -> None:
     console = _console()
     console.print(printable(f"{found.game}: {found.deals:,} deals against {found.agent}\n"))
     console.print(
-        f"A local best response wins {found.margin:+.2f} {found.game.unit} a deal "
-        f"({found.low:+.2f} to {found.high:+.2f}, at 95%).\n"
+        f"A local best response wins {_estimate(found.about(), 'margin')} {found.game.unit} a "
+        "deal, with a 95% interval.\n"
         "That is a lower bound: a better response may win more.\n"
     )
     parts = found.breakdown.head(_ROWS_SHOWN).itertuples()
@@ -121,20 +113,14 @@ def print_study(study: "Study", folder: Path) -> None:
 
 def print_comparison(comparison: "Comparison", folder: Path) -> None:
     console, metric = _console(), usual_metric(comparison.game)
-    form = ".1%" if metric == "wins" else "+.2f"
-
-    def estimate(value: float, low: float, high: float) -> str:
-        reach = "" if math.isnan(low) else f" ({low:{form}} to {high:{form}})"
-        return "" if math.isnan(value) else f"{value:{form}}{reach}"
-
     final = comparison.final[comparison.final.metric == metric]
     for judge, groups in final.groupby("opponent", sort=False):
         rows = (
             [
                 row.group,
                 str(row.runs),
-                estimate(row.value, row.low, row.high),
-                estimate(row.difference, row.difference_low, row.difference_high),
+                Estimate.in_row(row).text(metric),
+                _gap(row, metric),
             ]
             for row in groups.itertuples()
         )
@@ -148,11 +134,10 @@ def print_comparison(comparison: "Comparison", folder: Path) -> None:
 def print_advice(advice: "Advice", game: "Game") -> None:
     console = _console()
     rows = (
-        [row.action, f"{row.value:+.2f}", f"± {row.high - row.value:.2f}"]
-        for row in advice.values.itertuples()
+        [row.action, Estimate.in_row(row).text(signed=True)] for row in advice.values.itertuples()
     )
     console.print(printable(f"Values by {advice.judge}, in {game.unit}, with 95% intervals:"))
-    console.print(_table(["Move", "Value", ""], rows))
+    console.print(_table(["Move", "Value"], rows))
     if len(advice.cards):
         rows = (
             [card, *(f"{chance:.0%}" for chance in row)] for card, *row in advice.cards.itertuples()
@@ -170,8 +155,7 @@ def print_review(review: "Review", folder: Path) -> None:
     for agent in review.summary.itertuples():
         verdict = f"differs on {agent.differences:.2f} moves a deal"
         if valued:
-            reach = "" if math.isnan(agent.high) else f" ± {agent.high - agent.loss:.2f}"
-            verdict = f"gives away {agent.loss:.2f}{reach} {review.game.unit} a deal"
+            verdict = f"gives away {_estimate(agent, 'loss')} {review.game.unit} a deal"
         console.print("\n" + printable(f"{agent.agent} {verdict}, over {agent.deals:,} deals."))
         parts = review.breakdown[review.breakdown.agent == agent.agent].head(_ROWS_SHOWN)
         rows = (
@@ -190,7 +174,7 @@ def print_review(review: "Review", folder: Path) -> None:
 
 def _mistake(move: Any, valued: bool) -> str:
     trick = f" on {move.trick}" if move.trick else ""
-    gain = f", which gains {move.loss:.2f}" if valued else ""
+    gain = f", which gains {_estimate(move, 'loss')}" if valued else ""
     standing = f"trumps {move.trumps}, card points {move.card_points}"
     return (
         f"It played {move.action}{trick} where the judge plays {move.better}{gain}.\n"
@@ -214,14 +198,15 @@ def _table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> Table:
     return table
 
 
-def _estimate(row: dict[str, Any], metric: str) -> str:
-    mean, low, high = row[metric], row[f"{metric}_low"], row[f"{metric}_high"]
-    if metric.endswith("wins"):
-        return f"{mean:.1%} ({100 * low:.1f}-{100 * high:.1f})"
-    return f"{mean:{'+' if metric.endswith('margin') else ''}.2f} ± {high - mean:.2f}"
+def _estimate(row: Any, metric: str) -> str:
+    return Estimate.in_row(row, metric).text(metric.removeprefix(RAW))
+
+
+def _gap(row: Any, metric: str) -> str:
+    return Estimate.in_row(row, "difference").text(metric, signed=True)
 
 
 def _figure(row: dict[str, Any], name: str) -> str:
-    if name == "rating":
-        return f"{row[name]:+.0f} ({row['rating_low']:+.0f} to {row['rating_high']:+.0f})"
+    if f"{name}_low" in row:
+        return _estimate(row, name)
     return format(row[name], {"forfeits": ",", "ms_a_move": ".3g"}.get(name, ".3f"))

@@ -23,6 +23,8 @@ def review(
     deals: Annotated[int | None, typer.Option(help="Stop after this many. Default: all.")] = None,
     listed: Annotated[int, typer.Option(help="How many moves to list for each agent.")] = 10,
     jobs: Annotated[int, typer.Option(help="Processes to judge in; -1 for every core.")] = -1,
+    ray: common.Ray = False,
+    as_json: common.AsJson = False,
     out: Annotated[
         Path | None, typer.Option(help="Default: a new folder beside the records.", metavar="DIR")
     ] = None,
@@ -35,7 +37,11 @@ def review(
     if out is None:
         home = path if (path := users_path(run)).is_dir() else path.parent
         out = unused_name(home / "review")
-    with common.resumable(None), common.progress_bar("deals") as progress:
+    with (
+        common.resumable(None),
+        common.output_kept_clear(),
+        common.progress_bar("deals") as progress,
+    ):
         result = cardenvs.review(
             run,
             judge=judge,
@@ -44,7 +50,11 @@ def review(
             listed=listed,
             seed=seed,
             jobs=jobs,
+            ray=ray,
             out=out,
             progress=progress,
         )
-    print_review(result, out)
+    if as_json:
+        print(result.to_json())
+    else:
+        print_review(result, out)

@@ -14,7 +14,7 @@ _GUARD = "'"
 
 @contextlib.contextmanager
 def csv_writer(path: Path) -> Iterator[Callable[[pd.DataFrame], None]]:
-    """A quote goes before text that a spreadsheet would take for a formula."""
+    """Yield a function that appends a table. A quote goes before text that looks like a formula."""
 
     def write(frame: pd.DataFrame) -> None:
         texts = frame.select_dtypes(exclude=["number", "bool"])
@@ -34,7 +34,7 @@ def write_csv(path: Path, frames: pd.DataFrame | Iterable[pd.DataFrame]) -> None
 
 
 def read_csv(path: Path, text_columns: Iterable[str]) -> pd.DataFrame:
-    """What `write_csv` was given."""
+    """Read back the table that `write_csv` was given."""
     converters = dict.fromkeys(text_columns, _unguarded)
     return pd.read_csv(path, converters=converters)
 

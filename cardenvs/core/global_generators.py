@@ -29,7 +29,7 @@ def seed_for_seats(*seeds: int, stage: str) -> None:
 
 
 @contextlib.contextmanager
-def borrowed_generators() -> Iterator[None]:
+def preserving_global_generators() -> Iterator[None]:
     """Restore the states of the global generators when the block ends."""
     with contextlib.ExitStack() as stack:
         stack.callback(random.setstate, random.getstate())

@@ -1,4 +1,7 @@
-"""The folder of a run that can be killed and taken up again."""
+"""The one policy for a tool's `out`: a folder holds one piece of work.
+
+The same work goes on there, or is repeated. Other work, and a folder of other files, are refused.
+"""
 
 import contextlib
 import json
@@ -19,7 +22,7 @@ _LOCK, _FINGERPRINTS = ".lock", "fingerprints"
 
 @contextlib.contextmanager
 def run_folder(
-    folder: Path,
+    folder: Path | None,
     settings: Mapping[str, Any],
     inputs: Mapping[str, Versioned],
     extending: Collection[str] = (),
@@ -28,8 +31,13 @@ def run_folder(
 
     `inputs` are its players, hooks and data, each under the words that name it.
     The settings in `extending` may have changed, and replace those that are stored.
+    Without a folder, nothing is held.
     """
-    _refuse_other_contents(folder)
+    if folder is None:
+        yield
+        return
+    if not (folder / SETTINGS).exists():
+        refuse_other_contents(folder)
     versions = {name: each.version for name, each in inputs.items()}
     folder.mkdir(parents=True, exist_ok=True)
     lock = FileLock(folder / _LOCK, timeout=0)  # The system releases it if the process is killed.
@@ -55,15 +63,17 @@ def run_folder(
         lock.release()
 
 
-def _refuse_other_contents(folder: Path) -> None:
-    if folder.exists() and not (folder / SETTINGS).exists():
+def refuse_other_contents(folder: Path) -> None:
+    if folder.exists():
         others = (p for p in folder.glob("*") if p.name != _LOCK and p.suffix != PARTIAL)
         if not folder.is_dir() or any(others):
-            raise RunFolderError(f"{folder} holds something that is not a run: choose a new folder")
+            raise RunFolderError(
+                f"{folder} holds something that is not a run of this kind: choose a new folder"
+            )
 
 
 def stored_settings(folder: Path) -> dict[str, Any]:
-    """They are empty for a folder that holds no run."""
+    """Read the settings of the run in a folder. They are empty if it holds none."""
     return _read_json(folder / SETTINGS)
 
 
@@ -77,7 +87,7 @@ def stored_versions(folder: Path) -> dict[str, Version]:
 def changed_settings(
     then: Mapping[str, Any], now: Mapping[str, Any], exempt: Collection[str] = ()
 ) -> dict[str, tuple[str, str]]:
-    """The two values, as JSON, of each setting that differs.
+    """Return both values, as JSON, of each setting that differs.
 
     A setting that one side lacks was added since, and until then was switched off.
     """

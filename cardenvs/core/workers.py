@@ -1,4 +1,4 @@
-"""Running jobs here, in other processes, or on a Ray cluster. Results come back in order."""
+"""The job runner of every tool: in this process, in others, or on a Ray cluster."""
 
 import contextlib
 import os
@@ -14,10 +14,10 @@ from cardenvs.core.checks import true_or_false, whole_number
 from cardenvs.core.child_process import end_with_parent
 from cardenvs.core.errors import OptionError, require_extra
 
-Result = TypeVar("Result")
+Outcome = TypeVar("Outcome")
 Job: TypeAlias = tuple[Any, ...]
 Progress: TypeAlias = Callable[[int, int], object]
-"""Told how far a run has come, and how far it has to go."""
+"""A function that is told how much work is done, and how much there is in all."""
 
 EVERY_CORE = -1
 _SAFE_PATH = "PYTHONSAFEPATH"
@@ -37,18 +37,30 @@ class Workers:
                 raise OptionError("Ray needs jobs of 2 or more, or -1 for the whole cluster")
 
     def run(
-        self, work: Callable[..., Result], jobs: Iterable[Job]
-    ) -> Generator[Result, None, None]:
-        calls = ((Path.cwd(), work, job) for job in jobs)
-        if self.ray:
-            yield from _on_ray(calls, self.count)
-        elif self.count == 1 or (self.count == EVERY_CORE and joblib.cpu_count() == 1):
-            yield from (work(*job) for job in jobs)
-        else:
-            yield from _in_processes(calls, self.count)
+        self, work: Callable[..., Outcome], jobs: Iterable[Job]
+    ) -> Generator[tuple[Job, Outcome], None, None]:
+        """Call `work(*job)` for each job, and yield the jobs in order, each with its outcome."""
+        cores = joblib.cpu_count() if self.count == EVERY_CORE else self.count
+        if cores == 1 and not self.ray:
+            yield from ((job, work(*job)) for job in jobs)
+            return
+        started = deque[Job]()
+
+        def calls() -> Iterator[Job]:
+            for job in jobs:
+                started.append(job)
+                yield Path.cwd(), work, job
+
+        run_all = _on_ray if self.ray else _in_processes
+        with contextlib.closing(run_all(calls(), self.count)) as outcomes:
+            for outcome in outcomes:
+                yield started.popleft(), outcome
 
 
-def _in_processes(calls: Iterator[Job], count: int) -> Iterator[Any]:
+IN_THIS_PROCESS = Workers()
+
+
+def _in_processes(calls: Iterator[Job], count: int) -> Generator[Any, None, None]:
     # A new Python would take a file such as random.py in the working folder for its own.
     was_safe, os.environ[_SAFE_PATH] = os.environ.get(_SAFE_PATH, ""), "1"
     try:
@@ -74,7 +86,7 @@ def _restore_safe_path(was_safe: str) -> None:
         os.environ.pop(_SAFE_PATH, None)
 
 
-def _on_ray(calls: Iterator[Job], count: int) -> Iterator[Any]:
+def _on_ray(calls: Iterator[Job], count: int) -> Generator[Any, None, None]:
     """Jobs beyond what the cluster has room for simply wait there."""
     import ray
 
@@ -92,6 +104,6 @@ def _on_ray(calls: Iterator[Job], count: int) -> Iterator[Any]:
     yield from map(ray.get, sent)
 
 
-def _run(directory: Path, work: Callable[..., Result], job: Job) -> Result:
+def _run(directory: Path, work: Callable[..., Outcome], job: Job) -> Outcome:
     with contextlib.chdir(directory if directory.is_dir() else "."):  # A worker starts elsewhere.
         return work(*job)

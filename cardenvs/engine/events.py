@@ -19,13 +19,13 @@ Event: TypeAlias = dict[str, Any]
 
 
 @dataclass(eq=False)
-class Story:
+class EventQueue:
     """This holds one seat's events in one match, and counts those that its listener has read."""
 
     seat: int
     events: list[Event] = field(default_factory=list)
     told: int = 0
-    finish: "Callable[[Story], None] | None" = None
+    finish: "Callable[[EventQueue], None] | None" = None
     """This is called when the match ends. It is set once the listener has moved in the match."""
     notes: Any = None
     """The listener may keep anything here for the length of the match."""
@@ -40,22 +40,22 @@ class EventLog:
 
     def __init__(self, game: Game, tables: int, seats: Iterable[int]) -> None:
         self._game, self._seats = game, list(seats)
-        self._stories: list[dict[int, Story]] = [{} for _ in range(tables)]
+        self._queues: list[dict[int, EventQueue]] = [{} for _ in range(tables)]
         self._awaiting_deals, self._awaiting_matches = set(range(tables)), set(range(tables))
-        self._finished: list[Story] = []
+        self._finished: list[EventQueue] = []
 
     def restarted(self) -> "EventLog":
-        return EventLog(self._game, len(self._stories), self._seats)
+        return EventLog(self._game, len(self._queues), self._seats)
 
-    def stories(self, states: States, rows: Ints, seats: Iterable[int]) -> list[Story]:
+    def queues(self, states: States, rows: Ints, seats: Iterable[int]) -> list[EventQueue]:
         self._log_new_deals(states, rows)
-        return [self._stories[row][seat] for row, seat in zip(rows.tolist(), seats, strict=True)]
+        return [self._queues[row][seat] for row, seat in zip(rows.tolist(), seats, strict=True)]
 
-    def tell_endings(self) -> None:
+    def notify_match_ends(self) -> None:
         finished, self._finished = self._finished, []
-        for story in finished:
-            assert story.finish
-            story.finish(story)
+        for queue in finished:
+            assert queue.finish
+            queue.finish(queue)
 
     def move(self, states: States, rows: Ints, actions: Ints) -> None:
         """Make the moves, and log their events."""
@@ -65,10 +65,10 @@ class EventLog:
     def _log_moves(self, states: States, rows: Ints, tables: list[int], actions: Ints) -> None:
         game, notes = self._game, np.empty((len(rows), DRAWN + self._game.players), np.int64)
         scratch = empty(1, states.dtype)
-        kernels_for(game)[hook_loops.move_noting](states, rows, actions, scratch, notes)
+        kernels_for(game)[hook_loops.move_and_note_events](states, rows, actions, scratch, notes)
         for table, action, note in zip(tables, actions.tolist(), notes.tolist(), strict=True):
-            for seat, story in self._stories[table].items():
-                log = story.events.append
+            for seat, queue in self._queues[table].items():
+                log = queue.events.append
                 log({"event": "move", "seat": note[MOVER], "action": game.action_names[action]})
                 if note[WINNER] != NOBODY:
                     log({"event": "trick", "seat": note[WINNER]})
@@ -92,13 +92,13 @@ class EventLog:
             self._awaiting_matches.remove(table)
             scores = s["scores"][: game.players].tolist()
             so_far = [{"event": "score", "scores": scores}] if any(scores) else []
-            self._stories[table] = {seat: Story(seat, [*so_far]) for seat in self._seats}
+            self._queues[table] = {seat: EventQueue(seat, [*so_far]) for seat in self._seats}
         deal, dealer, hands = int(s["deal"]), int(s["dealer"]), s["hands"].tolist()
         stock = game.stock(start)[0]
         shown = {"face_up": game.deck.names[stock[-1]]} if len(stock) else {}
-        for seat, story in self._stories[table].items():
+        for seat, queue in self._queues[table].items():
             hand = game.deck.names_in(hands[seat])
-            story.events.append(
+            queue.events.append(
                 {"event": "deal", "deal": deal, "dealer": dealer, "hand": hand, **shown}
             )
         for action in moves.reshape(-1, 1):
@@ -108,10 +108,10 @@ class EventLog:
         self._awaiting_deals.add(row)
         if s["match_over"]:
             self._awaiting_matches.add(row)
-        for story in self._stories[row].values():
+        for queue in self._queues[row].values():
             scores = s["scores"][: self._game.players].tolist()
-            story.events.append({"event": "score", "scores": scores})
+            queue.events.append({"event": "score", "scores": scores})
             if s["match_over"]:
-                story.events.append({"event": "end"})
-                if story.finish:
-                    self._finished.append(story)
+                queue.events.append({"event": "end"})
+                if queue.finish:
+                    self._finished.append(queue)

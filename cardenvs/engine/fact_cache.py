@@ -24,7 +24,7 @@ def fact_names(game: Game) -> list[str]:
     return ["legal", "legal_cards", "winners", "trick", "plays", *game.facts]
 
 
-class KnownFacts(dict[str, list[Any]]):
+class FactCache(dict[str, list[Any]]):
     """This cache maps a fact's name to its value at each table."""
 
     __slots__ = ("game", "views")
@@ -46,23 +46,23 @@ class KnownFacts(dict[str, list[Any]]):
         return found
 
 
-def _legal(known: KnownFacts) -> list[Any]:
+def _legal(known: FactCache) -> list[Any]:
     choices = np.empty((2, len(known.views)), np.int64)
     direct[kernels_for(known.game)[reading.write_choices]](known.views, choices)
     legal, known[HEADING] = choices.tolist()
     return [*map(known.game.actions_in, legal)]
 
 
-def _heading(known: KnownFacts) -> list[Any]:
+def _heading(known: FactCache) -> list[Any]:
     known["legal"]  # Computing this fact stores HEADING too.
     return known[HEADING]
 
 
-def _legal_cards(known: KnownFacts) -> list[Any]:
+def _legal_cards(known: FactCache) -> list[Any]:
     return [[action for action in legal if type(action) is Card] for legal in known["legal"]]
 
 
-def _winners(known: KnownFacts) -> list[Any]:
+def _winners(known: FactCache) -> list[Any]:
     played_by = known.game.card_played_by
     return [
         [card for card in cards if heading & played_by[card]]
@@ -70,7 +70,7 @@ def _winners(known: KnownFacts) -> list[Any]:
     ]
 
 
-def _plays(known: KnownFacts, only_this_trick: bool = False) -> list[Any]:
+def _plays(known: FactCache, only_this_trick: bool = False) -> list[Any]:
     game, pair = known.game, _pairs(known.game.deck).__getitem__
     plays = np.empty((len(known.views), 1 + len(game.deck)), np.int64)
     direct[kernels_for(game)[reading.write_plays]](known.views, game.card_of_action, plays)
@@ -88,7 +88,7 @@ def _pairs(deck: Deck) -> dict[int, tuple[int, Card]]:
     return {seat * WORD_BITS + n: (seat, card) for seat in range(_MOST_SEATS) for n, card in cards}
 
 
-_ENGINE_FACTS: dict[str, Callable[[KnownFacts], list[Any]]] = {
+_ENGINE_FACTS: dict[str, Callable[[FactCache], list[Any]]] = {
     "legal": _legal,
     HEADING: _heading,
     "legal_cards": _legal_cards,

@@ -103,20 +103,22 @@ class Matches:
         self.events = self.events and self.events.restarted()
 
     def play(self, rows: Ints, actions: Ints) -> Rewards | None:
-        """Move, and return what the hooks add. A finished deal stays until `carry_on`."""
+        """Move, and return what the hooks add. A finished deal stays until `start_next_deals`."""
         added = self.hooks.from_all(self.states, rows, actions, self.dealing.chosen)
         move = self.events.move if self.events else direct[self.kernels[stepping.move]]
         move(self.states, _packed(rows), _packed(actions))
         return added
 
-    def carry_on(self, rows: Ints, restart: bool = False) -> None:
+    def start_next_deals(self, rows: Ints, restart: bool = False) -> None:
         """Where a deal is over, deal the next; where the match is, a new one if `restart`."""
-        direct[self.kernels[stepping.carry_on]](self.states, _packed(rows), self.dealing, restart)
+        direct[self.kernels[stepping.start_next_deals]](
+            self.states, _packed(rows), self.dealing, restart
+        )
 
-    def tell_endings(self) -> None:
+    def notify_match_ends(self) -> None:
         """Send listeners the last events of the matches that have ended."""
         if self.events:
-            self.events.tell_endings()
+            self.events.notify_match_ends()
 
     def observe(self, seats: ArrayLike) -> Bits:
         with self.lock:

@@ -24,7 +24,7 @@ def earlier_turns(game: Game, world: States) -> States:
     return gather(before, np.flatnonzero(before["player"] == world["player"]))
 
 
-def with_pasts(game: Game, worlds: States, key: Key = 0) -> States:
+def with_histories(game: Game, worlds: States, key: Key = 0) -> States:
     """Return the same worlds replayed from the deal's start, so that every seat has a history."""
     return _played(game, rewound(game, worlds, key), worlds["moves"], worlds["move_count"])
 

@@ -52,6 +52,13 @@ class Danger:
         self.weight = real_number("weight", weight, 0)
 
 
+class Penalty:
+    """The `penalty` hook charges each seat that ends a deal on a penalty count."""
+
+    def __init__(self, weight: float = 5.0) -> None:
+        self.weight = real_number("weight", weight, 0)
+
+
 class Potential(Discounted):
     """This hook pays potential-based shaping (Ng, Harada and Russell), which keeps the best policy.
 
@@ -89,9 +96,13 @@ class Potential(Discounted):
         return paid
 
 
-AnyHook: TypeAlias = Hook | Points | Danger
+AnyHook: TypeAlias = Hook | Points | Danger | Penalty
 Shaping: TypeAlias = str | AnyHook | Iterable[str | AnyHook] | None
-_BUILT_IN: dict[str, Callable[..., AnyHook]] = {"points": Points, "danger": Danger}
+_BUILT_IN: dict[str, Callable[..., AnyHook]] = {
+    "points": Points,
+    "danger": Danger,
+    "penalty": Penalty,
+}
 
 
 def make_hooks(shaping: Shaping, game: Game) -> tuple[AnyHook, ...]:
@@ -136,7 +147,7 @@ def _make_hook(hook: str | AnyHook, game: Game) -> AnyHook:
         return build(
             name, _BUILT_IN[one_of(f"{game.title} shaping hook", name, game.hooks)], options
         )
-    return hook if isinstance(hook, Points | Danger) else _callable(hook)
+    return hook if isinstance(hook, Points | Danger | Penalty) else _callable(hook)
 
 
 def _callable(hook: Any) -> Hook:
@@ -193,6 +204,8 @@ class Hooks:
                 weights["discounted_points"] += hook.weight * hook.gamma
             elif isinstance(hook, Danger):
                 weights["danger"] += hook.weight
+            elif isinstance(hook, Penalty):
+                weights["penalty"] += hook.weight
             else:
                 self.in_python.append(hook)
         self.built_in = weights if len(hooks) > len(self.in_python) else weights[:0]

@@ -17,10 +17,10 @@ from cardenvs.games.protocol import Game
 
 ENDING_HASH_BITS, WHOLE_DEAL_HASH_BITS = 10, 18
 # Nodes searched between checks of the clock and of Ctrl-C: about 0.1 ms and 10 ms of work.
-_NODES_AGAINST_THE_CLOCK, _NODES_AT_LEISURE = 2_000, 200_000
+_NODES_WITH_DEADLINE, _NODES_WITHOUT_DEADLINE = 2_000, 200_000
 
 
-class OpenCards:
+class OpenCardSolver:
     """This runs a game's open-card solver, and keeps its workspace."""
 
     def __init__(self, game: Game, hash_bits: int = WHOLE_DEAL_HASH_BITS) -> None:
@@ -30,7 +30,7 @@ class OpenCards:
     def solve(self, states: States, objective: int, deadline: float = np.inf) -> Solution:
         """Solve the states in order, and return those done by `deadline`, a `perf_counter` time."""
         out = Solution(*np.full((2, len(states), len(self._game.action_names)), np.nan))
-        nodes = _NODES_AT_LEISURE if deadline == np.inf else _NODES_AGAINST_THE_CLOCK
+        nodes = _NODES_WITHOUT_DEADLINE if deadline == np.inf else _NODES_WITH_DEADLINE
         solve_actions = kernels_for(self._game)[solver_loop.solve_actions]
         progress = SolverProgress(0, 0)
         while True:
@@ -66,4 +66,4 @@ def solve(worlds: Worlds, objective: str = "score") -> Floats:
     if not isinstance(worlds, Worlds):
         raise OptionError("solve takes worlds: env.worlds(), or view.sample(rng, count)")
     require_solver(worlds.game, "solve")
-    return OpenCards(worlds.game).solve(clone(worlds.states), objective_kind(objective)).worths
+    return OpenCardSolver(worlds.game).solve(clone(worlds.states), objective_kind(objective)).worths

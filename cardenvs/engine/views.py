@@ -20,8 +20,8 @@ from cardenvs.core.text import counted
 from cardenvs.core.thread_safety import Lock
 from cardenvs.core.types import Bits, Flags, Ints, Key, Rewards, Scores, States
 from cardenvs.engine.arrays import action_masks, histories, observe
-from cardenvs.engine.fact_cache import HEADING, KnownFacts, fact_names
-from cardenvs.engine.inputs import MAX_TABLES, as_action, as_actions, as_seat, check_legal
+from cardenvs.engine.fact_cache import HEADING, FactCache, fact_names
+from cardenvs.engine.inputs import MAX_TABLES, as_action, as_actions, as_seat, check_legal, refuse
 from cardenvs.engine.kernel_types import objective_kind
 from cardenvs.engine.kernels import reading, stepping
 from cardenvs.engine.templates import kernels_for
@@ -43,7 +43,7 @@ def single_view(game: Game, states: States) -> View:
     """Wrap the one state that a kernel has made into the view of the seat to move."""
     view = object.__new__(View)
     view.game, view._states, view.single, view.all_to_move = game, states, True, True
-    view._known = KnownFacts(game, states)
+    view._known = FactCache(game, states)
     return view
 
 
@@ -173,7 +173,9 @@ class View(_Tables):
         game, heading = self.game, self._known[HEADING]
         played = game.card_played_by.get(card) if type(card) is Card else None
         if played is None:
-            played = game.card_played_by[game.action_names[as_action(game, card)]]
+            if not 0 <= (action := as_action(game, card)) < len(game.action_names):
+                refuse(game, self._states[0], action)
+            played = game.card_played_by[game.action_names[action]]
         if self.single:
             return heading[self._row] & played != 0
         return [cards & played != 0 for cards in heading]
@@ -186,8 +188,8 @@ class View(_Tables):
         return self.shaped([{name: by[row] for name, by in columns.items()} for row in rows])
 
     @cached_property
-    def _known(self) -> KnownFacts:
-        return KnownFacts(self.game, self._states)
+    def _known(self) -> FactCache:
+        return FactCache(self.game, self._states)
 
     def as_batch(self) -> View:
         """Return the same view with a leading axis, even if it is of one table."""
@@ -322,7 +324,7 @@ class Worlds(_Tables):
         """Return each seat's `score`, `margin` or `match` worth, won or lost: (worlds, players)."""
         rewards = np.zeros((len(self), self.game.players), np.float32)
         with self._lock:
-            kernels_for(self.game)[reading.appraise](
+            kernels_for(self.game)[reading.write_worths](
                 self._states, objective_kind(objective), rewards
             )
         return rewards

@@ -245,7 +245,7 @@ class CardEnv(AECEnv):  # type: ignore[misc]
             raise OptionError("Events are kept only with make(game, events=True)")
         seats = [as_seat(self.game, seat)]
         with matches.lock:
-            return matches.events.stories(matches.states, matches.rows, seats)[0].news()
+            return matches.events.queues(matches.states, matches.rows, seats)[0].news()
 
     def render(self) -> Any:
         """Render the table with all hands open, or as `render_seat` sees it."""

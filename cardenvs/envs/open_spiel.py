@@ -235,7 +235,7 @@ class SpielState(pyspiel.State):  # type: ignore[misc]
         dealing = no_pool(rules)._replace(chosen=chosen)
         if self._deals:
             states = self.deals()[-1:]
-            kernels[stepping.carry_on](states, _ROW, dealing, False)
+            kernels[stepping.start_next_deals](states, _ROW, dealing, False)
         else:
             states = rules.blank.copy()
             opening = stepping.Opening(False, first_dealer, 0, np.empty(0, np.int64))

@@ -133,7 +133,7 @@ def _outcomes(decisions: Decisions, kind: int) -> Columns:
     """Return each move's reward, return and end flags. A seat is paid at its deal's last move."""
     game, ends, columns = decisions.game, decisions.ends, decisions.columns
     paid = np.zeros((len(ends), game.players), np.float32)
-    kernels_for(game)[reading.appraise](ends, kind, paid)
+    kernels_for(game)[reading.write_worths](ends, kind, paid)
     seats, deals = columns["seat"], decisions.end_of
     last_moves, moves = np.full(paid.shape, -1), np.arange(len(seats))
     np.maximum.at(last_moves.reshape(-1), deals * game.players + seats, moves)

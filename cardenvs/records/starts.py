@@ -15,7 +15,7 @@ from cardenvs.core.text import counted
 from cardenvs.core.types import States
 from cardenvs.engine.kernel_types import Dealing, no_pool
 from cardenvs.engine.matches import Matches
-from cardenvs.engine.rewinding import with_pasts
+from cardenvs.engine.rewinding import with_histories
 from cardenvs.engine.views import View, Worlds
 from cardenvs.games import variant
 from cardenvs.games.protocol import Game
@@ -49,7 +49,7 @@ def pool_of(starts: Starts, game: Game) -> Dealing:
             raise OptionError(f"Start {number}: {error}") from None
     if not total:
         raise OptionError("The pool of starts is empty")
-    states = with_pasts(game, join(parts), _KEY)
+    states = with_histories(game, join(parts), _KEY)
     states["key"], states["match"], states["chosen_deals"] = 0, 0, 0
     states["max_deals"] = game.blank["max_deals"]
     if game.max_deals:  # They are counted from the start.

@@ -87,7 +87,7 @@ class Design:
         done = 0
         total = sum(len(j[-1]) for j in self._jobs(subjects))
         calls = ((self, subjects[place], *rest) for place, *rest in self._jobs(subjects))
-        for part, (place, shift, chunk) in zip(
+        for (_, part), (place, shift, chunk) in zip(
             self.workers.run(_play, calls), self._jobs(subjects), strict=True
         ):
             sample = samples[place]

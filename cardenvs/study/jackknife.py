@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from cardenvs.core.statistics import UNKNOWN as UNKNOWN
 from cardenvs.core.statistics import Estimate, critical_value, wilson
 from cardenvs.core.types import Floats
 
 MIN_CASES = 30
 _ROUNDING = 1e-12
-UNKNOWN = Estimate(math.nan, math.nan, math.nan)
 
 
 class Statistic(NamedTuple):

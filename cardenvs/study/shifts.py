@@ -12,7 +12,7 @@ from cardenvs.agents.baseline_moves import HEURISTIC, NO_BASELINE
 from cardenvs.agents.faults import Answer
 from cardenvs.agents.seat import Seat
 from cardenvs.core.types import Ints
-from cardenvs.engine.events import Story
+from cardenvs.engine.events import EventQueue
 from cardenvs.engine.views import View
 from cardenvs.games.protocol import Game
 
@@ -44,27 +44,29 @@ class Misled(Seat):
         if self.baseline == HEURISTIC:  # A kernel would show it the truth.
             self.baseline = NO_BASELINE
 
-    def choose(self, view: View, story: Story | None = None) -> Answer:
-        return self._seat.choose(self._shifted(view), story and self._retold(story))
+    def choose(self, view: View, queue: EventQueue | None = None) -> Answer:
+        return self._seat.choose(self._shifted(view), queue and self._retold(queue))
 
-    def answer(self, views: View, rows: Ints, stories: Sequence[Story]) -> Sequence[Answer] | Ints:
-        return self._seat.answer(self._shifted(views), rows, [*map(self._retold, stories)])
+    def answer(
+        self, views: View, rows: Ints, queues: Sequence[EventQueue]
+    ) -> Sequence[Answer] | Ints:
+        return self._seat.answer(self._shifted(views), rows, [*map(self._retold, queues)])
 
     def _shifted(self, views: View) -> View:
         is_misled = views.states["tricks_left"] > self._shift.truth_from
         return views.with_more_tricks(is_misled[:, np.newaxis] * self._more)
 
-    def _retold(self, story: Story) -> Story:
-        if story.notes is None:
-            story.notes, story.finish = Story(story.seat), self._finish_retold
-        told: Story = story.notes
-        for event in story.news():
+    def _retold(self, queue: EventQueue) -> EventQueue:
+        if queue.notes is None:
+            queue.notes, queue.finish = EventQueue(queue.seat), self._finish_retold
+        told: EventQueue = queue.notes
+        for event in queue.news():
             told.events.append(event)
             if event["event"] == "deal":
                 seats = np.arange(len(self._more)).repeat(self._more).tolist()
                 told.events += [{"event": "trick", "seat": seat} for seat in seats]
         return told
 
-    def _finish_retold(self, story: Story) -> None:
-        if (told := self._retold(story)).finish:
+    def _finish_retold(self, queue: EventQueue) -> None:
+        if (told := self._retold(queue)).finish:
             told.finish(told)

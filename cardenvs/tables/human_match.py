@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from cardenvs.agents.faults import blamed
+from cardenvs.agents.faults import as_bot_error
 from cardenvs.agents.seating import seated
 from cardenvs.agents.specs import AgentSpec, built_in_kind, parse_player, spec_name, strongest
 from cardenvs.core.arrays import clone
@@ -144,7 +144,7 @@ class HumanMatch:
     def let_the_bot_move(self) -> list[str]:
         actions, faults = self._seats[self.mover].ask(self._matches, self._matches.rows)
         if faults:
-            raise blamed(self.players[self.mover], faults[0])
+            raise as_bot_error(self.players[self.mover], faults[0])
         return self._move_and_save(int(actions[0]))
 
     @property
@@ -188,8 +188,8 @@ class HumanMatch:
             explanation = self.game.explain(self._s, self.names)
             news += ["", f"End of deal {self._s.deal}.", *explanation, ""]
             self._finished_deals += deal_entries(self.game, self._dealt, matches.states)
-            matches.carry_on(matches.rows)
-            matches.tell_endings()
+            matches.start_next_deals(matches.rows)
+            matches.notify_match_ends()
             self._dealt = clone(matches.states)
         return news
 

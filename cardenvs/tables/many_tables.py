@@ -11,7 +11,7 @@ from cardenvs.agents.probes import has_memory
 from cardenvs.agents.seat import Seat
 from cardenvs.core.streams import seed_for
 from cardenvs.core.types import Ints
-from cardenvs.engine.events import Story
+from cardenvs.engine.events import EventQueue
 from cardenvs.engine.views import View
 
 SECONDS_FOR_COPIES = 3.0
@@ -39,12 +39,14 @@ class SeatAtManyTables(Seat):
         for each in self._copies_made:
             each.close()
 
-    def answer(self, views: View, rows: Ints, stories: Sequence[Story]) -> Sequence[Answer] | Ints:
+    def answer(
+        self, views: View, rows: Ints, queues: Sequence[EventQueue]
+    ) -> Sequence[Answer] | Ints:
         if self.takes_batches:
-            return super().answer(views, rows, stories)
+            return super().answer(views, rows, queues)
         places = zip(rows.tolist(), views.seat.tolist(), strict=True)
-        turns = itertools.zip_longest(map(self._seat_at, places), views, stories)
-        return [seat.choose(view, story) for seat, view, story in turns]
+        turns = itertools.zip_longest(map(self._seat_at, places), views, queues)
+        return [seat.choose(view, queue) for seat, view, queue in turns]
 
     @cached_property
     def has_memory(self) -> bool:

@@ -88,7 +88,7 @@ def play_on(
             if s.deal_over:
                 paid[UNSHAPED, row] += flow.reward(s, seat, config.reward)
                 paid[DEALS_ENDED, row] += 1
-                flow.carry_on(s, config.chosen)
+                flow.next_deal(s, config.chosen)
             if s.match_over or s.player == seat:
                 break
             opponent = config.lineups[row, s.player]

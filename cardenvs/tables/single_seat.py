@@ -204,7 +204,7 @@ class SingleSeatTables:
             actions = actions[rows]
         paid = np.zeros((3, len(self.seats)))
         self._play_on(rows, actions, paid)
-        matches.tell_endings()
+        matches.notify_match_ends()
         endings, ended = None, matches.states["match_over"].nonzero()[0]
         if len(restarting):
             ended = np.setdiff1d(ended, restarting, assume_unique=True)
@@ -213,7 +213,7 @@ class SingleSeatTables:
             scores = finished["scores"][:, : self.game.players].copy()
             endings = Endings(ended, self._see(finished, seats), seats, scores)
         if len(restarting := ended if restart is Restart.SAME_STEP else restarting):
-            matches.carry_on(restarting, restart=True)
+            matches.start_next_deals(restarting, restart=True)
             self._start_matches(restarting)
         rewards = paid[UNSHAPED] + paid[ADDED]
         if np.count_nonzero(illegal):
@@ -226,7 +226,7 @@ class SingleSeatTables:
         if self.roster.listens:
             matches.keep_events(range(self.game.players))
         elif matches.events:  # The last listener has left, so kernels may make the moves again.
-            matches.tell_endings()
+            matches.notify_match_ends()
             matches.events = None
         for _ in range(_TRIES_FOR_A_TURN if may_redraw else 1):
             matches.kernels[opponent_moves.take_seats](
@@ -240,7 +240,7 @@ class SingleSeatTables:
             self._play_on(rows, _NO_ACTIONS, np.zeros((3, len(self.seats))))
             if not len(rows := rows[matches.states["match_over"][rows]]):
                 return
-            matches.carry_on(rows, restart=may_redraw)  # The learner had no turn.
+            matches.start_next_deals(rows, restart=may_redraw)  # The learner had no turn.
         raise OptionError("From these starts, the episode ends before the learner's seat can move")
 
     def _seat_config(self) -> opponent_moves.SeatConfig:

@@ -224,8 +224,8 @@ class _Play:
     def _end_deals(self, ended: Ints) -> None:
         matches, states = self._matches, self._matches.states
         self._finished.append(Deals(ended, gather(states, ended)))
-        matches.carry_on(ended)
-        matches.tell_endings()
+        matches.start_next_deals(ended)
+        matches.notify_match_ends()
         if self._dealt:
             going_on = ended[~states["match_over"][ended]]
             self._dealt.append(Deals(going_on, gather(states, going_on)))

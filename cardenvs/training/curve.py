@@ -12,7 +12,7 @@ from cardenvs.agents.specs import AgentSpec, plays_the_shipped_net
 from cardenvs.analysis.curves import PANELS
 from cardenvs.analysis.training_files import CURVE
 from cardenvs.arena import run_arena
-from cardenvs.arena.results import unit_of
+from cardenvs.arena.metrics import unit_of
 from cardenvs.core.csv_files import write_csv
 from cardenvs.core.digests import digest_of
 from cardenvs.core.files import write_atomically

@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from cardenvs.agents.faults import blamed
+from cardenvs.agents.faults import as_bot_error
 from cardenvs.agents.seat import Seat
 from cardenvs.core.arrays import gather, join
 from cardenvs.core.checks import as_list, one_of, shown
@@ -89,7 +89,7 @@ def taught_examples(
     while len(rows):
         actions, faults = teacher.ask(matches, rows)
         for fault in faults.values():
-            raise blamed(teacher.player.name, fault) from fault
+            raise as_bot_error(teacher.player.name, fault) from fault
         states = gather(matches.states, rows)
         seats = states["player"].astype(np.int64)
         masks = action_masks(game, states, seats)
@@ -101,14 +101,14 @@ def taught_examples(
         matches.play(rows, np.where(rng.random(len(rows)) < whims, at_random, actions))
         rows = rows[~matches.states["deal_over"][rows]]
     worths = _worths(game, matches.states, objective)[*np.hstack(places)]
-    matches.tell_endings()
-    matches.carry_on(matches.rows, restart=True)
+    matches.notify_match_ends()
+    matches.start_next_deals(matches.rows, restart=True)
     before, chosen = zip(*parts, strict=True)
     return Examples(join(before), np.concatenate(chosen), worths, np.zeros(len(worths), np.bool_))
 
 
 def _worths(game: Game, ends: States, objective: int) -> Singles:
     worths = np.zeros((len(ends), game.players), np.float32)
-    kernels_for(game)[reading.appraise](ends, objective, worths)
+    kernels_for(game)[reading.write_worths](ends, objective, worths)
     worths[~ends["deal_over"]] = np.nan
     return worths

@@ -11,7 +11,7 @@ from cardenvs.core.arrays import gather
 from cardenvs.core.cards import SUITS
 from cardenvs.core.digests import digest_of
 from cardenvs.core.errors import OptionError
-from cardenvs.core.global_generators import borrowed_generators, seed_global_generators
+from cardenvs.core.global_generators import preserving_global_generators, seed_global_generators
 from cardenvs.core.streams import key_for
 from cardenvs.core.types import Floats, Ints
 from cardenvs.core.user_code.copies import Frozen
@@ -68,7 +68,7 @@ class CheckedHook:
         states, differs = matches.states, False
         for rows, actions in _random_play(matches, deals=1):
             distinct, unused = np.empty(len(rows), np.int64), np.empty(len(rows), np.bool_)
-            matches.kernels[reading.survey](gather(states, rows), distinct, unused)
+            matches.kernels[reading.write_distinct](gather(states, rows), distinct, unused)
             lowest_touching = np.frexp(distinct & (2 << actions) - 1)[1].astype(np.int64) - 1
             paid, again, instead = (
                 np.array(matches.hooks.from_all(states, rows, each, matches.dealing.chosen))
@@ -88,10 +88,10 @@ class CheckedHook:
         shown.reset(_SEED)
         new_names = np.array(game.deck.numbers([*map(renaming.name, game.deck.names)]), np.int8)
         shown.kernels[stepping.rename_cards](shown.states, new_names, np.zeros_like(new_names))
-        with borrowed_generators():
+        with preserving_global_generators():
             seed_global_generators(_SEED)
             for rows, actions in _random_play(plain, deals):
-                shown.carry_on(rows)
+                shown.start_next_deals(rows)
                 paid.append(shown.play(rows, renaming.action(actions)))
         return np.vstack(paid).astype(np.float64)
 
@@ -104,7 +104,7 @@ def _random_play(matches: Matches, deals: int) -> Iterator[tuple[Ints, Ints]]:
             masks = matches.view(rows).action_mask
             yield rows, (actions := (masks * (1 + rng.random(masks.shape))).argmax(axis=1))
             matches.play(rows, actions)
-        matches.carry_on(matches.rows)
+        matches.start_next_deals(matches.rows)
 
 
 def _thawed(frozen: Frozen) -> AnyHook:

@@ -16,7 +16,7 @@ from cardenvs.analysis.training_files import CHECKPOINT, JUDGE, MODEL, snapshots
 from cardenvs.core.checks import one_of, real_number, whole_number
 from cardenvs.core.errors import OptionError, RunFolderError
 from cardenvs.core.files import users_path
-from cardenvs.core.global_generators import borrowed_generators, seed_global_generators
+from cardenvs.core.global_generators import preserving_global_generators, seed_global_generators
 from cardenvs.core.run_folders import run_folder, stored_settings
 from cardenvs.core.versions import Versioned, Watch
 from cardenvs.engine.kernel_types import objective_kind
@@ -128,7 +128,7 @@ def train(
         alone = not has_opponents or (recipe.plays_itself and not self_play)
         opponents = SELF if alone else recipe.baselines
 
-    with borrowed_generators():
+    with preserving_global_generators():
         seed_global_generators(seed)
         checked = [CheckedHook(hook, game) for hook in listed_hooks(shaping)]
         hooks, pool = [each.hook for each in checked], pool_of(starts, game)
@@ -192,7 +192,7 @@ def train(
     new_budget = [name for name in length if length[name] != stored.get(name)]
     watch = Watch(inputs)
     with (
-        borrowed_generators(),
+        preserving_global_generators(),
         threadpool_limits(1, "blas"),  # NumPy's threads would fight torch's for the cores.
         contextlib.closing(chosen.learner(experiment, parameters)) as learner,
         run_folder(folder, settings, inputs, new_budget),

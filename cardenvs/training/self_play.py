@@ -187,5 +187,5 @@ def play_deals(
             )
         add_later_errors(s.players, config.trace, choices, buffer.targets[rows:])
         rows, deals = rows + len(choices), deals + 1
-        flow.go_on(s, dealing)
+        flow.next_deal_or_match(s, dealing)
     return rows

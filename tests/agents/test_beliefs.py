@@ -11,7 +11,7 @@ from support import cards_of, random_move, records, started
 import cardenvs
 from cardenvs.agents.networks.models import shipped_model
 from cardenvs.agents.search import styles
-from cardenvs.agents.search.champion import Trust
+from cardenvs.agents.search.champion import OpponentModel
 from cardenvs.agents.search.determinization import scratch_for
 from cardenvs.agents.search.styles import Rivals
 from cardenvs.arena import run_arena
@@ -107,7 +107,7 @@ def shares_learnt(game, champion, others, seed=0):
     while not records(env)[0].match_over:
         view = env.view()
         env.step(agents[view.seat].act(view))
-    return getattr(agents[0], "agent", agents[0]).trust.shares[1:]
+    return getattr(agents[0], "agent", agents[0]).opponent_model.shares[1:]
 
 
 @pytest.mark.parametrize(
@@ -133,10 +133,12 @@ def test_each_match_starts_from_full_trust_and_a_copy_learns_alone():
     game = cardenvs.make_game("369")
     first = cardenvs.make_agent("champion", game)
     second = copy.deepcopy(first)
-    second.trust.learn(np.tile([0.01, 0.02, 0, 0.25], (1, 4, 10, 1)))
-    assert (first.trust.shares[:, 0] == 1).all() and (second.trust.shares[:, 0] < 0.3).all()
+    second.opponent_model.learn(np.tile([0.01, 0.02, 0, 0.25], (1, 4, 10, 1)))
+    assert (first.opponent_model.shares[:, 0] == 1).all() and (
+        second.opponent_model.shares[:, 0] < 0.3
+    ).all()
     second.start(game, 0)
-    assert (second.trust.shares[:, 0] == 1).all()
+    assert (second.opponent_model.shares[:, 0] == 1).all()
 
 
 @pytest.mark.parametrize(
@@ -144,7 +146,7 @@ def test_each_match_starts_from_full_trust_and_a_copy_learns_alone():
 )
 def test_at_a_table_it_learns_once_a_deal_in_each_match(champion, monkeypatch):
     learners = []
-    monkeypatch.setattr(Trust, "learn", lambda trust, _: learners.append(trust))
+    monkeypatch.setattr(OpponentModel, "learn", lambda trust, _: learners.append(trust))
     run_arena("369:players=3,max_deals=3", [champion], field="random", blocks=2)
     assert sorted(map(learners.count, set(learners))) == [2] * 6
 

@@ -115,7 +115,9 @@ def test_both_front_ends_agree_with_the_plain_one(players):
     for views in positions(players):
         features, places = (each.numpy() for each in in_torch(torch.tensor(views.observation)))
         distinct = np.empty(len(views), np.int64)
-        kernels_for(views.game)[reading.survey](views.states_to_move(), distinct, np.empty(6, bool))
+        kernels_for(views.game)[reading.write_distinct](
+            views.states_to_move(), distinct, np.empty(6, bool)
+        )
         for row, view in enumerate(views):
             fields, outputs = plain_front_end(view)
             compiled.outputs(view)

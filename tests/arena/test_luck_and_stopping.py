@@ -11,14 +11,14 @@ from cardenvs import OptionError
 from cardenvs.agents.networks.models import Model, shipped_model
 from cardenvs.arena import run_arena
 from cardenvs.arena.luck import corrected
-from cardenvs.arena.results import scale_of
+from cardenvs.arena.metrics import scale_of
 from cardenvs.arena.schedule import all_against_all
 from cardenvs.arena.stopping import (
     FIRST_LOOK,
     PILOT_BLOCKS,
     blocks_to_decide,
     gaps,
-    looking_for,
+    sequential,
     verdict,
 )
 from cardenvs.cli.main import app
@@ -105,7 +105,7 @@ def test_it_is_on_by_default_only_for_bots_that_think_and_the_jobs_change_nothin
 def simulated(draw, delta, rng):
     """The verdict and the blocks of one run, whose block differences come from `draw`."""
     plain = scale_of(cardenvs.make_game("66:max_deals=1"), all_against_all(2, 2), "margin")
-    scale, moments, wanted = looking_for(delta, plain, 2), None, FIRST_LOOK
+    scale, moments, wanted = sequential(delta, plain, 2), None, FIRST_LOOK
     while wanted > (played := moments.blocks if moments else 0):
         more = Moments.of(draw(rng, wanted - played) * np.array([[0.5], [-0.5]]))
         moments = moments + more if moments else more

@@ -10,8 +10,8 @@ import scipy.stats
 
 import cardenvs
 from cardenvs.arena import run_arena
+from cardenvs.arena.metrics import scale_of
 from cardenvs.arena.ratings import ELO_PER_LOGIT, bradley_terry
-from cardenvs.arena.results import scale_of
 from cardenvs.arena.schedule import all_against_all, alone_in_a_field
 from cardenvs.core import statistics
 from cardenvs.core.statistics import Moments

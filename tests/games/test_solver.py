@@ -90,8 +90,8 @@ def test_pauses_and_a_tiny_table_change_nothing(monkeypatch):
     for env, _ in endings("66", 17, 5):
         expected = cardenvs.solve(env.worlds())
         with monkeypatch.context() as patch:
-            patch.setattr(solver, "_NODES_AT_LEISURE", 7)
-            found = solver.OpenCards(env.game, 2).solve(clone(records(env)), SCORE).worths
+            patch.setattr(solver, "_NODES_WITHOUT_DEADLINE", 7)
+            found = solver.OpenCardSolver(env.game, 2).solve(clone(records(env)), SCORE).worths
         assert np.array_equal(found, expected, equal_nan=True)
 
 

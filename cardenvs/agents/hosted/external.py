@@ -14,7 +14,7 @@ from cardenvs.core.child_process import Process
 from cardenvs.core.errors import BotError, OptionError, OutOfOrderError
 from cardenvs.core.streams import seed_for
 from cardenvs.core.thread_safety import Lock
-from cardenvs.engine.events import Event, Story
+from cardenvs.engine.events import Event, EventQueue
 from cardenvs.engine.views import View
 from cardenvs.games.protocol import Game
 
@@ -44,27 +44,27 @@ class ExternalAgent(RemoteAgent):
         self.command, self.game = command, game
         self.seconds_a_move = DEFAULT_SECONDS_A_MOVE
         self._process: Process | None = None
-        self._story: Story | None = None
+        self._queue: EventQueue | None = None
         self._lock, self._wants_views = Lock(), True
         self.reseed(seed)
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_process": None, "_story": None}
+        return vars(self) | {"_process": None, "_queue": None}
 
     def reseed(self, seed: int | None) -> None:
         self.close()
         self._seed, self._numbers_used = seed_for(seed, "agent"), 0
 
     def start(self, game: Game, seat: int) -> None:
-        self._story = Story(seat)
+        self._queue = EventQueue(seat)
 
     def observe(self, events: list[Event]) -> None:
-        self._own_story().events += events
-        if self._own_story().events[-1:] == [{"event": "end"}]:
-            self.finish(self._own_story())
+        self._own_queue().events += events
+        if self._own_queue().events[-1:] == [{"event": "end"}]:
+            self.finish(self._own_queue())
 
     def choose(self, view: View) -> int:
-        (answer,) = self.answer(view.as_batch(), [self._own_story()])
+        (answer,) = self.answer(view.as_batch(), [self._own_queue()])
         if isinstance(answer, Exception):
             raise answer
         return answer
@@ -89,18 +89,18 @@ class ExternalAgent(RemoteAgent):
                 raise
         return self._process
 
-    def answer(self, views: View, stories: Sequence[Story]) -> list[Answer]:
+    def answer(self, views: View, queues: Sequence[EventQueue]) -> list[Answer]:
         """Send all the questions at once, then read the answers.
 
         If the process fails, the remaining questions go to a new one.
         """
         questions, answers = list[dict[str, Any]](), list[Answer]()
         with self._lock:
-            while len(answers) < len(stories):
+            while len(answers) < len(queues):
                 try:
                     process = self.launch()
                     questions = questions or self._questions(views)
-                    waiting = zip(questions[len(answers) :], stories[len(answers) :], strict=True)
+                    waiting = zip(questions[len(answers) :], queues[len(answers) :], strict=True)
                     for turn in [self._ask(process, *each) for each in waiting]:
                         answers.append(self._action(turn))
                 except BotError as fault:
@@ -111,10 +111,10 @@ class ExternalAgent(RemoteAgent):
                     raise
         return answers
 
-    def finish(self, story: Story) -> None:
+    def finish(self, queue: EventQueue) -> None:
         with self._lock:
-            if self._process and story.notes and story.notes[0] is self._process:
-                self._process.send(json.dumps({"type": "end"} | self._news(self._process, story)))
+            if self._process and queue.notes and queue.notes[0] is self._process:
+                self._process.send(json.dumps({"type": "end"} | self._news(self._process, queue)))
 
     def _hello(self) -> dict[str, Any]:
         game = self.game
@@ -132,17 +132,17 @@ class ExternalAgent(RemoteAgent):
             return [{"legal": legal} for legal in views.legal]
         return [{"legal": facts["legal"], "view": facts} for facts in views.facts()]
 
-    def _ask(self, process: Process, question: dict[str, Any], story: Story) -> int:
+    def _ask(self, process: Process, question: dict[str, Any], queue: EventQueue) -> int:
         turn = self._number()
         process.send(
-            json.dumps({"type": "turn", "id": turn} | self._news(process, story) | question)
+            json.dumps({"type": "turn", "id": turn} | self._news(process, queue) | question)
         )
         return turn
 
-    def _news(self, process: Process, story: Story) -> dict[str, Any]:
-        if not story.notes or story.notes[0] is not process:  # A new process hears it all.
-            story.notes, story.told = (process, self._number()), 0
-        return {"match": story.notes[1], "seat": story.seat, "events": story.news()}
+    def _news(self, process: Process, queue: EventQueue) -> dict[str, Any]:
+        if not queue.notes or queue.notes[0] is not process:  # A new process hears it all.
+            queue.notes, queue.told = (process, self._number()), 0
+        return {"match": queue.notes[1], "seat": queue.seat, "events": queue.news()}
 
     def _action(self, turn: int) -> Answer:
         reply = self._receive(self.seconds_a_move)
@@ -177,10 +177,10 @@ class ExternalAgent(RemoteAgent):
         self._numbers_used += 1
         return self._numbers_used
 
-    def _own_story(self) -> Story:
-        if self._story is None:
+    def _own_queue(self) -> EventQueue:
+        if self._queue is None:
             raise OutOfOrderError(
                 "A program follows events: call start(game, seat) for each match, and "
                 "observe(env.events(seat)) before each move"
             )
-        return self._story
+        return self._queue

@@ -27,7 +27,7 @@ from cardenvs.agents.seat import RemoteAgent, Seat
 from cardenvs.core.child_process import Process, end_with_parent
 from cardenvs.core.errors import BotError
 from cardenvs.core.global_generators import seed_for_seats
-from cardenvs.engine.events import Event, Story
+from cardenvs.engine.events import Event, EventQueue
 from cardenvs.engine.matches import Matches
 from cardenvs.engine.views import View, views_of
 from cardenvs.games.state import NOBODY
@@ -136,13 +136,13 @@ class HostedAgent(RemoteAgent):
                     raise
                 host.can_warm_up = False
 
-    def answer(self, views: View, stories: Sequence[Story]) -> list[Answer]:
-        return [self._answer(*each) for each in itertools.zip_longest(views, stories)]
+    def answer(self, views: View, queues: Sequence[EventQueue]) -> list[Answer]:
+        return [self._answer(*each) for each in itertools.zip_longest(views, queues)]
 
-    def finish(self, story: Story) -> None:
-        if self._is_loaded and story.notes[0] is self._loaded_in:
+    def finish(self, queue: EventQueue) -> None:
+        if self._is_loaded and queue.notes[0] is self._loaded_in:
             with contextlib.suppress(BotError):
-                self._host.call(SECONDS_TO_WARM_UP, "finish", self._number, self._news(story))
+                self._host.call(SECONDS_TO_WARM_UP, "finish", self._number, self._news(queue))
 
     def close(self) -> None:
         try:
@@ -155,18 +155,18 @@ class HostedAgent(RemoteAgent):
     def _is_loaded(self) -> bool:
         return self._host.process is not None and self._loaded_in is self._host.process
 
-    def _answer(self, view: View, story: Story | None) -> Answer:
+    def _answer(self, view: View, queue: EventQueue | None) -> Answer:
         try:
             self.launch()
-            state, news = view.states.tobytes().hex(), story and self._news(story)
+            state, news = view.states.tobytes().hex(), queue and self._news(queue)
             return int(self._host.call(self._seconds, "choose", self._number, state, news))
         except BotError as fault:
             return fault
 
-    def _news(self, story: Story) -> tuple[int, int, list[Event]]:
-        if not story.notes or story.notes[0] is not self._loaded_in:  # A new process hears all.
-            story.notes, story.told = (self._loaded_in, next(self._host.numbers)), 0
-        return story.notes[1], story.seat, story.news()
+    def _news(self, queue: EventQueue) -> tuple[int, int, list[Event]]:
+        if not queue.notes or queue.notes[0] is not self._loaded_in:  # A new process hears all.
+            queue.notes, queue.told = (self._loaded_in, next(self._host.numbers)), 0
+        return queue.notes[1], queue.seat, queue.news()
 
 
 def load_kernels(seat: Seat) -> None:
@@ -187,7 +187,7 @@ class _Guest:
     def __init__(self, player: str) -> None:
         self._pickled, self._player = base64.b64decode(player), None
         self._seats: dict[int, Seat] = {}
-        self._stories: dict[int, tuple[int, Story]] = {}
+        self._queues: dict[int, tuple[int, EventQueue]] = {}
 
     def load(self, number: int, seed: int) -> bool:
         self._player = player = self._player or pickle.loads(self._pickled)
@@ -208,25 +208,25 @@ class _Guest:
         game = (seat := self._seats[number]).game
         states = np.frombuffer(bytearray.fromhex(state), game.code.STATE)
         view = views_of(game, states, np.zeros(1, np.int64), NOBODY, single=True)
-        answer = seat.choose(view, news and self._story(number, *news))
+        answer = seat.choose(view, news and self._queue(number, *news))
         if isinstance(answer, Exception):
             raise answer
         return answer
 
     def finish(self, number: int, news: Any) -> None:
-        if (story := self._story(number, *news)).finish:
-            story.finish(story)
+        if (queue := self._queue(number, *news)).finish:
+            queue.finish(queue)
 
     def close(self, number: int) -> None:
-        self._stories.pop(number, None)
+        self._queues.pop(number, None)
         self._seats.pop(number).close()
 
-    def _story(self, number: int, match: int, seat: int, events: list[Event]) -> Story:
-        if self._stories.get(number, (None,))[0] != match:
-            self._stories[number] = match, Story(seat)
-        story = self._stories[number][1]
-        story.events += events
-        return story
+    def _queue(self, number: int, match: int, seat: int, events: list[Event]) -> EventQueue:
+        if self._queues.get(number, (None,))[0] != match:
+            self._queues[number] = match, EventQueue(seat)
+        queue = self._queues[number][1]
+        queue.events += events
+        return queue
 
 
 def serve() -> None:

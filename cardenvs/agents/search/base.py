@@ -17,7 +17,7 @@ from cardenvs.core.thread_safety import per_thread
 from cardenvs.core.types import Floats, Ints
 from cardenvs.engine.kernel_types import objective_kind
 from cardenvs.engine.kernels import reading
-from cardenvs.engine.solver import ENDING_HASH_BITS, OpenCards
+from cardenvs.engine.solver import ENDING_HASH_BITS, OpenCardSolver
 from cardenvs.engine.templates import kernels_for
 from cardenvs.engine.views import View
 from cardenvs.games import solving
@@ -135,14 +135,14 @@ class Search(CompiledAgent):
         return scratch_for(self.game)
 
     @per_thread
-    def _scratch_for_endings(self) -> OpenCards:
-        return OpenCards(self.game, ENDING_HASH_BITS)
+    def _scratch_for_endings(self) -> OpenCardSolver:
+        return OpenCardSolver(self.game, ENDING_HASH_BITS)
 
     def _search(self, views: View, every_value: bool) -> tuple[Ints, Floats]:
         states, masks = self._checked_states(views), views.action_mask
         actions, values = masks.argmax(axis=1), np.zeros(masks.shape)
         distinct, exact = np.empty(len(views), np.int64), np.empty(len(views), np.bool_)
-        kernels_for(self.game)[reading.survey](states, distinct, exact)
+        kernels_for(self.game)[reading.write_distinct](states, distinct, exact)
         wanted, stream = every_value | (np.bitwise_count(distinct) > 1), self._next_stream()
         if len(rows := np.flatnonzero(wanted & exact)):
             worlds = views[rows].sampled_with(0, 1)

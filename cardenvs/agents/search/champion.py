@@ -24,6 +24,7 @@ from cardenvs.engine.templates import kernels_for
 from cardenvs.engine.views import View
 from cardenvs.games.protocol import Game
 
+_MOVES_TO_INFER_CARDS_FROM = 16
 WORLDS_PER_SLICE, _LAYOUTS_ON_ANY_BUDGET = 100, 12
 _MOST_WORLDS_TO_LEARN_FROM, _SHARE_OF_A_MOVE_TO_LEARN_IN = 64, 0.1
 
@@ -34,7 +35,7 @@ _COUNTS = np.indices((_PARTS + 1,) * len(STYLES)).reshape(len(STYLES), -1).T
 _MIXTURES = _COUNTS[(_COUNTS.sum(axis=1) == _PARTS) & (_COUNTS[:, NETWORK] > 0)] / _PARTS
 
 
-class Trust:
+class OpponentModel:
     """A model of the opponents: for each seat, a posterior over the mixtures of styles."""
 
     def __init__(self, seats: int) -> None:
@@ -84,18 +85,22 @@ class ChampionAgent(Search):
         ):
             raise ModelError("champion needs a model from cardenvs train --method lookahead")
         super().__init__(game, seed, worlds, ms, self.model.architecture["objective"])
-        self.trust, self._is_in_a_match = Trust(game.players), False
+        self.opponent_model, self._is_in_a_match = OpponentModel(game.players), False
         self._latest: View | None = None
 
     def __deepcopy__(self, memo: dict[int, object]) -> Self:
         """Copy the opponent model but share the net and scratch, since each match makes a copy."""
         copied = copy.copy(self)
-        copied.trust = copy.deepcopy(self.trust)
+        copied.opponent_model = copy.deepcopy(self.opponent_model)
         share_scratch(self, copied)
         return copied
 
     def start(self, game: Game, seat: int) -> None:
-        self.trust, self._is_in_a_match, self._latest = Trust(game.players), True, None
+        self.opponent_model, self._is_in_a_match, self._latest = (
+            OpponentModel(game.players),
+            True,
+            None,
+        )
 
     def choose_batch(self, views: View) -> Ints:
         budget, latest = self._budget, self._latest
@@ -118,7 +123,7 @@ class ChampionAgent(Search):
     def likelihoods(self, view: View, key: Key, count: int) -> Floats:
         """Return the likelihood of the others' moves in each of `view.sampled_with(key, count)`."""
         return self._weigh_worlds(
-            view, key, count, racing.MEMORY, self._prior_rivals.chances[np.newaxis]
+            view, key, count, _MOVES_TO_INFER_CARDS_FROM, self._prior_rivals.chances[np.newaxis]
         )
 
     def load_kernels(self, view: View) -> None:
@@ -134,7 +139,7 @@ class ChampionAgent(Search):
     def _prior_rivals(self) -> Rivals:
         game, most_moves = self.game, self.game.code.STATE["moves"].shape[0]
         return Rivals(
-            Trust(game.players).shares,
+            OpponentModel(game.players).shares,
             game.skipped({}, default=False),
             np.empty(1, game.code.STATE),
             np.empty((game.players, most_moves, len(STYLES))),
@@ -142,7 +147,7 @@ class ChampionAgent(Search):
 
     @property
     def _rivals(self) -> Rivals:
-        return self._prior_rivals._replace(shares=self.trust.shares)
+        return self._prior_rivals._replace(shares=self.opponent_model.shares)
 
     def _weigh_worlds(
         self, view: View, key: Key, count: int, memory: int, chances: Floats
@@ -166,7 +171,7 @@ class ChampionAgent(Search):
             self._weigh_worlds(last_view, key_for(*worlds), len(part), every_move, part)
             if worlds.last >= most:
                 break
-        self.trust.learn(chances[: worlds.last])
+        self.opponent_model.learn(chances[: worlds.last])
 
     def _search(self, views: View, every_value: bool) -> tuple[Ints, Floats]:
         return super()._search(self._as_the_net_sees(views), every_value)

@@ -10,7 +10,7 @@ from cardenvs.agents.search.montecarlo import MonteCarloAgent
 from cardenvs.core.streams import Stream, key_for
 from cardenvs.core.thread_safety import per_thread
 from cardenvs.core.types import Floats
-from cardenvs.engine.solver import OpenCards, require_solver
+from cardenvs.engine.solver import OpenCardSolver, require_solver
 from cardenvs.engine.views import View
 from cardenvs.games.protocol import Game
 
@@ -41,8 +41,8 @@ class PimcAgent(Search):
         self._fallback.reseed(seed)
 
     @per_thread
-    def _solver(self) -> OpenCards:
-        return OpenCards(self.game)
+    def _solver(self) -> OpenCardSolver:
+        return OpenCardSolver(self.game)
 
     def _estimate(
         self, view: View, budget: Budget, every_value: bool, stream: Stream, values: Floats

@@ -26,7 +26,8 @@ from cardenvs.engine.templates import game
 
 TURNS = 2  # A rollout stops at the network's value after this many more choices of its own.
 TEMPERATURE = 0.5  # The network's temperature in rollouts.
-MEMORY = 16  # A world's likelihood covers this many of the latest moves.
+MEMORY = 12  # A world's likelihood covers this many of the latest moves.
+TEMPERING = 0.6  # Sampled worlds count by this power of it, or a few would outweigh the rest.
 PRIOR_WORLDS = 10  # The prior counts as this many worlds.
 SPREADS_A_LOGIT = 0.02  # The prior's value of one logit, in spreads of a deal's result.
 MOST_LOGITS = 8.0  # A larger lead counts as this, so that no action is dropped for its prior alone.
@@ -185,7 +186,7 @@ def run_race(
             draw(own_key, _RETRACE),
             rivals.chances,
         )
-        likelihood = math.exp(evidence)
+        likelihood = math.exp(evidence if race.layouts else TEMPERING * evidence)
         race.likelihood += likelihood
         # Unlikely worlds are played in less often, and count for more when they are.
         weight = likelihood if race.layouts else max(likelihood, race.likelihood / (number + 1))

@@ -12,12 +12,11 @@ function moveInWords(frame) {
   return [mover, " chooses ", actionChips(frame.action)];
 }
 
-function mistakeInWords({better, loss, low, high, judge, unit}) {
+function mistakeInWords({better, loss, text, judge, unit}) {
   if (loss === null) return [make("p", "", `${judge ?? "Another bot"} prefers `, actionChips(better))];
-  const range = low === null || high === null ? "" : ` (${decimal(low)} to ${decimal(high)})`;
   return [
     make("p", "", make("b", "bad", "Mistake."), " Better was ", actionChips(better)),
-    make("p", "aside", "It loses ", make("b", "bad", `${decimal(loss)} ${unit}`), range, judge ? `, says ${judge}.` : "."),
+    make("p", "aside", "It loses ", make("b", "bad", `${text} ${unit}`), judge ? `, says ${judge}.` : "."),
   ];
 }
 

@@ -63,14 +63,14 @@ def rewind(start: State, world: State, cards: Bits, key: Key) -> None:
 
 
 @compiled
-def carry_on(s: State, chosen: Bits) -> None:
+def next_deal(s: State, chosen: Bits) -> None:
     """After a deal, start the next one, unless the match is over."""
     if not s.match_over:
         start_deal(s, chosen)
 
 
 @compiled
-def go_on(s: State, dealing: Dealing) -> None:
+def next_deal_or_match(s: State, dealing: Dealing) -> None:
     """After a deal, start the next one; after the last, the table's next episode."""
     if s.match_over:
         s.match += 1

@@ -21,6 +21,7 @@ WEIGHTS = np.dtype(
             ("points", np.float32),
             ("discounted_points", np.float32),  # Times gamma, for the seat that moves next.
             ("danger", np.float32),
+            ("penalty", np.float32),  # The danger that remains once the deal is over.
         ],
     )
 )
@@ -39,7 +40,8 @@ def paid_after(s: State, seat: int, weights: Struct) -> float:
     """
     weight = weights.discounted_points if seat == s.player else weights.points
     paid = weight * np.float32(game.points_so_far(s, seat) * (not s.deal_over))
-    return float(paid - weights.danger * game.danger(s, seat) if weights.danger else paid)
+    charge = weights.danger + weights.penalty * np.float32(s.deal_over)
+    return float(paid - charge * game.danger(s, seat) if charge else paid)
 
 
 @compiled
@@ -61,7 +63,7 @@ def _preview(s: State, action: int, chosen: Bits, before: State, after: State, t
     flow.move(after, action)
     copy_struct(then, after)
     if then.deal_over:
-        flow.carry_on(then, chosen)
+        flow.next_deal(then, chosen)
 
 
 @kernel
@@ -99,7 +101,9 @@ def potential_changes(
 
 
 @kernel
-def move_noting(states: States, rows: Ints, actions: Ints, scratch: States, notes: Ints) -> None:
+def move_and_note_events(
+    states: States, rows: Ints, actions: Ints, scratch: States, notes: Ints
+) -> None:
     """Make the moves, and note each one's mover, trick winner, end of deal and cards drawn."""
     before = scratch[0]
     for place in range(len(rows)):

@@ -59,7 +59,7 @@ def sample(views: States, each: int, key: Key, sampler: Floats, worlds: States) 
 
 
 @kernel
-def appraise(states: States, objective: int, worths: Rewards) -> None:
+def write_worths(states: States, objective: int, worths: Rewards) -> None:
     for row in range(len(states)):
         if states[row].deal_over:
             for seat in range(states[row].players):
@@ -67,7 +67,7 @@ def appraise(states: States, objective: int, worths: Rewards) -> None:
 
 
 @kernel
-def survey(views: States, distinct: Ints, nothing_hidden: Flags) -> None:
+def write_distinct(views: States, distinct: Ints, nothing_hidden: Flags) -> None:
     """Write each mover's distinct actions as a bitboard, and whether it knows every card."""
     for row in range(len(views)):
         distinct[row] = game.distinct(views[row])

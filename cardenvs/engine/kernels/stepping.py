@@ -114,7 +114,7 @@ def step_batch(
                     out.done[row] = True
                     for seat in range(s.players):
                         out.final_scores[row, seat] = s.scores[seat]
-                flow.go_on(s, tables.dealing)
+                flow.next_deal_or_match(s, tables.dealing)
             out.player[row] = s.player
             tables.legal[row] = _observe_mover(s, out.observation[row], out.action_mask[row])
         if len(histories):
@@ -168,7 +168,7 @@ def settle_one(
     s = states[0]
     if s.deal_over:
         flow.pay(s, kind, rewards)
-        flow.carry_on(s, chosen)
+        flow.next_deal(s, chosen)
     if s.match_over:
         return MATCH_ENDED
     _observe_mover(s, observation, mask)
@@ -228,10 +228,10 @@ def preview_hooks(
 
 
 @kernel
-def carry_on(states: States, rows: Ints, dealing: Dealing, restart: bool) -> None:
+def start_next_deals(states: States, rows: Ints, dealing: Dealing, restart: bool) -> None:
     for row in rows:
         if states[row].deal_over and (restart or not states[row].match_over):
-            flow.go_on(states[row], dealing)
+            flow.next_deal_or_match(states[row], dealing)
 
 
 @kernel

@@ -30,7 +30,7 @@ class ThreeSixNine(Game):
     observation_version = 1
     spread = 6.0
     beliefs = ("penalty_counts", "penalty_factor")
-    hooks = ("points", "danger")
+    hooks = ("points", "danger", "penalty")
     facts = FACTS
     score_limits = (-300, 300)  # Beyond any that play can reach, and within the observation.
 
