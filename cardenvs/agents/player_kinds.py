@@ -1,6 +1,5 @@
 """The table of built-in agents, and a function that makes a `Player` for each kind of bot."""
 
-import inspect
 from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any, NamedTuple
@@ -18,7 +17,7 @@ from cardenvs.agents.search.pimc import PimcAgent
 from cardenvs.agents.wrappers import Misinformed, ScopedAgent, function_agent, unwrapped
 from cardenvs.core.checks import one_of
 from cardenvs.core.errors import OptionError
-from cardenvs.core.specs import build, with_options
+from cardenvs.core.specs import build, parameters_of, with_options
 from cardenvs.core.streams import seed_for
 from cardenvs.core.user_code.copies import Frozen
 from cardenvs.core.user_code.named_code import NamedCode
@@ -110,7 +109,7 @@ def _python_agent(code: NamedCode, game: Game, seed: int | None) -> Agent:
             agent = function_agent(with_options(code.name, bot, code.options), game)
         elif issubclass(bot, Agent):
             offered = {"game": game, "seed": seed_for(seed, "agent")}
-            taken = offered.keys() & inspect.signature(bot).parameters
+            taken = offered.keys() & parameters_of(bot)
             agent = build(code.name, bot, {key: offered[key] for key in taken} | code.options)
         else:
             raise OptionError(f"{code.name} in {code.source} must be a subclass of cardenvs.Agent")

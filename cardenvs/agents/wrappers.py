@@ -1,12 +1,12 @@
 """Agents that wrap a function, run another agent in its scope, or show it other rules."""
 
 import functools
-import inspect
 from collections.abc import Callable, Mapping
 from typing import Any
 
 from cardenvs.agents.agent import Agent, check_view
 from cardenvs.agents.networks.sb3_models import Sb3Agent, is_sb3_predict
+from cardenvs.core.specs import parameters_of
 from cardenvs.core.types import Ints
 from cardenvs.core.user_code.scopes import Scope, ScopedCall
 from cardenvs.engine.inputs import as_actions
@@ -48,7 +48,7 @@ def _takes_a_view(function: Callable[..., Any]) -> bool:
     defaults.
     """
     try:
-        parameters = inspect.signature(function).parameters.values()
+        parameters = parameters_of(function).values()
     except ValueError:
         return False
     by_place = [each for each in parameters if each.kind < each.KEYWORD_ONLY]

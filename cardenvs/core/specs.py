@@ -4,6 +4,7 @@ import contextlib
 import functools
 import inspect
 import re
+import sys
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeVar
 
@@ -63,11 +64,20 @@ def parse_value(text: str) -> Any:
     return _WORDS.get(text.lower(), text)
 
 
+def parameters_of(function: Callable[..., Any]) -> Mapping[str, inspect.Parameter]:
+    """Return a function's parameters, even if their annotations name what is not imported."""
+    if sys.version_info >= (3, 14):
+        from annotationlib import Format
+
+        return inspect.signature(function, annotation_format=Format.FORWARDREF).parameters
+    return inspect.signature(function).parameters
+
+
 def check_options(
     name: str, function: Callable[..., Any], options: Iterable[str], arguments: int = 0
 ) -> None:
     """Refuse any option that the function does not take after its first `arguments` parameters."""
-    parameters = list(inspect.signature(function).parameters.values())[arguments:]
+    parameters = list(parameters_of(function).values())[arguments:]
     if all(parameter.kind is not parameter.VAR_KEYWORD for parameter in parameters):
         for option in options:
             one_of(f"{name} option", option, [parameter.name for parameter in parameters])

@@ -1,8 +1,11 @@
 """This module copies a live object by cloudpickle, with the user's classes and modules in it."""
 
+import ast
 import contextlib
+import copyreg
 import functools
 import io
+import itertools
 import marshal
 import operator
 import pickle
@@ -23,6 +26,15 @@ _IMPORT_ATTRIBUTES = {"__builtins__", "__cached__", "__loader__", "__spec__"}
 # An SB3 model needs neither its buffers nor its environment to play, so its copies share them.
 _SHARED_MODULES = (".common.buffers", ".maskable.buffers", ".single_seat")
 _frozen_in_this_process = weakref.WeakValueDictionary[str, "Frozen"]()
+
+
+def _reduce_count(counter: "itertools.count[Any]") -> tuple[Any, ...]:
+    # Only its repr, such as `count(4, 2)`, tells where a counter stands without advancing it.
+    return itertools.count, ast.literal_eval(repr(counter).removeprefix("count")[:-1] + ",)")
+
+
+# Python 3.14 can neither pickle nor copy a counter, which bots often keep.
+copyreg.pickle(itertools.count, _reduce_count)
 
 
 class _ResultOf(functools.partial[Any]):
@@ -75,9 +87,11 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
             return operator.getitem, ([blank], 0), names  # The blank module, filled in.
         if isinstance(value, CodeType):  # cloudpickle would drop the file's name from tracebacks.
             return marshal.loads, (marshal.dumps(value),)
-        if isinstance(value, type | FunctionType):
+        if isinstance(value, FunctionType):
+            return self._reduce_function(value)
+        if isinstance(value, type):
             reduced = super().reducer_override(value)
-            if isinstance(value, type) and reduced is not NotImplemented and len(reduced) > 2:
+            if reduced is not NotImplemented and len(reduced) > 2:
                 # With its id, a class would be unpickled as the original, and not as a copy.
                 return reduced[0], (*reduced[1][:-2], None, None), *reduced[2:]
             return reduced
@@ -87,6 +101,16 @@ class _Pickler(cloudpickle.Pickler):  # type: ignore[misc]
                 return special(value) if special else value.__reduce_ex__(_PROTOCOL)
         self._shared.append(value)
         return _shared, (self._token, len(self._shared) - 1)
+
+    def _reduce_function(self, function: Any) -> Any:
+        try:
+            return super().reducer_override(function)
+        except NameError:  # An annotation names what only a type checker imports, so drop them.
+            annotate, function.__annotate__ = function.__annotate__, None
+            try:
+                return super().reducer_override(function)
+            finally:
+                function.__annotate__ = annotate
 
 
 def _shared(token: str, place: int) -> object:
