@@ -342,9 +342,9 @@ def test_nothing_is_left_to_load_once_a_hosted_bots_clock_starts(spec):
 import sys, cardenvs
 from numba.core.dispatcher import Dispatcher
 from cardenvs.agents.hosted.python_process import load_kernels
-from cardenvs.agents.players.specs import parse_player
+from cardenvs.agents.specs import parse_player
 from cardenvs.agents.seat import Seat
-from cardenvs.engine import solver_loop
+from cardenvs.engine.kernels import solver_loop
 from cardenvs.engine.templates import kernels_for
 env = cardenvs.make("66"); env.reset(seed=0)
 def loaded():

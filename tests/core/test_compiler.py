@@ -100,7 +100,7 @@ def test_the_cache_notices_a_constant_in_a_module_without_compiled_code(checkout
         )
 
     first = digest()
-    for module, matters in ("cli/main.py", False), ("engine/rewards.py", True):
+    for module, matters in ("cli/main.py", False), ("engine/kernel_types.py", True):
         with (checkout / "cardenvs" / module).open("a") as file:
             file.write("EDITED = True\n")
         assert (digest() != first) == matters
