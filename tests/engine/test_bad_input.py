@@ -227,3 +227,15 @@ def test_mistakes_that_would_otherwise_pass_unnoticed():
     with pytest.raises(MalformedActionError, match=r"Table 1: 2\.5 is not an integer"):
         batch.step([1, 2.5, 2])
     assert cardenvs.make_game("369:penalty_counts=none").penalty_counts == ()
+
+
+@every_game
+def test_would_win_refuses_a_number_out_of_range(game):
+    view = started(game).view()
+    names = view.game.action_names
+    for views in view, view.as_batch():
+        for number in -1, -len(names), len(names), np.int64(64), 10**30:
+            with pytest.raises(MalformedActionError, match=f"run from 0 to {len(names) - 1}"):
+                views.would_win(number)
+        for number in 0, len(names) - 1:
+            assert views.would_win(number) == views.would_win(names[number])

@@ -2,11 +2,22 @@
 
 import numpy as np
 import pytest
-from support import every_configuration, every_game, random_move, records, started
+from support import (
+    cards_of,
+    every_configuration,
+    every_game,
+    over,
+    random_move,
+    records,
+    reference,
+    started,
+)
 
 import cardenvs
 from cardenvs import HookError, OptionError, Potential
 from cardenvs.core.arrays import read_only
+from cardenvs.envs.gym import SeatEnv, SeatVectorEnv
+from cardenvs.envs.sb3 import make_vec_env
 
 
 def arbitrary(states):
@@ -133,6 +144,7 @@ def test_a_faulty_hook_leaves_the_game_as_it_was(game, hook, error, message):
     ("shaping", "message"),
     [
         ("danger", "Unknown 66 shaping hook"),
+        ("penalty", "Unknown 66 shaping hook"),
         ("points:gama=1", "Did you mean 'gamma'"),
         ("points:gamma=2", "from 0 to 1"),
         ([3], "a name, a function"),
@@ -154,3 +166,81 @@ def test_a_hook_can_be_named_in_a_file(tmp_path, name, paid):
     env = started("66", shaping=f"{tmp_path}/hooks.py:{name}")
     env.step(env.view().action_mask.argmax())
     assert list(env.rewards.values()) == [paid, paid]
+
+
+def lowest(masks):
+    return np.argmax(masks, axis=-1)
+
+
+def charges_in_the_aec_environment(game, hook, **options):
+    env = started(game, shaping=hook, **options)
+    while not over(env):
+        env.step(lowest(env.last()[0]["action_mask"]))
+        yield [env.rewards[agent] - env.unshaped_rewards[agent] for agent in env.agents]
+
+
+def charges_with_events(game, hook):
+    return charges_in_the_aec_environment(game, hook, events=True)
+
+
+def charges_in_a_batch(game, hook):
+    batch = cardenvs.make_batch(game, 3, seed=0, shaping=hook)
+    step = batch.reset()
+    while not step.done[0]:
+        step = batch.step(lowest(step.action_mask))
+        yield (step.rewards - step.unshaped_rewards)[0].tolist()
+
+
+def seats_on_a_threshold(game):
+    """For each move of the lowest legal card, which seats it leaves on one as the deal ends."""
+    env = started(game)
+    rules = reference(env.game, env.view().dealer)
+    while not over(env):
+        if rules.deal_over:
+            rules.deal(**cards_of(env.game, records(env)[0]))
+        env.step(action := lowest(env.last()[0]["action_mask"]))
+        rules.play(env.action_names[action])
+        yield [rules.deal_over and tricks in rules.penalty_counts for tricks in rules.tricks]
+
+
+PENALISED = ["369", "369:players=5,penalty_factor=0", "369:players=3,penalty_counts=0,4,7"]
+
+
+@pytest.mark.parametrize("game", PENALISED)
+@pytest.mark.parametrize(("hook", "weight"), [("penalty", 5), ("penalty:weight=1.5", 1.5)])
+@pytest.mark.parametrize(
+    "charges", [charges_in_the_aec_environment, charges_with_events, charges_in_a_batch]
+)
+def test_penalty_charges_each_seat_that_ends_a_deal_on_a_threshold(game, hook, weight, charges):
+    expected = -weight * np.array([*seats_on_a_threshold(game)])
+    assert expected.any() and np.array_equal([*charges(game, hook)], expected)
+
+
+@pytest.mark.parametrize("game", PENALISED)
+@pytest.mark.parametrize("more_hooks", [[], [lambda move: 0.0 * collected(move.after)]])
+def test_penalty_charges_a_single_learner_for_its_own_seat(game, more_hooks):
+    game, on_a_threshold = cardenvs.make_game(game), np.array([*seats_on_a_threshold(game)])
+    by_deal = on_a_threshold.reshape(-1, game.hand_size * game.players, game.players)[:, -1]
+    for seat in range(game.players):
+        options = {"seat": seat, "opponents": lambda _, masks: lowest(masks)}
+        options["shaping"] = ["penalty:weight=2", *more_hooks]
+        single, vector = SeatEnv(game, **options), SeatVectorEnv(game, 2, **options)
+        native, charged = make_vec_env(game, 2, seed=0, **options), []
+        single.reset(seed=0), vector.reset(seed=0), native.reset()
+        for _ in range(len(by_deal) * game.hand_size):
+            actions = lowest(native.action_masks())
+            _, paid, _, _, info = single.step(actions[0])
+            charged.append(paid - info["unshaped_reward"])
+            _, paid, _, _, info = vector.step(actions)
+            assert (paid - info["unshaped_reward"])[0] == charged[-1]
+            assert (native.step(actions)[1] - native.unshaped_rewards)[0] == charged[-1]
+        assert charged[game.hand_size - 1 :: game.hand_size] == (-2 * by_deal[:, seat]).tolist()
+        assert sum(charged) == -2 * by_deal[:, seat].sum()
+
+
+def test_penalty_adds_to_the_other_hooks():
+    hooks = ["penalty:weight=2", "danger", "points:gamma=0.9", "penalty"]
+    each = sum(np.array([*charges_in_a_batch("369", hook)]) for hook in hooks)
+    assert np.allclose([*charges_in_a_batch("369", hooks)], each, atol=1e-4)
+    with pytest.raises(OptionError, match="weight must be a number of 0 or more"):
+        cardenvs.make("369", shaping="penalty:weight=-1")
