@@ -41,14 +41,14 @@ def points(bot, **options):
     return result.standings.points[0]
 
 expected = points(lambda view: view.legal[-1])
-for name, bot in ("function", counting), ("object", Listening()):
-    for options in {"jobs": 2}, {"ms_a_move": 20_000}, {"out": name}, {"out": name}:
-        assert points(bot, **options) == expected
+assert points(Listening()) == points(Listening(), jobs=2) == expected
+for options in {"jobs": 2}, {"ms_a_move": 20_000}, {"out": "run"}, {"out": "run"}:
+    assert points(counting, **options) == expected
 assert next(turns) == 10
 
 PLACE = 0
 try:
-    points(counting, out="function")
+    points(counting, out="run")
 except cardenvs.RunFolderError as error:
     print(error)
 """

@@ -129,16 +129,11 @@ def test_a_changed_hook_is_refused_by_name():
         tiny_training(shaping="hooks.py:pay")
 
 
-@pytest.mark.parametrize(
-    ("top", "inside"),
-    [
-        ("import numba\n@numba.njit(cache=True)\ndef one(): return 1", "one()"),
-        ("import pickle\nclass Note: pass", "pickle.loads(pickle.dumps(Note()))"),
-        ("import importlib", "importlib.import_module('neigh' + 'bour')"),
-    ],
-    ids=["cached numba", "pickles its own class", "imports late"],
-)
-def test_ordinary_bots_play_again_in_a_new_process(top, inside):
+def test_an_ordinary_bot_plays_again_in_a_new_process():
+    """It has a cached Numba function, pickles its own class, and imports a neighbour late."""
+    top = "import importlib, pickle, numba\nclass Note: pass\n"
+    top += "@numba.njit(cache=True)\ndef one(): return 1"
+    inside = "one(), pickle.loads(pickle.dumps(Note())), importlib.import_module('neigh' + 'bour')"
     Path("neighbour.py").touch()
     words = ["-P", "-m", "cardenvs", "arena", "66", write_bot(top=top, inside=inside), "random"]
     for _ in range(2):

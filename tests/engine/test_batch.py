@@ -71,7 +71,7 @@ def step_in_a_child(batch):
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 @pytest.mark.parametrize(
-    "method", sorted({*multiprocessing.get_all_start_methods()} - {"forkserver"})
+    "method", sorted({"fork", "spawn"} & {*multiprocessing.get_all_start_methods()})
 )
 def test_a_threaded_batch_goes_on_in_another_process(method):
     batch = ready("66", 2 * MIN_TABLES_PER_THREAD, threads=2)

@@ -9,12 +9,14 @@ import sys
 
 import pytest
 from support import started
+from typer.testing import CliRunner
 
 import cardenvs
 from cardenvs import CardEnvsError
 from cardenvs.agents.hosted.external import ExternalAgent
 from cardenvs.agents.networks.models import NETS, read_tensors, write_tensors
 from cardenvs.arena import run_arena
+from cardenvs.cli.main import app
 
 PIECES = [*':=,- .\\\0\n♥é\ud800{}[]"', "9" * 5000, "1e999", "nan", "none", "true", "-1", "10"]
 VALUES = [None, True, -1, 0, 2, 10**30, 1.5, float("nan"), "", "x", "AS", [], [[]], [None], {}]
@@ -125,17 +127,18 @@ def test_a_full_disk_stops_a_run_that_can_then_go_on(room, tmp_path):
     resource = pytest.importorskip("resource")
     words = ["arena", "66", "heuristic", "random", "--blocks=20", "--out"]
 
-    def command(folder, **options):
-        arguments = [sys.executable, "-B", "-m", "cardenvs", *words, tmp_path / folder]
-        return subprocess.run(arguments, capture_output=True, text=True, **options)
+    def goes_to_the_end(folder):
+        return CliRunner().invoke(app, [*words, str(tmp_path / folder)]).exit_code == 0
 
-    assert command("whole").returncode == 0
-    full = command(
-        "cut", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
+    assert goes_to_the_end("whole")
+    full = subprocess.run(
+        [sys.executable, "-B", "-m", "cardenvs", *words, tmp_path / "cut"],
+        capture_output=True,
+        text=True,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)),
     )
-    assert (
-        full.returncode == 1 and "File too large" in full.stderr and "Traceback" not in full.stderr
-    )
+    assert full.returncode == 1
+    assert "File too large" in full.stderr and "Traceback" not in full.stderr
     assert not list(tmp_path.rglob("*.partial"))
-    assert command("cut").returncode == 0
+    assert goes_to_the_end("cut")
     assert len({path.read_bytes() for path in tmp_path.glob("*/records.jsonl")}) == 1
