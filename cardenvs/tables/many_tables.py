@@ -45,8 +45,9 @@ class SeatAtManyTables(Seat):
         if self.takes_batches:
             return super().answer(views, rows, queues)
         places = zip(rows.tolist(), views.seat.tolist(), strict=True)
-        turns = itertools.zip_longest(map(self._seat_at, places), views, queues)
-        return [seat.choose(view, queue) for seat, view, queue in turns]
+        turns = itertools.zip_longest([*map(self._seat_at, places)], views, queues)
+        with self.scope:  # So that the caller's modules are put aside once, and not for each table.
+            return [seat.choose(view, queue) for seat, view, queue in turns]
 
     @cached_property
     def has_memory(self) -> bool:
