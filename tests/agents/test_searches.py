@@ -3,6 +3,7 @@
 import copy
 import dataclasses
 import itertools
+import os
 import pickle
 import signal
 import time
@@ -336,10 +337,10 @@ def test_bad_options(spec, message):
         make_agent(spec, "66")
 
 
-@pytest.mark.parametrize("spec", ["montecarlo", "ismcts", "pimc:ms=1", "champion", "net"])
-def test_nothing_is_left_to_load_once_a_hosted_bots_clock_starts(spec):
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+def test_nothing_is_left_to_load_once_a_hosted_bots_clock_starts():
     code = """
-import sys, cardenvs
+import os, sys, cardenvs
 from numba.core.dispatcher import Dispatcher
 from cardenvs.agents.hosted.python_process import load_kernels
 from cardenvs.agents.specs import parse_player
@@ -355,10 +356,13 @@ def loaded():
 views = []
 for _ in range(20):
     views.append(env.view()); env.step(views[-1].action_mask.argmax())
-seat = Seat(parse_player(sys.argv[1], env.game), 0)
-load_kernels(seat)
-bot = seat.agent
-before = loaded()
-print(len([bot.act(view) for view in views]), loaded() - before)
+for spec in sys.argv[1:]:  # Each starts from a process that has loaded no agent's kernel.
+    if not os.fork():
+        load_kernels(seat := Seat(parse_player(spec, env.game), 0))
+        before = loaded()
+        print(spec, len([seat.agent.act(view) for view in views]), loaded() - before)
+        break
+    os.wait()
 """
-    assert python(code, spec).split() == ["20", "0"]
+    specs = ["montecarlo", "ismcts", "pimc:ms=1", "champion", "net"]
+    assert python(code, *specs).splitlines() == [f"{spec} 20 0" for spec in specs]

@@ -11,11 +11,13 @@ from pathlib import Path
 import gymnasium
 import numpy as np
 import pytest
-from support import alive, duel, margin, write
+from support import alive, duel, margin, records, started, write
 
 import cardenvs
 from cardenvs import BotError, OptionError
 from cardenvs.agents.hosted import python_process
+from cardenvs.agents.seat import Seat
+from cardenvs.agents.specs import parse_player
 from cardenvs.arena import run_arena
 from cardenvs.study import study_agents
 from cardenvs.tables import many_tables
@@ -297,3 +299,26 @@ def test_the_callers_other_threads_keep_standard_output(capsys):
     Path("out").touch()
     thread.join()
     assert sys.stdout is before and capsys.readouterr().out == "mine\n"
+
+
+@pytest.mark.parametrize("chances", [(1.5, -0.5), (0.5, 0.4), (0.6, 0.6)])
+def test_probabilities_must_be_a_distribution(chances):
+    class Improbable(cardenvs.Agent):
+        def probabilities(self, view):
+            figures = np.zeros(len(view.action_mask))
+            figures[view.action_mask.nonzero()[0][:2]] = chances
+            return figures
+
+    env = started("66")
+    with pytest.raises(BotError, match="negative, or do not add up to 1"):
+        Seat(parse_player(Improbable(), env.game), 0).probabilities(records(env))
+
+
+@pytest.mark.parametrize("takes_batches", [False, True])
+def test_a_negative_action_does_not_count_from_the_end(takes_batches):
+    def from_the_end(observations, masks):
+        return masks.argmax(axis=1) - masks.shape[1]
+
+    bot = from_the_end if takes_batches else lambda view: view.action_mask.argmax() - 34
+    causes = duel(bot, blocks=2).forfeits.cause
+    assert len(causes) == 4 and causes.str.contains("is not an action").all()

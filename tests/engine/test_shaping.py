@@ -244,3 +244,16 @@ def test_penalty_adds_to_the_other_hooks():
     assert np.allclose([*charges_in_a_batch("369", hooks)], each, atol=1e-4)
     with pytest.raises(OptionError, match="weight must be a number of 0 or more"):
         cardenvs.make("369", shaping="penalty:weight=-1")
+
+
+def test_a_potentials_credit_is_all_that_each_seat_was_paid_for_arriving():
+    def phi(states):
+        return collected(states) + states["move_count"][:, None]
+
+    hook = Potential(phi, gamma=0.5, weight=2)
+    batch = cardenvs.make_batch("369", 8, seed=0, shaping=hook)
+    batch.reset()
+    for _ in range(10):
+        left = 2 * phi(batch.states)
+        step = batch.step(batch.random_actions())
+        assert np.allclose(hook.credit(batch.states), step.rewards + left)

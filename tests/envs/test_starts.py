@@ -167,3 +167,10 @@ def finished():
 def test_a_bad_pool_is_refused_by_name(game, starts, message):
     with pytest.raises(OptionError, match=message):
         cardenvs.make_batch(game, 2, starts=starts())
+
+
+@pytest.mark.parametrize(("game", "deals"), [("369", 12), ("66:max_deals=3", 3)])
+def test_a_match_cannot_begin_after_its_last_deal(game, deals):
+    assert started(game, options={"deals_played": deals - 1}).view().deals_played == deals - 1
+    with pytest.raises(OptionError, match=f"deals_played .* from 0 to {deals - 1}"):
+        started(game, options={"deals_played": deals})

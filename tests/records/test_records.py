@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 
 import cardenvs
 from cardenvs import RecordError, read_records
-from cardenvs.arena import learning_arrays, run_arena
+from cardenvs.arena import learning_arrays, moves_table, run_arena
 from cardenvs.cli.main import app
 
 
@@ -138,3 +138,19 @@ def test_the_export_command(text, tmp_path):
     with np.load(tmp_path / "data.npz") as arrays:
         assert arrays["observation"].shape == (len(moves) - 1, 366)
     assert "Zoë" in (tmp_path / "deals.csv").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("seat", [-1, 2])
+def test_a_forfeit_is_of_a_seat_at_the_table(text, read, seat):
+    forfeit = {"seat": seat, "deal": 0, "move": 0, "cause": "none"}
+    with pytest.raises(RecordError, match=r"forfeit's seat .* from 0 to 1"):
+        read(json.dumps(json.loads(text.splitlines()[0]) | {"forfeits": [forfeit]}))
+
+
+def test_a_stand_in_makes_the_forfeited_move_and_all_the_seats_later_ones(text, read):
+    record = json.loads(text.splitlines()[0])
+    moves = moves_table(read(json.dumps(record)))
+    first = moves.query("deal == 1 and move == 3").iloc[0]
+    forfeit = {"seat": int(first.seat), "deal": 1, "move": 3, "cause": "none"}
+    marked = moves_table(read(json.dumps(record | {"forfeits": [forfeit]}))).stand_in
+    assert marked.tolist() == ((moves.seat == first.seat) & (moves.index >= first.name)).tolist()
