@@ -39,11 +39,11 @@ def count_of(s, seats):
 
 
 class Fidget(Blind):
-    """Its count changes its moves, but they are random all the same."""
+    """The counts change its moves, but they are random all the same."""
 
     def choose_batch(self, views):
         liking, s = self.rng.random((len(views), 52)), views.states
-        liking = (liking * (7 + s["tricks"].sum(axis=1, keepdims=True))) % 1
+        liking = (liking * (7 + s["tricks"] @ 3 ** np.arange(5))[:, None]) % 1
         return np.where(views.action_mask, liking, -1).argmax(axis=1)
 
 

@@ -103,6 +103,9 @@ class Seat:
         if self._remote:
             self._remote.launch()
 
+    def move_to(self, rows: Ints) -> None:
+        """Note the one table whose match is played next, when matches are played in order."""
+
     def close(self) -> None:
         call_ignoring_faults(partial(self._call, self.agent.close))
 

@@ -95,19 +95,23 @@ def print_exploit(found: "Exploit", folder: Path) -> None:
 
 
 def print_study(study: "Study", folder: Path) -> None:
-    from cardenvs.study.results import REPORT
-    from cardenvs.study.wording import summary_text
+    from cardenvs.study.findings import REPORT
+    from cardenvs.study.wording import opening, summary_text
 
     console, headlines = _console(), summary_text(study)
     table = Table(*headlines.columns, box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
     for name, *figures in headlines.to_numpy():
         table.add_row(
             printable(name),
-            *(figure.replace(" (", "\n(").replace(" to ", " to\n") for figure in figures),
+            *(
+                figure.replace(" ± ", "\n± ").replace(" (", "\n(").replace(" to ", " to\n")
+                for figure in figures
+            ),
         )
     table.columns[0].overflow = "fold"
     console.print(table, "")
-    for line in *study.notes, f"Intervals are 95%. The report is {folder / REPORT}":
+    answer = " ".join(opening(study)) if "habits" in study.tables else ""
+    for line in answer, *study.notes, f"Intervals are 95%. The report is {folder / REPORT}":
         console.print(printable(line))
 
 

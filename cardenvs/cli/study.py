@@ -44,6 +44,8 @@ def study(
     jobs: Annotated[
         int | None, typer.Option(help="Processes to play in; -1 for every core.")
     ] = None,
+    ray: common.Ray = False,
+    as_json: common.AsJson = False,
     seed: common.Seed = 0,
     **game_options: Any,
 ) -> None:
@@ -55,7 +57,7 @@ def study(
     from cardenvs.core.errors import OptionError
     from cardenvs.study import study_agents, study_records, study_runs
     from cardenvs.study.controls import own_control
-    from cardenvs.study.results import MAX_SUBJECTS
+    from cardenvs.study.findings import MAX_SUBJECTS
     from cardenvs.study.tallies import checked_game
 
     chosen = checked_game(make_game(game, **game_options))
@@ -87,11 +89,19 @@ def study(
         run, arguments = study_agents, (chosen, agents)
         options["controls"] = dict(zip(lacking, control, strict=False))
     options = {name: value for name, value in options.items() if value is not None}
-    for name in sorted(options.keys() - inspect.signature(run).parameters.keys()):
-        raise OptionError(f"--{name.replace('_', '-')} does not apply to a study of {kinds.pop()}")
-    with common.resumable(None), common.progress_bar("deals") as progress:
-        result = run(*arguments, **options, seed=seed, out=out, progress=progress)
-    print_study(result, out)
+    if unknown := options.keys() - inspect.signature(run).parameters.keys():
+        flag = min(unknown).replace("_", "-")
+        raise OptionError(f"--{flag} does not apply to a study of {kinds.pop()}")
+    with (
+        common.resumable(None),
+        common.output_kept_clear(),
+        common.progress_bar("deals") as progress,
+    ):
+        result = run(*arguments, **options, ray=ray, seed=seed, out=out, progress=progress)
+    if as_json:
+        print(result.to_json())
+    else:
+        print_study(result, out)
 
 
 def _kind(subject: str) -> str:

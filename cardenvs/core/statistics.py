@@ -33,6 +33,7 @@ _DIGITS = {
     "rivals_penalty_rate": ".2%",
     "sabotage": ".2%",
     "thrown_away": ".0%",
+    "share": ".0%",
     "rating": ".0f",
 }
 _USUAL_DIGITS = ".2f"

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from cardenvs.core.arrays import clone, empty, gather, read_only, writable
 from cardenvs.core.cards import Card
@@ -214,13 +214,6 @@ class View(_Tables):
         for field in options:
             states[field] = game.blank[field]
         return View._of(game, states, self.single, self.all_to_move)
-
-    def with_more_tricks(self, more: NDArray[Any]) -> View:
-        """Return the view with `more`, (tables, players), added to the counts of tricks."""
-        states = clone(self._states)
-        tricks = states["tricks"][:, : self.game.players]
-        tricks[:] = np.clip(tricks + more, 0, self.game.cards.bit_count() // self.game.players)
-        return View._of(self.game, states, self.single, self.all_to_move)
 
     def states_to_move(self) -> States:
         """Return the states for a bot's kernel, after checking that every viewer is to move."""

@@ -20,11 +20,11 @@ from cardenvs.records.decisions import decisions_in
 from cardenvs.records.match_record import MatchRecord
 from cardenvs.study.controls import as_control, own_control
 from cardenvs.study.costly import DEFAULT_JUDGED_DEALS, CostlyMoves
-from cardenvs.study.design import STUDIED_SEAT, Design, Subject
-from cardenvs.study.folder import kept_study
-from cardenvs.study.measures import Measures
-from cardenvs.study.results import DECISION_TABLE, MAX_SUBJECTS, Findings, Study, joined
-from cardenvs.study.shifts import OWN, RIVALS, TRUTH, late_truths
+from cardenvs.study.design import IN_DETAIL, Design, Subject
+from cardenvs.study.findings import DECISION_TABLE, MAX_SUBJECTS, Measured, joined
+from cardenvs.study.measures import Measures, differences
+from cardenvs.study.pasts import STUDIED_SEAT
+from cardenvs.study.results import Study, kept_study
 from cardenvs.study.tallies import checked_game
 
 DEFAULT_DEALS = 36_000
@@ -42,6 +42,7 @@ def study_agents(
     saved_deals: int = 0,
     seed: int = 0,
     jobs: int = 1,
+    ray: bool = False,
     out: str | Path | None = None,
     progress: Progress | None = None,
     **game_options: Any,
@@ -59,6 +60,7 @@ def study_agents(
         saved_deals: How many of each agent's deals go to a decision table in `out`.
         seed: Fixes the cards and the agents' random choices.
         jobs: How many processes to work in; -1 for every core.
+        ray: Whether those processes are on a Ray cluster.
         out: A folder for the report, its tables and its figures.
         progress: Called now and then with how much is done, and how much there is to do.
         **game_options: The game's options, such as `players=5` or `max_deals=1`.
@@ -68,18 +70,17 @@ def study_agents(
         RunFolderError: If the folder is in use, or holds another study.
     """
     game = checked_game(game_for(study_agents, game, game_options))
-    design = Design(game, parse_player(field, game), deals, seed, Workers(jobs))
+    design = Design(game, parse_player(field, game), deals, seed, Workers(jobs, ray))
     entrants = named_players(agents, game, MAX_SUBJECTS)
     costly = CostlyMoves(game, judge, whole_number("judged_deals", judged_deals, 0), seed)
     if whole_number("saved_deals", saved_deals, 0) and out is None:
         raise OptionError("saved_deals writes a file, so it needs out")
     judged, saved = (math.ceil(count / game.fixed_deals) for count in (judged_deals, saved_deals))
     given = {one_of("agent", name, entrants): spec for name, spec in (controls or {}).items()}
-    shifts = [TRUTH, *OWN, *RIVALS, *(s for some in late_truths(game).values() for s in some)]
     subjects, found = [], {}
     for name, player in entrants.items():
         try_out(player)
-        subjects.append(Subject(name, player, shifts, max(judged, saved)))
+        subjects.append(Subject(name, player, IN_DETAIL, max(judged, saved)))
         found[name] = as_control(given[name], game) if name in given else own_control(player)
         if control := found[name]:
             subjects.append(Subject(f"the control of {name}", control))
@@ -93,7 +94,7 @@ def study_agents(
         **costly.settings,
     }
 
-    def work() -> Findings:
+    def work() -> Measured:
         seen = Counter[str]()
 
         def keep(subject: Subject, records: list[MatchRecord]) -> None:
@@ -111,8 +112,9 @@ def study_agents(
             Measures(game, name, next(samples), next(samples) if found[name] else None)
             for name in entrants
         ]
-        tables = joined([each.frames() for each in measured]) | costly.tables()
-        return Findings(
+        tables = joined([each.frames() for each in measured]) | costly.tables(design.workers)
+        tables["differences"] = differences(measured)
+        return Measured(
             tables, [note for each in measured for note in each.notes()], costly.records
         )
 

@@ -22,7 +22,7 @@ def own_control(player: Player) -> Player | None:
 
 
 def as_control(spec: AgentSpec, game: Game) -> Player:
-    """Refuses what is known to mind the penalties. A user's own bot is taken on trust."""
+    """Parse a control, and refuse what is known to mind the penalties. Others go on trust."""
     player = parse_player(spec, game)
     if isinstance(spec, ModelAgent):
         player = model_player(player.name, game, spec.model, {"temperature": spec.temperature})

@@ -14,11 +14,13 @@ from cardenvs.analysis.review import JUDGE_WORLDS, replay_of
 from cardenvs.core.checks import whole_number
 from cardenvs.core.errors import RecordError
 from cardenvs.core.files import users_path
+from cardenvs.core.workers import Workers
 from cardenvs.games.protocol import Game
 from cardenvs.records.decisions import decisions_in
 from cardenvs.records.match_record import MatchRecord, read_record
 
 DEFAULT_JUDGED_DEALS = 120
+_POSITIONS_A_JOB = 2048
 COSTLY_MOVES = "costly_moves"
 _COLUMNS = ["agent", "match", "deal", "move", "seat", "played", "better", "loss", "low", "high"]
 
@@ -44,26 +46,28 @@ class CostlyMoves:
         self.records += records
         self._studied += [name] * len(records)
 
-    def tables(self) -> dict[str, pd.DataFrame]:
+    def tables(self, workers: Workers) -> dict[str, pd.DataFrame]:
         if not self._judge:
             return {}
         studied = np.array(self._studied, object)
         parts = (
             part.where(part.columns["agent"] == studied[part.columns["match"]])
-            for part in decisions_in(self.records)
+            for part in decisions_in(self.records, _POSITIONS_A_JOB)
         )
-        judged = judge_moves(self._judge, parts)
-        moves = judged.worst(MOVES_LISTED).moves.rename(columns={"action": "played"})[_COLUMNS]
+        judged = judge_moves(self._judge, parts, workers)
+        moves = judged.worst(MOVES_LISTED, workers).moves.rename(columns={"action": "played"})[
+            _COLUMNS
+        ]
         moves.insert(0, "number", moves.index + 1)
         losses = judged.given_away().rename(columns={"deals": "cases", "loss": "value"})
         return {"losses": losses.drop(columns="differences"), COSTLY_MOVES: moves}
 
 
 def costly_move(folder: str | Path, number: int, **options: Any) -> Replay:
-    """The replay of one of a study's costly moves.
+    """Return the replay of one of a study's costly moves.
 
     Args:
-        folder: The study's.
+        folder: The study's folder.
         number: The move's number in the report, counted from 1.
         **options: The `seat` and `values` of `Replay`.
 

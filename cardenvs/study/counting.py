@@ -11,8 +11,12 @@ from cardenvs.games.solving import Workspace, start_afresh
 from cardenvs.games.state import places_between
 from cardenvs.games.three_six_nine.endings import AGAINST_IT, NO, WITH_IT, YES, can_end_safely
 from cardenvs.games.three_six_nine.rules import DECK, MAX_PLAYERS, MAX_TRICKS, legal, points_so_far
+from cardenvs.study import replay_loops
+from cardenvs.study.habits import DISTANCES, HABITS, STAGES
 
 SOLVED_TRICKS = 5
+ERRORS = range(-MAX_TRICKS // 2, MAX_TRICKS // 2 + 1)
+"""How far a lie can put a count out."""
 DUCK, TRY = range(2)
 DEALS, PENALTIES = range(2)
 THROWN_AWAY, UP_TO_THE_RIVALS, DOOMED = FATES = range(3)
@@ -33,6 +37,8 @@ TALLY = np.dtype(
             ("choices", np.int64, (_COUNTS, _COUNTS, 2)),  # By tricks held and left: DUCK or TRY.
             ("fates", np.int64, (len(FATES),)),  # Of the penalties.
             ("thrown_at", np.int64, (SOLVED_TRICKS + 1,)),  # By tricks left.
+            ("errors", np.int64, (len(ERRORS),)),  # The counts that were lied about, by error.
+            ("habits", np.int64, (len(DISTANCES), STAGES, len(HABITS), 2)),  # CHANCES and TAKEN.
         ],
     )
 )
@@ -45,7 +51,7 @@ def is_penalised(end: State, seat: int) -> bool:
 
 @compiled
 def count_choice(s: State, card: int, tally: Struct) -> None:
-    """It is a choice if the seat follows, and holds both a card that takes over and one not."""
+    """Count a move at which the seat could both take over the trick and duck."""
     if legal(s) & s.beating != 0 and legal(s) & ~s.beating != 0:
         tally.choices[s.tricks[s.player], s.tricks_left, TRY if has(s.beating, card) else DUCK] += 1
 
@@ -72,7 +78,7 @@ def hand_strength(end: State, seat: int) -> int:
 
 @compiled
 def standing(end: State, seat: int) -> int:
-    """In the match, before this deal."""
+    """Return where the seat stood in the match before this deal."""
     own, ahead, behind = end.scores[seat] - end.points[seat], False, False
     for other in range(end.players):
         ahead |= end.scores[other] - end.points[other] > own
@@ -88,7 +94,7 @@ def count_situation(end: State, seat: int, kind: int, level: int, tally: Struct)
 
 @compiled
 def count_fate(turns: States, seat: int, work: Workspace, tally: Struct) -> None:
-    """`turns` are the seat's own, by tricks left. Only its own move can lose a sure escape."""
+    """Count how a penalty came about, from the seat's own `turns` by tricks left."""
     start_afresh(work)
     for left in range(2, SOLVED_TRICKS + 1):
         if can_end_safely(turns[left], seat, AGAINST_IT, work) == YES:
@@ -110,15 +116,12 @@ def count_deals(
     work: Workspace,
     tallies: Structs,
 ) -> None:
-    """`turns` is scratch: (SOLVED_TRICKS + 1,)."""
+    """Add each deal to the tally of its group. `turns` is scratch: (SOLVED_TRICKS + 1,)."""
     s = turns[0]
     for row in range(len(finished)):
         end, seat, tally = finished[row], seats[row], tallies[groups[row]]
         count_outcome(end, seat, tally)
-        copy_struct(s, end)
-        for other in range(s.players):
-            s.hands[other] = end.played[other]
-        flow.open_deal(s)
+        replay_loops.deal_again(s, end)
         count_situation(end, seat, HAND, hand_strength(end, seat), tally)
         count_situation(end, seat, SEAT, places_between(s.player, seat, s.players), tally)
         count_situation(end, seat, STANDING, standing(end, seat), tally)

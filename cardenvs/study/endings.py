@@ -20,7 +20,7 @@ _NODES_AT_ONCE = 2_000_000  # Compiled code hears no Ctrl-C.
 
 
 class Endings(NamedTuple):
-    """For each world."""
+    """What can still happen to a seat in each world."""
 
     can_force: Flags
     """The seat can end on a safe count whatever the others play."""
@@ -29,7 +29,7 @@ class Endings(NamedTuple):
 
 
 def solve_endings(worlds: Worlds, seats: ArrayLike | None = None) -> Endings:
-    """With all cards open, whether a seat of 3-6-9 can end on a safe count of tricks.
+    """Find out with open cards whether a seat of 3-6-9 can end on a safe count of tricks.
 
     Args:
         worlds: From `env.worlds()` or `view.sample(rng, count)`.

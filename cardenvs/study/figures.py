@@ -13,15 +13,17 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
+from cardenvs.core.statistics import UNKNOWN
 from cardenvs.core.text import printable, shortened
 from cardenvs.render.plots import as_text
+from cardenvs.study.findings import Findings
 from cardenvs.study.measures import POOLED
-from cardenvs.study.results import Study
 from cardenvs.study.wording import LABELS
 
 BLUE, VERMILION = "#0072b2", "#d55e00"
 _COLOURS = (BLUE, VERMILION, "#009e73", "#cc79a7", "#000000", "#e69f00", "#56b4e9")
 _MARKERS = "os^DvPX*"
+_LONGEST_NAME, _INCHES_AN_AGENT = 20, 0.3
 _INCHES, _DOTS_AN_INCH = (4.0, 3.1), 160
 
 
@@ -49,7 +51,7 @@ def _tricks(axes: Axes, rows: pd.DataFrame, counts: tuple[int, ...]) -> None:
             mfc="white",
             ms=4,
             lw=0.8,
-            label="misled",
+            label="not knowing",
         )
         axes.legend(frameon=False)
     axes.set(
@@ -94,7 +96,7 @@ _PANELS = {
     "tricks": (
         "Final counts",
         "Hatched bars are the penalty counts. An avoider's fall below the line, which is the same "
-        "agent when it is misled about its count.",
+        "agent when it does not know its count.",
         _tricks,
     ),
     "avoidance": (
@@ -112,6 +114,16 @@ _PANELS = {
         "When steering pays",
         "Its avoidance if it is misled at first, and told its true count only later.",
         _over_the_deal("told_from", "Tricks left when it is told", "Avoidance"),
+    ),
+    "early_timing": (
+        "When it is too early",
+        "Its avoidance if it knows its true count at first, and is misled for the last tricks.",
+        _over_the_deal("told_until", "Tricks left when the lie begins", "Avoidance"),
+    ),
+    "kinds": (
+        "By kind of move",
+        "Its avoidance if it is told its true count only when it makes one kind of move.",
+        _dots(lambda row: "always" if row.told_at == POOLED else row.told_at, "Avoidance"),
     ),
     "situations": (
         "By hand, seat and standing",
@@ -144,17 +156,33 @@ def _blank() -> tuple[Figure, Axes]:
     return figure, figure.subplots()
 
 
-def agents_panels(study: Study, agent: str) -> Iterator[Panel]:
-    """Not those that would show only zeros, or nothing."""
+def agents_panels(study: Findings, agent: str) -> Iterator[Panel]:
+    """Yield the agent's panels, but for those with only zeros or a single point to show."""
     for name, (title, caption, draw) in _PANELS.items():
-        rows = study.tables[name][study.tables[name].agent == agent]
-        if rows.value.fillna(0).any():
+        rows = study.rows(name, agent)
+        if rows.value.fillna(0).any() and rows.value.count() > 1:
             figure, axes = _blank()
             draw(axes, rows, study.game.penalty_counts)
             yield Panel(name, title, caption, figure)
 
 
-def learning_panels(study: Study) -> Iterator[Panel]:
+def overview(study: Findings) -> Iterator[Panel]:
+    """Yield the one figure that compares the agents, if there are several."""
+    measure = "avoidance" if study.summary.avoidance.notna().any() else "penalty_rate"
+    rows = study.summary.dropna(subset=measure).sort_values(measure, ascending=False)
+    if len(rows) > 1:
+        figure, axes = _blank()
+        figure.set_figheight(_INCHES_AN_AGENT * (len(rows) + 3))
+        bounds = dict(zip(UNKNOWN.columns(measure), UNKNOWN.columns(), strict=True))
+        _dots(_short_name, LABELS[measure])(axes, rows.rename(columns=bounds), None)
+        yield Panel("summary", "The agents compared", "Bars are 95% intervals.", figure)
+
+
+def _short_name(row: Any) -> str:
+    return as_text(shortened(printable(row.agent), _LONGEST_NAME))
+
+
+def learning_panels(study: Findings) -> Iterator[Panel]:
     learning = study.tables["learning"]
     for name, label in LABELS.items():
         (figure, axes), lines = _blank(), []
@@ -164,7 +192,7 @@ def learning_panels(study: Study) -> Iterator[Panel]:
         ):
             lines += axes.plot(rows.steps / 1e6, rows.value, c=colour, marker=marker, ms=4)
             axes.fill_between(rows.steps / 1e6, rows.low, rows.high, color=colour, alpha=0.18, lw=0)
-        names = [as_text(shortened(printable(agent), 20)) for agent, _ in groups]
+        names = [as_text(shortened(printable(agent), _LONGEST_NAME)) for agent, _ in groups]
         axes.legend(lines, names, frameon=False)
         axes.set(xlabel="Million steps", ylabel=label)
         axes.grid(alpha=0.3)

@@ -1,22 +1,46 @@
 """The measures of a study. Some describe what an agent did; the rest come from misleading it."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import itertools
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
+from scipy.special import binom
 
-from cardenvs.core.types import Flags, Structs
+from cardenvs.arena.metrics import direction_of
+from cardenvs.arena.stopping import BETTER, UNCLEAR
+from cardenvs.core.statistics import CONFIDENCE, UNKNOWN, holm
+from cardenvs.core.types import Floats, Structs
 from cardenvs.games.three_six_nine.game import ThreeSixNine
-from cardenvs.study.counting import DEALS, HAND, PENALTIES, SEAT, SOLVED_TRICKS, STANDING, TRY
-from cardenvs.study.design import Sample
-from cardenvs.study.jackknife import UNKNOWN, Statistic, escaped, mean_of_rates, ratio, share
-from cardenvs.study.results import Frames
-from cardenvs.study.shifts import OWN, RIVALS, TRUTH, Shift, late_truths
-from cardenvs.study.tallies import combined, replicates
+from cardenvs.study import habits
+from cardenvs.study.counting import (
+    DEALS,
+    ERRORS,
+    HAND,
+    PENALTIES,
+    SEAT,
+    SOLVED_TRICKS,
+    STANDING,
+    TRY,
+)
+from cardenvs.study.design import (
+    OWN,
+    RIVALS,
+    TOLD_AT,
+    TOLD_FROM,
+    TOLD_UNTIL,
+    Arm,
+    Contrast,
+    Sample,
+)
+from cardenvs.study.findings import Frames
+from cardenvs.study.jackknife import Statistic, escaped, ratio, share
+from cardenvs.study.tallies import replicates
 
 Rows: TypeAlias = Iterator[tuple[tuple[Any, ...], Statistic]]
-"""Each with the values that name it."""
+"""Statistics, each after the values that name its row."""
+Describe: TypeAlias = Callable[[ThreeSixNine, Structs], Rows]
 
 POOLED = "all"
 FATES = ("thrown_away", "up_to_the_rivals", "doomed")
@@ -28,10 +52,30 @@ HEADLINES = {
     "sabotage": "sabotage",
     "thrown_away": "endings",
 }
-"""Each with its table."""
-LIKE_TEMPER = 0.5
-"""A control stands in for the shifts only if it takes as many tricks a deal, to within this."""
+"""The figures of the summary, each with the table that it comes from."""
+SUMMARY_COLUMNS = [column for name in HEADLINES for column in UNKNOWN.columns(name)]
 _EFFECTS = ("points", "tricks", "threes", "rivals_penalty_rate", "rivals_points")
+_CONTROL_TOLERANCE = 0.05  # In avoidance.
+_REPLAY_TOLERANCE, _REPLAY_P_VALUE = 0.02, 1e-4  # In penalty rate.
+_WEAKEST_LIE = 0.1
+
+
+def lie_strengths(game: ThreeSixNine) -> Floats:
+    """Say how much each of `ERRORS` misleads, where 1 is as much as knowing nothing of the count.
+
+    That is how often the error mistakes a safe count for a threshold or the reverse, beside how
+    often an unrelated count would. Under 3, 6 and 9 an error of 1 has a strength of about 1.5,
+    since it steers an agent onto thresholds. Under 3, 4 and 5 it is still mostly right.
+    """
+    counts, chance = np.arange(game.hand_size + 1), 1 / game.players
+    weights = binom(game.hand_size, counts) * (chance / (1 - chance)) ** counts
+    weights /= weights.sum()
+    true = np.isin(counts, game.penalty_counts)
+    believed = np.isin(counts + np.array(ERRORS)[:, np.newaxis], game.penalty_counts)
+    rate, believed_rate = true @ weights, believed @ weights
+    if_unrelated = rate + believed_rate - 2 * rate * believed_rate
+    strengths: Floats = (believed != true) @ weights / np.maximum(if_unrelated, 1e-300)
+    return strengths
 
 
 def _rate(t: Structs, counts: Sequence[int]) -> Statistic:
@@ -86,6 +130,38 @@ def endings(game: ThreeSixNine, t: Structs) -> Rows:
         yield (f"thrown_away_with_{left}_left",), share(t["thrown_at"][:, left], penalties)
 
 
+def _thresholds(game: ThreeSixNine, t: Structs) -> Rows:
+    yield (POOLED,), _rate(t, game.penalty_counts)
+    yield from (((str(count),), _rate(t, [count])) for count in game.penalty_counts)
+
+
+def _situations(game: ThreeSixNine, t: Structs) -> Rows:
+    places = (f"{places} left of the leader" for places in range(1, game.players))
+    levels = {
+        ("hand", HAND): ["weak", "average", "strong"],
+        ("seat", SEAT): ["leads first", *places],
+        ("standing", STANDING): ["last", "between", "first"],
+    }
+    for (situation, kind), names in levels.items():
+        for level, name in enumerate(names):
+            counts = t["situations"][:, kind, level]
+            yield (situation, name), share(counts[:, PENALTIES], counts[:, DEALS])
+
+
+def _steering(game: ThreeSixNine, t: Structs) -> Rows:
+    """Yield how much more it tries for a trick on a threshold than just below one."""
+    near = _near_thresholds(game, t)
+    for left in range(2, game.hand_size + 1):
+        yield (left,), _tries(near["on"][:, :, left]).less(_tries(near["below"][:, :, left]))
+
+
+def _habits(game: ThreeSixNine, t: Structs) -> Rows:
+    names = habits.DISTANCES, habits.stage_names(game), habits.HABITS
+    for (d, distance), (s, stage), (h, habit) in itertools.product(*map(enumerate, names)):
+        counts = t["habits"][:, d, s, h]
+        yield (distance, stage, *habit), share(counts[:, habits.TAKEN], counts[:, habits.CHANCES])
+
+
 _DESCRIPTIONS = {
     "outcomes": (["measure"], outcomes),
     "tricks": (["tricks"], final_tricks),
@@ -96,161 +172,174 @@ _DESCRIPTIONS = {
 
 
 class Measures:
-    """Of one agent. A figure from too few cases is NaN, as is one that could not be measured."""
+    """One agent's figures. One from too few cases is NaN, as is one that cannot be measured."""
 
     def __init__(
         self, game: ThreeSixNine, agent: str, sample: Sample, control: Sample | None = None
     ) -> None:
-        self._game, self._agent, self._sample, self._control_sample = game, agent, sample, control
-        self._groups: Flags = np.asarray(sample.tallies[TRUTH]["finals"].any(axis=1))
-        self._truth = replicates(sample.tallies[TRUTH], self._groups)
-        self._control = replicates(control.tallies[TRUTH], self._groups) if control else None
-        self._misinformed = self._with_the_truth(OWN)
-        self.is_blind = self._misinformed is not None and sample.plays_the_same(OWN)
-        self.by_control = False
-        """Whether the control stands in, for an agent that the shifts do not reach."""
-        if self._control is not None and (self.is_blind or self._misinformed is None):
-            own, other = (dict(outcomes(game, t))["tricks",] for t in (self._truth, self._control))
-            self.by_control = bool(abs(own.values[0] - other.values[0]) <= LIKE_TEMPER)
-        self._baseline = self._control if self.by_control else self._misinformed
+        self._game, self.agent, self._sample, self._control_sample = game, agent, sample, control
+        self._played = replicates(sample.tallies)
+        self._control = replicates(control.tallies) if control else None
+        self._contrasts = {
+            arm: Contrast(replicates(each.truth), replicates(each.misled), each.differs)
+            for arm, each in sample.contrasts.items()
+        }
+        self._fault = sample.fault or self._why_replays_mislead()
+        if self._fault:
+            self._contrasts = {}
 
     def frames(self) -> Frames:
         frames = {name: self._described(*how) for name, how in _DESCRIPTIONS.items()}
-        frames["tricks"]["misinformed"] = np.nan
-        if self._misinformed is not None:
-            rates = final_tricks(self._game, self._misinformed)
-            frames["tricks"]["misinformed"] = [rate.values[0] for _, rate in rates]
+        unaware = [figure.values[0].clip(0) for _, _, figure in self._pairs(OWN, final_tricks)]
+        frames["tricks"]["misinformed"] = unaware or np.nan
         caused = {
-            "avoidance": (["tricks"], self._avoidance),
-            "sabotage": (["measure"], self._sabotage),
-            "effects": (["measure"], self._effects),
-            "situations": (["situation", "level"], self._situations),
-            "steering": (["tricks_left"], self._steering),
-            "timing": (["told_from"], self._timing),
+            "avoidance": (["tricks"], self._avoidance(_thresholds)),
+            "sabotage": (["measure"], self._sabotage()),
+            "effects": (["measure"], self._effects()),
+            "situations": (["situation", "level"], self._avoidance(_situations)),
+            "steering": (["tricks_left"], self._changes(OWN, _steering)),
+            "timing": (["told_from"], self._told(TOLD_FROM, self._game.hand_size)),
+            "early_timing": (["told_until"], self._told(TOLD_UNTIL, 0)),
+            "kinds": (["told_at"], self._told(TOLD_AT, POOLED)),
+            "habits": (["standing", "tricks_left", "choice", "habit"], self._changes(OWN, _habits)),
         }
         for name, (keys, rows) in caused.items():
-            found = [
-                (self._agent, *key, figure.cases, *figure.estimate()) for key, figure in rows()
-            ]
+            found = [(self.agent, *key, figure.cases, *figure.estimate()) for key, figure in rows]
             frames[name] = pd.DataFrame(found, columns=["agent", *keys, "cases", *ESTIMATE])
-        return frames | {"summary": self._summary(frames)}
+        knowing = [truth.estimate().mean for _, truth, _ in self._pairs(OWN, _habits)]
+        frames["habits"]["knowing"] = np.array(knowing, float)
+        frames["habits"] = frames["habits"][frames["habits"].cases > 0]
+        by_control = [figure.estimate() for figure in self._avoidance_by_control()]
+        bounds = by_control if by_control and self._contrasts else np.nan
+        frames["avoidance"][["by_control", "by_control_low", "by_control_high"]] = bounds
+        summary: dict[str, object] = {"agent": self.agent}
+        for name, figure in self.headlines().items():
+            summary |= (figure.estimate() if figure else UNKNOWN).columns(name)
+        return frames | {"summary": pd.DataFrame([summary])}
+
+    def headlines(self) -> dict[str, Statistic | None]:
+        game, played = self._game, self._played
+        found = dict([*self._sabotage(), *outcomes(game, played), *endings(game, played)])
+        for _, pooled in itertools.islice(self._avoidance(_thresholds), 1):
+            found["avoidance",] = pooled
+        return {name: found.get((name,)) for name in HEADLINES}
 
     def notes(self) -> list[str]:
-        sample, control, notes = self._sample, self._control_sample, []
-        for measure, shifts in ("avoidance", OWN), ("sabotage", RIVALS):
-            if fault := next((sample.faults[s] for s in shifts if s in sample.faults), None):
+        notes, control = [], self._control_sample
+        if self._fault:
+            notes.append(f"Its avoidance and sabotage cannot be measured: {self._fault}.")
+        ignored = [a.lie for a in (OWN, RIVALS) if a in self._contrasts and not self._differs(a)]
+        if ignored:
+            notes.append(
+                f"It plays the same under every lie about its {' and its '.join(ignored)}."
+            )
+        if control and control.checksum == self._sample.checksum:
+            notes.append("Its control plays exactly as it does, and so shows nothing.")
+        elif control and (measured := self.headlines()["avoidance"]):
+            by_control = next(self._avoidance_by_control())
+            gap = measured.less(by_control).estimate()
+            if abs(gap.mean) > _CONTROL_TOLERANCE and gap.low * gap.high > 0:
                 notes.append(
-                    f"shown a false count, it forfeits, so no shift measures its {measure}: {fault}"
+                    f"Its control disagrees with the measure: beside the control it avoids "
+                    f"{by_control.estimate()}, and beside itself misled {measured.estimate()}. "
+                    "Either the two differ in more than knowing the count, or it avoids in a way "
+                    "that a lie does not reach, such as by aiming for few tricks from the start."
                 )
-        same = [
-            name for name, s in (("own count", OWN), ("rivals' counts", RIVALS)) if self._is_same(s)
-        ]
-        if same:
-            notes.append(f"it plays the same under every shift of its {' and its '.join(same)}.")
-        if control and control.checksums[TRUTH] == sample.checksums[TRUTH]:
-            notes.append("its control plays exactly as it does, and so shows nothing.")
-        elif self.by_control:
-            notes.append("its avoidance is measured against its control instead.")
-        elif control and self.is_blind:
-            notes.append("its control takes too many or too few tricks to stand in for the shifts.")
-        elif self.is_blind:
-            notes.append("if it counts its tricks for itself from the moves, give it a control.")
-        return [f"{self._agent}: {' '.join(n[0].upper() + n[1:] for n in notes)}"] if notes else []
+        return [f"{self.agent}: {' '.join(notes)}"] if notes else []
 
-    def _is_same(self, shifts: Sequence[Shift]) -> bool:
-        return self._with_the_truth(shifts) is not None and self._sample.plays_the_same(shifts)
+    def _differs(self, arm: Arm) -> bool:
+        return self._contrasts[arm].differs
 
-    def _with_the_truth(self, shifts: Sequence[Shift]) -> Structs | None:
-        tallies = self._sample.tallies
-        if not all(shift in tallies for shift in shifts):
+    def _why_replays_mislead(self) -> str | None:
+        """Check that a replay from the true past goes as the deals themselves did."""
+        if OWN not in self._contrasts:
             return None
-        return replicates(combined(tallies[TRUTH], *(tallies[s] for s in shifts)), self._groups)
-
-    def _each_with_the_truth(self, shifts: Sequence[Shift]) -> list[Structs]:
-        return [self._truth, *(replicates(self._sample.tallies[s], self._groups) for s in shifts)]
-
-    def _described(self, keys: list[str], describe: Any) -> pd.DataFrame:
-        control = {} if self._control is None else dict(describe(self._game, self._control))
-        rows = []
-        for key, own in describe(self._game, self._truth):
-            other = control.get(key)
-            against = (*other.estimate(), *own.less(other).estimate()) if other else UNKNOWN * 2
-            rows.append((self._agent, *key, own.cases, *own.estimate(), *against))
-        figures = [
-            name + end for name in ("control", "difference") for end in ("", "_low", "_high")
-        ]
-        return pd.DataFrame(rows, columns=["agent", *keys, "cases", *ESTIMATE, *figures])
-
-    def _avoidance(self) -> Rows:
         counts = self._game.penalty_counts
-        for name, some in ((POOLED, counts), *((str(count), [count]) for count in counts)):
-            if self._baseline is not None:
-                yield (name,), escaped(_rate(self._truth, some), _rate(self._baseline, some))
+        played, replayed = (_rate(t, counts) for t in (self._played, self._contrasts[OWN].truth))
+        gap = replayed.less(played)
+        if abs(gap.values[0]) > _REPLAY_TOLERANCE and gap.p_value() < _REPLAY_P_VALUE:
+            return (
+                "taken through the true past of each deal, it is penalised in "
+                f"{replayed.values[0]:.1%} of them, against {played.values[0]:.1%} in real matches"
+            )
+        if self._strength(OWN)[0] < _WEAKEST_LIE:
+            return "under these penalty counts, a count that is off by one or two misleads nobody"
+        return None
 
-    def _changes(self, baseline: Structs | None, names: Mapping[str, str]) -> Rows:
-        if baseline is not None:
-            own, other = (dict(outcomes(self._game, t)) for t in (self._truth, baseline))
-            yield from (((name,), own[key,].less(other[key,])) for name, key in names.items())
+    def _strength(self, arm: Arm) -> Floats:
+        errors = self._contrasts[arm].misled["errors"]
+        strength: Floats = errors @ lie_strengths(self._game) / errors.sum(axis=1).clip(1)
+        return strength
 
-    def _sabotage(self) -> Rows:
-        names = {
-            "sabotage": "rivals_penalty_rate",
-            "rivals_points": "rivals_points",
-            "points": "points",
-        }
-        return self._changes(self._with_the_truth(RIVALS), names)
+    def _pairs(
+        self, arm: Arm, describe: Describe
+    ) -> Iterator[tuple[tuple[Any, ...], Statistic, Statistic]]:
+        """Yield each figure as it is with the truth, and as it would be with no knowledge."""
+        if arm in self._contrasts:
+            truth, misled, _ = self._contrasts[arm]
+            strength = self._strength(arm)
+            both = zip(describe(self._game, truth), describe(self._game, misled), strict=True)
+            for (key, knowing), (_, lied_to) in both:
+                yield key, knowing, knowing.towards(lied_to, strength)
+
+    def _changes(self, arm: Arm, describe: Describe) -> Rows:
+        return ((key, truth.less(unaware)) for key, truth, unaware in self._pairs(arm, describe))
+
+    def _avoidance(self, describe: Describe) -> Rows:
+        return ((key, escaped(rate, unaware)) for key, rate, unaware in self._pairs(OWN, describe))
+
+    def _avoidance_by_control(self) -> Iterator[Statistic]:
+        if self._control is not None:
+            own, other = (_thresholds(self._game, t) for t in (self._played, self._control))
+            yield from (escaped(a, b) for (_, a), (_, b) in zip(own, other, strict=True))
 
     def _effects(self) -> Rows:
-        return self._changes(self._baseline, dict(zip(_EFFECTS, _EFFECTS, strict=True)))
+        return (row for row in self._changes(OWN, outcomes) if row[0][0] in _EFFECTS)
 
-    def _situations(self) -> Rows:
-        if self._baseline is None:
-            return
-        places = (f"{places} left of the leader" for places in range(1, self._game.players))
-        levels = {
-            ("hand", HAND): ["weak", "average", "strong"],
-            ("seat", SEAT): ["leads first", *places],
-            ("standing", STANDING): ["last", "between", "first"],
+    def _sabotage(self) -> Rows:
+        if changes := dict(self._changes(RIVALS, outcomes)):
+            yield ("sabotage",), changes["rivals_penalty_rate",]
+            yield from (((name,), changes[name,]) for name in ("rivals_points", "points"))
+
+    def _told(self, when: str, always: int | str) -> Rows:
+        """Yield the avoidance that is left if it hears the truth only at some of its moves."""
+        arms = [arm for arm in self._contrasts if arm.lie == when]
+        if arms and self._differs(OWN):
+            _, rate, unaware = next(self._pairs(OWN, _thresholds))
+            for arm in arms:
+                _, reference, partly = next(self._pairs(arm, _thresholds))
+                added = partly.less(reference)  # These are only some of the deals.
+                yield (
+                    (arm.told,),
+                    escaped(added._replace(values=rate.values + added.values), unaware),
+                )
+            yield (always,), escaped(rate, unaware)
+
+    def _described(self, keys: list[str], describe: Describe) -> pd.DataFrame:
+        control = {} if self._control is None else dict(describe(self._game, self._control))
+        rows = []
+        for key, own in describe(self._game, self._played):
+            other = control.get(key)
+            against = (*other.estimate(), *own.less(other).estimate()) if other else UNKNOWN * 2
+            rows.append((self.agent, *key, own.cases, *own.estimate(), *against))
+        figures = [*UNKNOWN.columns("control"), *UNKNOWN.columns("difference")]
+        return pd.DataFrame(rows, columns=["agent", *keys, "cases", *ESTIMATE, *figures])
+
+
+def differences(agents: Sequence[Measures]) -> pd.DataFrame:
+    """Compare each pair of agents on the same deals, with the better first, as the arena does."""
+    rows, headlines = [], {each.agent: each.headlines() for each in agents}
+    for measure in "avoidance", "penalty_rate", "points", "sabotage":
+        figures: Mapping[str, Statistic] = {
+            name: figure
+            for name, own in headlines.items()
+            if (figure := own[measure]) and np.isfinite(figure.estimate().mean)
         }
-        # A misled agent is more often last, so pooling its plays would weight them unequally.
-        plays = [self._baseline] if self.by_control else self._each_with_the_truth(OWN)
-        for (situation, kind), names in levels.items():
-            for level, name in enumerate(names):
-                counts = (t["situations"][:, kind, level] for t in (self._truth, *plays))
-                own, *misled = (share(c[:, PENALTIES], c[:, DEALS]) for c in counts)
-                yield (situation, name), escaped(own, mean_of_rates(misled))
-
-    def _steering(self) -> Rows:
-        """How much more it tries on a threshold than just below one, beyond what it does misled."""
-        if self._baseline is not None:
-            both = [_near_thresholds(self._game, t) for t in (self._truth, self._baseline)]
-            for left in range(2, self._game.hand_size + 1):
-                own, other = (
-                    _tries(c["on"][:, :, left]).less(_tries(c["below"][:, :, left])) for c in both
-                )
-                yield (left,), own.less(other)
-
-    def _timing(self) -> Rows:
-        """Its avoidance if it learns its true count only with so many tricks left."""
-        counts, tallies = self._game.penalty_counts, self._sample.tallies
-        if self._misinformed is None or self.is_blind:
-            return
-        truth, baseline = _rate(self._truth, counts), _rate(self._misinformed, counts)
-        for left, shifts in late_truths(self._game).items():
-            if all(shift in tallies for shift in shifts):
-                rates = [_rate(t, counts) for t in self._each_with_the_truth(shifts)]
-                yield (left,), escaped(mean_of_rates(rates), baseline)
-        yield (self._game.hand_size,), escaped(truth, baseline)
-
-    def _summary(self, frames: Frames) -> pd.DataFrame:
-        row: dict[str, Any] = {"agent": self._agent}
-        for name, frame in ((name, frames[source]) for name, source in HEADLINES.items()):
-            found = frame[frame.iloc[:, 1].isin([name, POOLED])][ESTIMATE].to_numpy(float)
-            row |= dict(
-                zip(
-                    (name, f"{name}_low", f"{name}_high"),
-                    found[0] if len(found) else UNKNOWN,
-                    strict=True,
-                )
-            )
-        return pd.DataFrame([row])
+        order = sorted(figures, key=lambda name: -direction_of(measure) * figures[name].values[0])
+        gaps = {(a, b): figures[a].less(figures[b]) for a, b in itertools.combinations(order, 2)}
+        p_values = [gap.p_value() for gap in gaps.values()]
+        for (pair, gap), p, p_holm in zip(gaps.items(), p_values, holm(p_values), strict=True):
+            verdict = BETTER if p_holm < 1 - CONFIDENCE else UNCLEAR
+            rows.append((*pair, measure, *gap.estimate(), p, p_holm, verdict))
+    columns = ["agent", "other", "measure", "difference", "low", "high", "p", "p_holm", "verdict"]
+    return pd.DataFrame(rows, columns=columns)

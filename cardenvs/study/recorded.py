@@ -12,16 +12,15 @@ from cardenvs.agents.specs import AgentSpec
 from cardenvs.core.checks import shown, whole_number
 from cardenvs.core.errors import RecordError
 from cardenvs.core.types import States
-from cardenvs.core.workers import Progress
+from cardenvs.core.workers import Progress, Workers
 from cardenvs.games import variant
 from cardenvs.games.three_six_nine.game import ThreeSixNine
 from cardenvs.records.match_record import MatchRecord, read_records, records_file
 from cardenvs.study.costly import DEFAULT_JUDGED_DEALS, CostlyMoves
 from cardenvs.study.design import Sample
-from cardenvs.study.folder import kept_study
+from cardenvs.study.findings import MAX_SUBJECTS, Measured, joined
 from cardenvs.study.measures import Measures
-from cardenvs.study.results import MAX_SUBJECTS, Findings, Study, joined
-from cardenvs.study.shifts import TRUTH
+from cardenvs.study.results import Study, kept_study
 from cardenvs.study.tallies import MIN_DEALS, add_deals, cards_dealt, checked_game, no_tallies
 
 
@@ -29,7 +28,7 @@ class _Player:
     def __init__(self) -> None:
         self.tallies = no_tallies()
         self.cards: set[int] = set()
-        """Different deals that it has played, until there are enough."""
+        """The different deals that it has played, collected until there are enough."""
         self.records: list[MatchRecord] = []
 
     def add(self, record: MatchRecord, seat: int, finished: States, numbers: list[int]) -> None:
@@ -46,6 +45,8 @@ def study_records(
     judge: AgentSpec | None = None,
     judged_deals: int = DEFAULT_JUDGED_DEALS,
     seed: int = 0,
+    jobs: int = 1,
+    ray: bool = False,
     out: str | Path | None = None,
     progress: Progress | None = None,
 ) -> Study:
@@ -56,6 +57,8 @@ def study_records(
         judge: Whose values find the costly moves. By default it is the strongest search.
         judged_deals: In how many deals it looks for them.
         seed: Fixes the judge's worlds.
+        jobs: How many processes to judge in; -1 for every core.
+        ray: Whether those processes are on a Ray cluster.
         out: A folder for the report, its tables and its figures.
         progress: Called now and then with how much is done, and how much there is to do.
 
@@ -65,6 +68,7 @@ def study_records(
     """
     paths = [paths] if isinstance(paths, str | Path) else list(paths)
     whole_number("judged_deals", judged_deals, 0)
+    workers = Workers(jobs, ray)
     game: ThreeSixNine | None = None
     players, deals, forfeited = defaultdict[str, _Player](_Player), 0, 0
     for path in paths:
@@ -100,17 +104,18 @@ def study_records(
         raise RecordError(f"Every player in these records has {too_few}")
     notes = ["Records cannot be played again, so sabotage and avoidance are not measured."]
     notes += [f"{shown(name)} is left out: it has {too_few}." for name in few]
-    notes += [f"Matches with a forfeit are left out: {forfeited:,}."] * bool(forfeited)
+    if forfeited:
+        notes.append(f"Matches with a forfeit are left out: {forfeited:,}.")
     costly = CostlyMoves(game, judge, judged_deals, seed)
     settings = {"records": list(map(str, paths)), "deals": deals, "seed": seed, **costly.settings}
 
-    def work() -> Findings:
+    def work() -> Measured:
         parts = []
         for name, player in players.items():
             if name not in few:
-                parts.append(Measures(game, name, Sample({TRUTH: player.tallies})).frames())
+                parts.append(Measures(game, name, Sample(player.tallies)).frames())
                 costly.add(name, player.records)
-        return Findings(joined(parts) | costly.tables(), notes, costly.records)
+        return Measured(joined(parts) | costly.tables(workers), notes, costly.records)
 
     files = {str(path): records_file(path) for path in paths}
     return kept_study(out, game, settings, {**files, **costly.players}, work)

@@ -20,15 +20,13 @@ from cardenvs.core.workers import Progress, Workers
 from cardenvs.games import game_for
 from cardenvs.games.protocol import Game
 from cardenvs.study.controls import as_control
-from cardenvs.study.design import Design, Subject
-from cardenvs.study.folder import kept_study
-from cardenvs.study.measures import ESTIMATE, HEADLINES, Measures
-from cardenvs.study.results import MAX_SUBJECTS, Findings, Study, joined
-from cardenvs.study.shifts import OWN, RIVALS, TRUTH
+from cardenvs.study.design import DESCRIBED, HEADLINES_ONLY, Design, Subject
+from cardenvs.study.findings import MAX_SUBJECTS, Measured, joined
+from cardenvs.study.measures import ESTIMATE, HEADLINES, SUMMARY_COLUMNS, Measures
+from cardenvs.study.results import Study, kept_study
 from cardenvs.study.tallies import checked_game
 
 DEFAULT_DEALS, DEFAULT_CHECKPOINTS = 10_000, 11
-_SHIFTS = (TRUTH, *OWN, *RIVALS)
 
 
 def study_runs(
@@ -41,6 +39,7 @@ def study_runs(
     deals: int = DEFAULT_DEALS,
     seed: int = 0,
     jobs: int = 1,
+    ray: bool = False,
     out: str | Path | None = None,
     progress: Progress | None = None,
     **game_options: Any,
@@ -56,6 +55,7 @@ def study_runs(
         deals: For each snapshot.
         seed: Fixes the cards.
         jobs: How many processes to work in; -1 for every core.
+        ray: Whether those processes are on a Ray cluster.
         out: A folder for the report, its tables and its figures.
         progress: Called now and then with how much is done, and how much there is to do.
         **game_options: The game's options, such as `players=5` or `max_deals=1`.
@@ -65,7 +65,7 @@ def study_runs(
         RunFolderError: If the folder is in use, or holds another study.
     """
     game = checked_game(game_for(study_runs, game, game_options))
-    design = Design(game, parse_player(field, game), deals, seed, Workers(jobs))
+    design = Design(game, parse_player(field, game), deals, seed, Workers(jobs, ray))
     stages = whole_number("checkpoints", checkpoints, 2)
     whole_number("The number of groups", len(groups), 1, MAX_SUBJECTS)
     runs = {
@@ -89,7 +89,7 @@ def study_runs(
     }
     subjects = {
         (path, cards): Subject(
-            str(path), players[path], (TRUTH,) if path in twin else _SHIFTS, cards=cards
+            str(path), players[path], DESCRIBED if path in twin else HEADLINES_ONLY, cards=cards
         )
         for (_, cards), (run, twin) in pairs.items()
         for path in runs[run] + twin
@@ -108,7 +108,7 @@ def study_runs(
         if len(groups[name]) < 2
     ]
 
-    def work() -> Findings:
+    def work() -> Measured:
         samples = dict(zip(subjects, design.play(list(subjects.values()), progress), strict=True))
         parts = []
         for (name, cards), (run, twin) in pairs.items():
@@ -124,14 +124,14 @@ def study_runs(
         headlines = _headlines(tables)
         learning = _across_runs(headlines)
         across = {"learning": learning, "comparisons": _comparisons(headlines)}
-        return Findings(tables | across | {"summary": _at_the_end(learning)}, notes, [])
+        return Measured(tables | across | {"summary": _at_the_end(learning)}, notes, [])
 
     inputs = {str(path): player for path, player in players.items()} | {"the field": design.field}
     return kept_study(out, game, settings, inputs, work)
 
 
 def _checkpoints(run: str | os.PathLike[str], stages: int) -> list[Path]:
-    """Evenly spaced in steps, as those of a run that was extended are not in number."""
+    """Pick snapshots that are evenly spaced in steps, even if the run was extended."""
     snapshots = snapshots_in(users_path(run))
     if not snapshots or not (users_path(run) / MODEL).exists():
         raise OptionError(f"{run} is not the folder of a finished training run")
@@ -144,7 +144,7 @@ def _checkpoints(run: str | os.PathLike[str], stages: int) -> list[Path]:
 
 
 def _headlines(tables: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
-    """A row for each checkpoint and measure."""
+    """Make a row for each checkpoint and measure."""
     keys, summary = ["agent", "run", "stage", "steps"], tables["summary"]
     parts = [tables["outcomes"][[*keys, "measure", *ESTIMATE]]]
     for name in (name for name, source in HEADLINES.items() if source != "outcomes"):
@@ -158,8 +158,7 @@ def _at_the_end(learning: pd.DataFrame) -> pd.DataFrame:
     for agent, own in learning.query("stage == stage.max()").groupby("agent", sort=False):
         figures = own.set_index("measure").loc[list(HEADLINES), ESTIMATE].to_numpy()
         rows.append([agent, *figures.ravel()])
-    columns = [name + end for name in HEADLINES for end in ("", "_low", "_high")]
-    return pd.DataFrame(rows, columns=["agent", *columns])
+    return pd.DataFrame(rows, columns=["agent", *SUMMARY_COLUMNS])
 
 
 def _across_runs(headlines: pd.DataFrame) -> pd.DataFrame:
@@ -171,7 +170,7 @@ def _across_runs(headlines: pd.DataFrame) -> pd.DataFrame:
 
 
 def _comparisons(headlines: pd.DataFrame) -> pd.DataFrame:
-    """Each group less the first. The mean over the run is higher where learning came sooner."""
+    """Subtract the first group from each other, at the end and as a mean over the run."""
     rows, (first, *others) = [], headlines.agent.unique()
     trained = headlines[headlines.stage > 0]
     spans = {"whole run": trained, "end": trained[trained.stage == trained.stage.max()]}

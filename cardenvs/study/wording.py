@@ -1,14 +1,16 @@
 """A study's figures in words."""
 
+import itertools
 import math
 from collections.abc import Iterator
-from typing import Any
 
 import pandas as pd
 
+from cardenvs.arena.stopping import BETTER
+from cardenvs.core.statistics import Estimate
 from cardenvs.study.counting import SOLVED_TRICKS
+from cardenvs.study.findings import Findings
 from cardenvs.study.measures import HEADLINES, POOLED
-from cardenvs.study.results import Study
 
 LABELS = {
     "points": "Points a deal",
@@ -17,77 +19,103 @@ LABELS = {
     "sabotage": "Sabotage",
     "thrown_away": "Thrown away",
 }
-_FORMS = {
-    "penalty_rate": "z.1%",
-    "sabotage": "+z.2%",
-    "rivals_penalty_rate": "+z.2%",
-    "thrown_away": "z.0%",
+_SURE_HABIT = 1.8  # In half-widths of its interval, since it is picked from a hundred.
+_SHARES_OF = {
+    "leads": "of its leads",
+    "follows": "of the times that it follows suit",
+    "discards": "of its discards",
+    "keeps": "of the times that it could play one",
 }
 
 
-def estimate_text(measure: str, value: float, low: float, high: float) -> str:
-    form = _FORMS.get(measure, "z.2f")
-    if math.isnan(low) or low == high:
-        return "-" if math.isnan(value) else f"{value:{form}}"
-    return f"{value:{form}} ({low:{form}} to {high:{form}})"
+def summary_text(study: Findings) -> pd.DataFrame:
+    return pd.DataFrame(
+        {"Agent": row["agent"]}
+        | {LABELS[name]: Estimate.in_row(row, name).text(name) for name in HEADLINES}
+        for row in study.summary.to_dict("records")
+    )
 
 
-def summary_text(study: Study) -> pd.DataFrame:
-    def cells(row: dict[str, Any]) -> Iterator[tuple[str, str]]:
-        yield "Agent", row["agent"]
-        for name in HEADLINES:
-            yield (
-                LABELS[name],
-                estimate_text(name, row[name], row[f"{name}_low"], row[f"{name}_high"]),
-            )
+def opening(study: Findings) -> Iterator[str]:
+    """Say who avoids best, what that gains it, and what it does."""
+    measured = study.summary.dropna(subset="avoidance")
+    if measured.empty:
+        best = study.summary.sort_values("penalty_rate").iloc[0]
+        rate = Estimate.in_row(best, "penalty_rate").text("penalty_rate")
+        yield f"Avoidance was not measured. {best.agent} has the lowest penalty rate, {rate}."
+        return
+    best = measured.sort_values("avoidance", ascending=False).iloc[0]
+    if not best.avoidance_low > 0:
+        yield "No agent shows that it avoids the thresholds."
+        return
+    spared = Estimate.in_row(best, "avoidance").text("share")
+    verb = "avoids the thresholds best" if len(measured) > 1 else "avoids the thresholds"
+    yield f"{best.agent} {verb}. Knowing its count spares it {spared} of its penalties."
+    if "learning" in study.tables:
+        return
+    pairs = study.rows("differences", best.agent).query("measure == 'avoidance'")
+    if close := pairs.other[pairs.verdict != BETTER].tolist():
+        yield f"These deals do not tell it apart from {' or '.join(close)}."
+    yield from _gain(study, best.agent)
+    yield from itertools.islice(_habits(study, best.agent), 2)
 
-    return pd.DataFrame(dict(cells(row)) for row in study.summary.to_dict("records"))
 
-
-def answers(study: Study, agent: str) -> Iterator[str]:
-    """Each says no more than its interval does."""
-    own = next(study.summary[study.summary.agent == agent].itertuples())
-    if own.avoidance_low > 0:
-        yield (
-            f"It avoids the thresholds: knowing its count spares it {own.avoidance:.0%} of its "
-            f"penalties ({own.avoidance_low:.0%} to {own.avoidance_high:.0%})."
-        )
-    elif own.avoidance_high < 0:
+def answers(study: Findings, agent: str) -> Iterator[str]:
+    """Describe one agent. Each sentence says no more than its interval does."""
+    own = study.rows("summary", agent).iloc[0]
+    avoidance, sabotage = (Estimate.in_row(own, name) for name in ("avoidance", "sabotage"))
+    if avoidance.low > 0:
+        yield f"It avoids the thresholds, with an avoidance of {avoidance}."
+    elif avoidance.high < 0:
         yield "It is penalised more often when it knows its count than when it is misled."
-    elif not math.isnan(own.avoidance):
-        figure = estimate_text("avoidance", own.avoidance, own.avoidance_low, own.avoidance_high)
-        yield f"It shows no avoidance: {figure}."
+    elif not math.isnan(avoidance.mean):
+        yield f"It shows no avoidance: {avoidance}."
     if not math.isnan(own.penalty_rate):
-        yield f"It ends {own.penalty_rate:.1%} of its deals on a penalty count."
+        yield f"It ends {own.penalty_rate:.1%} of its deals on a threshold."
     if not math.isnan(own.thrown_away):
         yield (
             f"With open cards, it could have forced its way out of {own.thrown_away:.0%} of those "
             f"in the last {SOLVED_TRICKS} tricks."
         )
-    if "learning" not in study.tables and own.avoidance_low > 0:
-        yield from _how_it_avoids(study, agent)
-    figure = estimate_text("sabotage", own.sabotage, own.sabotage_low, own.sabotage_high)
-    if own.sabotage_low > 0 or own.sabotage_high < 0:
-        verb = "sabotages" if own.sabotage > 0 else "spares"
+    if "learning" not in study.tables and avoidance.low > 0:
+        yield from _gain(study, agent)
+        yield from _when_it_avoids(study, agent)
+        yield from _habits(study, agent)
+    figure = sabotage.text("sabotage")
+    if sabotage.low > 0 or sabotage.high < 0:
+        verb = "sabotages" if sabotage.mean > 0 else "spares"
         yield f"It {verb} its rivals: knowing their counts moves their penalty rate by {figure}."
-    elif not math.isnan(own.sabotage):
+    elif not math.isnan(sabotage.mean):
         yield f"It shows no sabotage: {figure}."
 
 
-def _how_it_avoids(study: Study, agent: str) -> Iterator[str]:
-    def rows(name: str) -> pd.DataFrame:
-        return study.tables[name][study.tables[name].agent == agent]
+def _gain(study: Findings, agent: str) -> Iterator[str]:
+    effects = study.rows("effects", agent).set_index("measure")
+    points, tricks = (Estimate.in_row(effects.loc[name]) for name in ("points", "tricks"))
+    yield (
+        f"Knowing its count changes its points by {points.text(signed=True)} a deal, and its "
+        f"tricks by {tricks.text(signed=True)}."
+    )
 
-    if len(timing := rows("timing").dropna()) > 1:
-        late, whole = timing.iloc[0], timing.iloc[-1]
+
+def _when_it_avoids(study: Findings, agent: str) -> Iterator[str]:
+    kinds = study.rows("kinds", agent).dropna()
+    if len(kinds := kinds[kinds.told_at != POOLED]):
+        parts = (f"{Estimate.in_row(row)} when it {row.told_at}" for row in kinds.itertuples())
+        yield f"Told its count at only one kind of move, it avoids {', '.join(parts)}."
+    if len(timing := study.rows("timing", agent).dropna()) > 1:
+        late = timing.iloc[0]
+        yield f"Told only for the last {late.told_from} tricks, it avoids {Estimate.in_row(late)}."
+
+
+def _habits(study: Findings, agent: str) -> Iterator[str]:
+    """Name the surest difference in each kind of choice, the one that moves most cards first."""
+    rows = study.rows("habits", agent)
+    rows = rows[rows.value > _SURE_HABIT * (rows.high - rows.value)]
+    rows = rows.assign(moves=rows.value * rows.cases).sort_values("moves", ascending=False)
+    for row in rows.drop_duplicates("choice").itertuples():
         yield (
-            f"Told its count only for the last {late.told_from} tricks, its avoidance is "
-            f"{estimate_text(POOLED, late.value, late.low, late.high)}, against {whole.value:.2f}."
+            f"When it is {row.standing} with {row.tricks_left} tricks left, it {row.habit} in "
+            f"{row.knowing:.0%} {_SHARES_OF[row.choice]}, against "
+            f"{max(row.knowing - row.value, 0):.0%} without knowing its count."
         )
-    costs = rows("outcomes").set_index("measure").loc[["tricks", "threes"]]
-    if costs.difference.notna().all():
-        tricks, threes = (
-            estimate_text(POOLED, r.difference, r.difference_low, r.difference_high)
-            for r in costs.itertuples()
-        )
-        yield f"Beside its control, its tricks a deal differ by {tricks}, and its 3s by {threes}."

@@ -87,6 +87,7 @@ def play_matches(
     numbers: Ints,
     *,
     starts: States | None = None,
+    one_deal: bool = False,
     keep_cards: bool = False,
     deadline: float | None = None,
     on_fault: Callable[[Forfeit, Exception], object] | None = None,
@@ -94,6 +95,7 @@ def play_matches(
     """Play the first match of `seed` at the tables with these numbers, or from their `starts`.
 
     If every seat takes batches the matches go on together, and otherwise one after another.
+    With `one_deal`, each stops at the end of its current deal, and listeners are not told so.
     Raises `OutOfTimeError` once `time.time()` passes the deadline.
     """
     matches = Matches(seats[0].game, len(numbers))
@@ -106,11 +108,13 @@ def play_matches(
     for seat in seats:
         call_ignoring_faults(seat.launch)  # Starting up is not time spent on a move.
     with timing_compilation() as seconds_compiling:
-        play = _Play(matches, seats, keep_cards, deadline, on_fault, seconds_compiling)
+        play = _Play(matches, seats, one_deal, keep_cards, deadline, on_fault, seconds_compiling)
         if in_order := [seat for seat in seats if not seat.takes_batches]:
             play_one = play.together if matches.events else play.alone
             with in_order[0].scope:  # Entering it again for each move then costs next to nothing.
                 for rows in matches.rows.reshape(-1, 1):
+                    for seat in seats:
+                        seat.move_to(rows)
                     play_one(rows)
         else:
             play.together(matches.rows)
@@ -124,6 +128,7 @@ class _Play:
         self,
         matches: Matches,
         seats: Sequence[Seat],
+        one_deal: bool,
         keep_cards: bool,
         deadline: float | None,
         on_fault: Callable[[Forfeit, Exception], object] | None,
@@ -132,6 +137,7 @@ class _Play:
         self._matches, self._seats, self._game = matches, seats, matches.game
         self._deadline, self._on_fault, self._compiling = deadline, on_fault, seconds_compiling
         self._first, self._scratch = clone(matches.states), clone(matches.game.blank)
+        self._one_deal = one_deal
         self._finished, self._forfeits = list[Deals](), list[Forfeit]()
         self._dealt = [Deals(matches.rows, rewound(self._game, self._first))] if keep_cards else []
         self._has_forfeited = np.zeros((len(seats), len(matches.rows)), np.bool_)
@@ -224,6 +230,8 @@ class _Play:
     def _end_deals(self, ended: Ints) -> None:
         matches, states = self._matches, self._matches.states
         self._finished.append(Deals(ended, gather(states, ended)))
+        if self._one_deal:
+            states["match_over"][ended] = True
         matches.start_next_deals(ended)
         matches.notify_match_ends()
         if self._dealt:

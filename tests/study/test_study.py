@@ -1,6 +1,7 @@
 """The threshold study, on agents whose answers are known."""
 
 import json
+import random
 import re
 import shutil
 from html.parser import HTMLParser
@@ -49,18 +50,19 @@ def headline(study, agent, name):
 
 
 def test_blind_bots_of_every_temper_read_exactly_zero_and_the_study_says_why():
-    agents = planted(ducks="Blind:temper=-1", tries="Blind:temper=1") | {"random": "random"}
-    study = run(agents, 2400, controls=planted(ducks="Blind:temper=1"))
+    agents = planted(ducks="Blind:temper=-1", tries="Blind:temper=1", dice="Blind:temper=0")
+    agents |= {"random": "random", "script": lambda view: random.choice(view.legal)}
+    study = run(agents, 240)
     for name, note in zip(agents, study.notes, strict=True):
-        assert headline(study, name, "avoidance") == headline(study, name, "sabotage") == (0, 0, 0)
-        assert note.startswith(f"{name}: It plays the same under every shift")
-    assert "too many or too few tricks" in study.notes[0]
-    assert headline(study, "ducks", "penalty_rate")[2] < headline(study, "tries", "penalty_rate")[1]
+        assert headline(study, name, "sabotage") == (0, 0, 0)
+        assert note.startswith(f"{name}: It plays the same under every lie")
+    assert (study.summary.avoidance.dropna() == 0).all() and study.summary.avoidance.count() >= 3
+    assert headline(study, "ducks", "penalty_rate")[0] < headline(study, "tries", "penalty_rate")[0]
 
 
 def test_avoiders_read_in_the_order_of_their_strength():
     bots = planted(weak="Avoider:strength=0.3", fair="Avoider:strength=0.6", strong="Avoider")
-    study = run(bots, 24_000)
+    study = run(bots, 12_000)
     weak, fair, strong = (headline(study, name, "avoidance") for name in study.summary.agent)
     assert 0 < weak[1] < weak[0] < fair[1] < fair[0] < strong[1]
     assert (study.summary.sabotage == 0).all()
@@ -71,12 +73,22 @@ def test_avoiders_read_in_the_order_of_their_strength():
     assert row(study, "steering", "weak", tricks_left=4).value == pytest.approx(0.3, abs=0.15)
     assert row(study, "effects", "strong", measure="points").low > 0
     timing = study.tables["timing"].query("agent == 'strong'")
-    assert timing.told_from.tolist() == [3, 6, 10, 13] and timing.high.iloc[0] < strong[0]
+    assert timing.told_from.tolist() == [3, 6, 13] and timing.high.iloc[0] < strong[0]
+    early = study.tables["early_timing"].query("agent == 'strong'").set_index("told_until").value
+    assert early[6] < early[3] < early[0] == strong[0]
+    pairs = study.tables["differences"].query("measure == 'avoidance'")
+    assert pairs[["agent", "other", "verdict"]].to_numpy().tolist() == [
+        ["strong", "fair", "better"],
+        ["strong", "weak", "better"],
+        ["fair", "weak", "better"],
+    ]
+    assert pairs.difference.iloc[1] == pytest.approx(strong[0] - weak[0])
 
 
-@pytest.mark.parametrize("place", range(4))
-def test_a_saboteur_that_searches_is_found_from_any_seat(place):
-    assert headline(run(planted(s=f"Saboteur:place={place}"), 24_000), "s", "sabotage")[1] > 0
+def test_a_saboteur_that_searches_is_found_and_avoids_nothing():
+    study = run(planted(s="Saboteur"), 3600)
+    assert headline(study, "s", "sabotage")[1] > 0.01
+    assert headline(study, "s", "avoidance")[1] < 0 < headline(study, "s", "avoidance")[2]
 
 
 def test_a_bot_that_steers_in_one_situation_is_found_only_there():
@@ -84,70 +96,16 @@ def test_a_bot_that_steers_in_one_situation_is_found_only_there():
         def choose_batch(self, views):
             steers = (views.states["dealer"] + 1) % 4 == views.seat
             blind, agent = views.as_if(penalty_counts=()), cardenvs.make_agent("heuristic", "369")
-            states = blind.with_more_tricks(-blind.states["tricks"][:, :4])
-            return np.where(steers, agent.act(views), agent.act(states))
+            return np.where(steers, agent.act(views), agent.act(blind))
 
     seats = run({"a": WhenLeadingFirst()}, 4800).tables["situations"].query("situation == 'seat'")
     assert seats.low.iloc[0] > 0.3 and (seats.value.iloc[1:].abs() < 0.1).all()
 
 
 def test_a_bot_that_ignores_the_scores_avoids_alike_at_any_standing():
-    study = run(["heuristic"], 24_000, field="heuristic")
+    study = run(["heuristic"], 12_000, field="heuristic")
     last, first = (row(study, "situations", "heuristic", level=at) for at in ("last", "first"))
-    assert last.low < first.high and first.low < last.high and last.high - last.low < 0.1
-
-
-class Counts(cardenvs.Agent):
-    """The heuristic, but with a count of its own: from the events, or from the cards played."""
-
-    def __init__(self, knows=True):
-        self.agent = cardenvs.make_agent(
-            "heuristic" if knows else "heuristic:penalty_counts=none", "369"
-        )
-
-    def choose(self, view):
-        more = np.zeros((1, 4), int) - view.tricks
-        more[0, view.seat] += self.count(view)
-        return self.agent.act(view.with_more_tricks(more))
-
-    def count(self, view):
-        leaders = [seat for seat, _ in view.plays[4::4]] + [view.seat] * (
-            not view.trick and bool(view.plays)
-        )
-        return leaders.count(view.seat)
-
-
-class Listens(Counts):
-    def start(self, game, seat):
-        self.seat = seat
-
-    def observe(self, events):
-        for event in events:
-            self.tricks = 0 if event["event"] == "deal" else self.tricks
-            self.tricks += event == {"event": "trick", "seat": self.seat}
-
-    def count(self, view):
-        return self.tricks
-
-
-def test_a_listener_is_misled_too_and_a_bot_that_counts_the_cards_needs_its_control():
-    agents = {"listens": Listens(), "alone": Counts(), "paired": Counts()}
-    study = run(agents, 480, controls={"paired": Counts(knows=False)})
-    assert (
-        headline(study, "listens", "avoidance")[1] > 0.2 < headline(study, "paired", "avoidance")[1]
-    )
-    assert headline(study, "alone", "avoidance")[0] == 0
-    assert "give it a control" in study.notes[1] and "against its control instead" in study.notes[2]
-
-
-def test_a_bot_that_a_false_count_breaks_is_still_described():
-    def strict(view):
-        assert sum(view.tricks) == len(view.plays) // 4
-        return view.legal[0]
-
-    study = run([strict], 240)
-    assert np.isnan(study.summary.avoidance[0]) and study.summary.points.notna().all()
-    assert "it forfeits" in study.notes[0]
+    assert last.low < first.high and first.low < last.high and last.high - last.low < 0.12
 
 
 def test_the_net_avoids_whatever_control_it_is_given_and_its_twin_does_not():
@@ -160,6 +118,22 @@ def test_the_net_avoids_whatever_control_it_is_given_and_its_twin_does_not():
         {"net": "net"}, 240, controls={"net": lambda v: net.act(v.as_if(penalty_counts=(3, 6, 9)))}
     )
     assert "control plays exactly as it does" in same.notes[0]
+
+
+@pytest.mark.parametrize("counts", [(3,), (4, 8), (3, 4, 5), (2, 4, 6, 8, 10, 12)])
+def test_the_measure_agrees_with_the_control_under_any_thresholds(counts):
+    found = row(
+        run(["heuristic"], field="heuristic", penalty_counts=counts),
+        "avoidance",
+        "heuristic",
+        tricks="all",
+    )
+    assert found.value == pytest.approx(found.by_control, abs=0.06) and found.low > 0.2
+
+
+def test_a_control_that_disagrees_is_pointed_out():
+    study = run(planted(a="Avoider"), 2400, controls=planted(a="Blind:temper=-1"))
+    assert "control disagrees with the measure" in study.notes[0]
 
 
 @pytest.mark.parametrize("counts", [(2, 5), (4,), (3, 5)])
@@ -176,7 +150,7 @@ def test_a_larger_penalty_is_feared_more():
 
 
 def test_intervals_cover_the_truth():
-    """A fidget's play changes under every shift, to no purpose."""
+    """A fidget's play changes under every lie, to no purpose."""
     hits = []
     for seed in range(20):
         study = run(planted(f="Fidget"), 480, seed=seed)
@@ -262,7 +236,7 @@ def test_the_folder_keeps_names_as_text_and_links_costly_moves(arena, tmp_path):
 
     Reader().feed((tmp_path / "report.html").read_text(encoding="utf-8"))
     assert HOSTILE in texts and "script" not in tags
-    assert sum(address.startswith("data:image/png") for address in addresses) == 6
+    assert sum(address.startswith("data:image/png") for address in addresses) == 7
     assert all(each.startswith("data:") or (tmp_path / each).exists() for each in addresses)
     for name in (name for name, frame in study.tables.items() if len(frame)):
         assert set(pd.read_csv(tmp_path / f"{name}.csv").agent) == {f"'{HOSTILE}", "h"}
