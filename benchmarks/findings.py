@@ -1,4 +1,4 @@
-"""Everything in docs/findings.md: `python benchmarks/findings.py [PART...]`.
+"""The studies of docs/findings.md: `python benchmarks/findings.py [PART...]`.
 
 The questions, measures and sizes here were fixed before any of it was run.
 """
@@ -8,11 +8,13 @@ from pathlib import Path
 from timing import run_parts
 
 from cardenvs.study import study_agents, study_runs
+from cardenvs.study.wording import answers
 
 OUT, SEED = Path("runs/findings"), 2027
 SABOTEUR = f"{Path(__file__).parents[1] / 'examples' / 'planted_bots.py'}:Saboteur"
 HOOKS = {"none": None, "points": "points", "danger": "danger"}
-SEEDS, STEPS = 5, 6_000_000
+SEEDS, STEPS = 4, 2_000_000
+THRESHOLDS = (3,), (4, 8), (3, 4, 5), (2, 4, 6, 8, 10, 12)
 
 
 def report(study, *tables):
@@ -32,9 +34,25 @@ def ladder():
         study = study_agents(
             "369", ["heuristic", "net"], players=players, deals=24_000, out=out, **options
         )
-        report(study, "avoidance")
+        report(study, "avoidance", "differences", "effects")
         if players == 4:
-            report(study, "timing", "effects", "situations", "endings")
+            report(study, "timing", "early_timing", "kinds", "situations", "endings")
+            for agent in study.summary.agent:
+                print(agent, *answers(study, agent), sep="\n")
+
+
+def self_play():
+    """Does the net avoid as well where everybody avoids as well as it does?"""
+    options = {"deals": 12_000, "seed": SEED, "judged_deals": 0, "out": OUT / "self-play"}
+    report(study_agents("369", ["net"], field="net", **options), "avoidance", "effects")
+
+
+def thresholds():
+    """How well does the heuristic avoid other thresholds, by the measure and by its control?"""
+    for counts in THRESHOLDS:
+        out = OUT / f"thresholds-{'-'.join(map(str, counts))}"
+        options = {"deals": 24_000, "seed": SEED, "judged_deals": 0, "out": out}
+        report(study_agents("369", ["heuristic"], penalty_counts=counts, **options), "avoidance")
 
 
 def factor():
@@ -51,18 +69,12 @@ def shaping():
     from cardenvs.training import train
 
     torch.set_num_threads(1)
-    # The question was put to these settings.
-    tuning = {"width": 64, "depth": 1, "live_ranks": False, "num_envs": 512, "n_steps": 16}
-    tuning |= {"batch_size": 1024, "learning_rate": 3e-3, "gae_lambda": 0.85, "ent_coef": 0.02}
-    tuning |= {"ent_decay": 0, "vf_coef": 0.5, "reward_scale": 8, "muon": False}
-    tuning |= {"weight_decay": 0, "priors": False}
-    opponents = {"random": 1, "heuristic": 1}
     groups = {name: [OUT / f"{name}-{seed}" for seed in range(SEEDS)] for name in HOOKS}
     for seed in range(SEEDS):
         for name, hook in HOOKS.items():
-            options = {"seed": seed, "shaping": hook, "tuning": tuning, "evaluation_matches": 8}
-            train("369", groups[name][seed], steps=STEPS, opponents=opponents, **options)
-    study = study_runs("369", groups, checkpoints=5, deals=3600, seed=SEED, out=OUT / "shaping")
+            options = {"seed": seed, "shaping": hook, "judges": ["random"], "rungs": []}
+            train("369", groups[name][seed], steps=STEPS, evaluation_matches=2, **options)
+    study = study_runs("369", groups, checkpoints=5, deals=2400, seed=SEED, out=OUT / "shaping")
     report(study, "comparisons")
 
 
@@ -72,9 +84,9 @@ def sabotage():
         "planted": SABOTEUR,
         **{goal: f"montecarlo:worlds=10,objective={goal}" for goal in ("score", "margin")},
     }
-    options = {"deals": 12_000, "seed": SEED, "judged_deals": 0, "out": OUT / "sabotage"}
+    options = {"deals": 6000, "seed": SEED, "judged_deals": 0, "out": OUT / "sabotage"}
     report(study_agents("369", agents, field="random", **options), "sabotage")
 
 
 if __name__ == "__main__":
-    run_parts(ladder, factor, shaping, sabotage)
+    run_parts(ladder, self_play, thresholds, factor, shaping, sabotage)

@@ -2,10 +2,14 @@
 
 from pathlib import Path
 
-import numpy as np
 from timing import run_parts
 
+import cardenvs
+from cardenvs.agents.specs import parse_player
+from cardenvs.core.workers import Workers
 from cardenvs.study import study_agents
+from cardenvs.study.design import HEADLINES_ONLY, Design, Subject
+from cardenvs.study.measures import Measures
 from cardenvs.study.wording import summary_text
 
 PLANTED = Path(__file__).parents[1] / "examples" / "planted_bots.py"
@@ -14,9 +18,10 @@ BOTS = [
     "Fidget",
     "Deferential",
     *(f"Avoider:strength={strength}" for strength in (0.3, 0.6, 1)),
-    *(f"Saboteur:place={place}" for place in range(4)),
+    "Saboteur:place=0",
+    "Saboteur:place=3",
 ]
-NULL_RUNS = 300
+NULL_RUNS = 1000
 
 
 def study(bots, deals, seed):
@@ -25,15 +30,23 @@ def study(bots, deals, seed):
 
 
 def suite():
-    print(summary_text(study(BOTS, 24_000, 2027)).to_string(index=False))
+    print(summary_text(study(BOTS, 12_000, 2027)).to_string(index=False))
 
 
 def nulls():
-    """A fidget's play changes under every shift, to no purpose."""
-    rows = [study(["Fidget"], 1200, seed).summary.iloc[0] for seed in range(NULL_RUNS)]
-    for name in "avoidance", "sabotage":
-        covered = np.mean([row[f"{name}_low"] <= 0 <= row[f"{name}_high"] for row in rows])
-        print(f"{name}: {covered:.1%} of {NULL_RUNS} intervals cover 0")
+    """A fidget's play changes under every lie, to no purpose. Only the headlines are measured."""
+    game = cardenvs.make_game("369")
+    fidget, field = (parse_player(spec, game) for spec in (f"{PLANTED}:Fidget", "random"))
+    covered = {"avoidance": 0, "sabotage": 0}
+    for seed in range(NULL_RUNS):
+        design = Design(game, field, 600, seed, Workers())
+        (sample,) = design.play([Subject("fidget", fidget, HEADLINES_ONLY)], None)
+        figures = Measures(game, "fidget", sample).headlines()
+        for name in covered:
+            _, low, high = figures[name].estimate()
+            covered[name] += low <= 0 <= high
+    for name, count in covered.items():
+        print(f"{name}: {count / NULL_RUNS:.1%} of {NULL_RUNS} intervals cover 0")
 
 
 if __name__ == "__main__":
