@@ -10,8 +10,21 @@ import math
 import numpy as np
 
 from cardenvs.core.bitboards import above, below, bit, has
-from cardenvs.core.compiler.intrinsics import count, lowest, members
+from cardenvs.core.cards import SUIT_COUNT
+from cardenvs.core.compiler.intrinsics import choose, count, lowest, members
 from cardenvs.core.compiler.jit import compiled
+from cardenvs.core.compiler.lanes import (
+    LANE_COUNT,
+    Lanes,
+    at_least,
+    at_most,
+    ceiling,
+    floor,
+    lane,
+    pushed,
+    square_root,
+    zero_lanes,
+)
 from cardenvs.core.types import Bitboard, State
 from cardenvs.games.state import left_of
 from cardenvs.games.three_six_nine.rules import (
@@ -20,6 +33,7 @@ from cardenvs.games.three_six_nine.rules import (
     RANK_COUNT,
     THREES,
     cards_of,
+    heading,
     legal,
     suit_of,
 )
@@ -35,7 +49,16 @@ LOOSE_THREES_CAUGHT = 0.85  # Of a fair share.
 WIDTH_PER_DEVIATION = 8.0  # How far the final count may stray from the estimate.
 ESCAPE_PER_TRICK, BEST_ESCAPE = 0.15, 0.53  # The chance of steering off a penalty count in time.
 
-_BITS_IN_A_SUITS_LENGTH = RANK_COUNT.bit_length()
+_BYTE = 8
+# By a seat's voids: a byte for each suit, which is 1 if the seat may still hold that suit.
+_VOIDS, _SUITS = np.indices((1 << SUIT_COUNT, SUIT_COUNT))
+_MAY_HOLD = ((~_VOIDS >> _SUITS & 1) << _BYTE * _SUITS).sum(axis=1)
+# The chance that none of the higher cards that are out falls on the current trick.
+_TO_PLAY, _HOLDERS, _IN_SUIT, _ABOVE = np.indices(
+    (MAX_PLAYERS, MAX_PLAYERS, RANK_COUNT, RANK_COUNT)
+)
+_SPREAD_OVER = np.maximum(_IN_SUIT + SPARE_CARDS * _TO_PLAY, np.maximum(_HOLDERS, 1))
+_UNBEATEN = (1 - _TO_PLAY / _SPREAD_OVER) ** _ABOVE
 # The chance that a card escapes the higher ones that are out, over the rounds that its suit lasts.
 _PLAYERS, _OUT, _HIGHER = np.indices((MAX_PLAYERS + 1, RANK_COUNT + 1, RANK_COUNT + 1))
 _ROUNDS = np.maximum(_OUT / np.maximum(_PLAYERS - 1, 1) - ROUNDS_LOST, 1)
@@ -44,36 +67,43 @@ _OUTLASTS = (1 - 1 / _ROUNDS) ** _HIGHER
 
 @compiled
 def heuristic(view: State) -> int:
-    cards = legal(view)
-    if count(cards) == 1:
-        return lowest(cards)
+    untried = legal(view)
+    if count(untried) == 1:
+        return lowest(untried)
     out = unseen(view)
     expected, variance = tricks_to_come(view, out)
-    best_card, best_worth, last = lowest(cards), -math.inf, (-1.0, -1.0, False)
-    for card in members(cards):
-        spent, chance = chance_later(view, out, card), chance_now(view, out, card)
-        if (spent, chance, has(THREES, card)) == last:
-            continue  # It is worth just what the card below it is.
-        last = spent, chance, has(THREES, card)
-        deviation = math.sqrt(abs(variance - spent * (1 - spent)))
-        worth = worth_of(view, out, card, chance, expected - spent, WIDTH_PER_DEVIATION * deviation)
-        if worth > best_worth:
-            best_card, best_worth = card, worth
+    rivals = int(view.players) - 1
+    holders, to_play = may_hold(view, rivals), may_hold(view, rivals - count(view.trick))
+    best_card, best_worth = lowest(untried), -math.inf
+    while untried:  # Several cards are weighed at once, each in a lane.
+        cards, spent, chance, is_three = 0, zero_lanes(), zero_lanes(), zero_lanes()
+        while untried and count(cards) < LANE_COUNT:
+            card = lowest(untried)
+            cards, untried = cards | bit(card), untried ^ bit(card)
+            spent = pushed(spent, chance_later(view, out, card))
+            chance = pushed(chance, chance_now(view, out, card, holders, to_play))
+            is_three = pushed(is_three, has(THREES, card))
+        deviation = square_root(abs(variance - spent * (1 - spent)))
+        half_width = at_least(WIDTH_PER_DEVIATION * deviation, 1.0)
+        worths = worth_of(view, out, is_three, chance, expected - spent, half_width)
+        place = LANE_COUNT - count(cards)
+        for card in members(cards):
+            worth, place = lane(worths, place), place + 1
+            best_card = choose(worth > best_worth, card, best_card)
+            best_worth = max(best_worth, worth)
     return best_card
 
 
 @compiled
 def worth_of(
-    view: State, out: Bitboard, card: int, chance: float, to_come: float, half_width: float
-) -> float:
-    """Return the expected points after playing this card, which wins the trick with `chance`."""
-    tricks, threes = int(view.tricks[view.player]), count(view.threes[view.player])
-    loose_threes = count((out | view.hands[view.player] ^ bit(card)) & THREES)
+    view: State, out: Bitboard, is_three: Lanes, chance: Lanes, to_come: Lanes, half_width: Lanes
+) -> Lanes:
+    """Return the points to expect after playing each card, whether it wins the trick or not."""
+    tricks, threes = int(view.tricks[view.player]), count(view.threes[view.player]) + zero_lanes()
+    loose_threes = count((out | view.hands[view.player]) & THREES) - is_three
     if_lost = expected_points(view, tricks, threes, loose_threes, to_come, half_width)
-    if chance == 0:
-        return if_lost
-    threes += count((view.trick | bit(card)) & THREES)
-    to_come *= 1 + WORTH_OF_THE_LEAD / (int(view.tricks_left) - 1)
+    threes = threes + count(view.trick & THREES) + is_three
+    to_come = to_come * (1 + WORTH_OF_THE_LEAD / (int(view.tricks_left) - 1))
     if_won = expected_points(view, tricks + 1, threes, loose_threes, to_come, half_width)
     return if_lost + chance * (if_won - if_lost)
 
@@ -90,28 +120,22 @@ def tricks_to_come(view: State, out: Bitboard) -> tuple[float, float]:
 
 
 @compiled
-def unbeaten(higher_cards: Bitboard, chance_of_each: float) -> float:
-    """Return the chance that none of these cards is played to a trick."""
-    chance, factor = 1.0, 1 - chance_of_each
-    for place in range(_BITS_IN_A_SUITS_LENGTH):  # A power by squaring, with no jump to mispredict.
-        chance *= 1 + (factor - 1) * has(count(higher_cards), place)
-        factor *= factor
-    return chance
+def may_hold(view: State, rivals: int) -> int:
+    """Count for each suit, in a byte, how many of the next so many seats may still hold it."""
+    counts = 0
+    for places in range(1, MAX_PLAYERS):
+        voids = view.voids[left_of(view.player, view.players, min(places, rivals))]
+        counts += choose(places <= rivals, _MAY_HOLD[voids], 0)
+    return counts
 
 
 @compiled
-def chance_now(view: State, out: Bitboard, card: int) -> float:
-    """Estimate the chance that this card wins the current trick."""
-    if view.trick and not has(view.beating, card):
-        return 0.0
-    holders = still_to_play = 0
-    for places in range(1, view.players):
-        may_hold = not has(view.voids[left_of(view.player, view.players, places)], suit_of(card))
-        holders += may_hold
-        still_to_play += may_hold & (places < view.players - count(view.trick))
-    suit = out & cards_of(suit_of(card))
-    spread_over = max(count(suit) + SPARE_CARDS * still_to_play, holders, 1)
-    return unbeaten(suit & above(card), still_to_play / spread_over)
+def chance_now(view: State, out: Bitboard, card: int, holders: int, to_play: int) -> float:
+    """Return the chance that this card wins the current trick, given two counts from `may_hold`."""
+    suit, place = out & cards_of(suit_of(card)), _BYTE * suit_of(card)
+    to_play, holders = to_play >> place & below(_BYTE), holders >> place & below(_BYTE)
+    unbeaten = _UNBEATEN[to_play, holders, count(suit), count(suit & above(card))]
+    return has(heading(view), card) * float(unbeaten)
 
 
 @compiled
@@ -126,7 +150,7 @@ def chance_later(view: State, out: Bitboard, card: int) -> float:
 
 
 @compiled
-def ramp(first: int, last: int, offset: float, slope: int) -> tuple[float, float]:
+def ramp(first: Lanes, last: Lanes, offset: Lanes, slope: int) -> tuple[Lanes, Lanes]:
     """Return the sums of `offset + slope * n` and of `n` times that, for `n` from first to last."""
     numbers = (last * (last + 1) - first * (first - 1)) / 2
     squares = (last * (last + 1) * (2 * last + 1) - first * (first - 1) * (2 * first - 1)) / 6
@@ -135,24 +159,25 @@ def ramp(first: int, last: int, offset: float, slope: int) -> tuple[float, float
 
 @compiled
 def expected_points(
-    view: State, tricks: int, threes: int, loose_threes: int, to_come: float, half_width: float
-) -> float:
+    view: State, tricks: int, threes: Lanes, loose_threes: Lanes, to_come: Lanes, half_width: Lanes
+) -> Lanes:
     """Return the expected points with these tricks and 3s, and about `to_come` more tricks."""
     later = int(view.tricks_left) - 1
-    to_come, half_width = min(to_come, later), max(half_width, 1.0)
+    to_come = at_most(to_come, later)
     banked = tricks + POINTS_PER_THREE * threes
     per_trick = 1 + POINTS_PER_THREE * LOOSE_THREES_CAUGHT * loose_threes / later
     escape = min(ESCAPE_PER_TRICK * (later - 1), BEST_ESCAPE)
     lost_on_a_threshold = (1 + view.penalty_factor) * (1 - escape)  # Forgone, and then subtracted.
     # Each count of further tricks weighs `half_width` less its distance from the estimate.
-    peak = int(to_come)
-    fewest, most = max(math.ceil(to_come - half_width), 0), min(int(to_come + half_width), later)
+    peak = floor(to_come)
+    fewest = at_least(ceiling(to_come - half_width), 0)
+    most = at_most(floor(to_come + half_width), later)
     rising = ramp(fewest, peak, half_width - to_come, 1)
     falling = ramp(peak + 1, most, half_width + to_come, -1)
     weights = rising[0] + falling[0]
     total = banked * weights + per_trick * (rising[1] + falling[1])
     thresholds = int(view.penalty_counts) >> tricks & below(later + 1)
     for more in members(thresholds):
-        weight = max(half_width - abs(more - to_come), 0.0)
-        total -= lost_on_a_threshold * weight * (banked + more * per_trick)
+        weight = at_least(half_width - abs(more - to_come), 0.0)
+        total = total - lost_on_a_threshold * weight * (banked + more * per_trick)
     return total / weights
