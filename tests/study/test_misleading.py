@@ -34,7 +34,9 @@ def test_a_lie_could_have_happened_and_leads_to_the_same_hands(players):
         for end, errors, real in zip(lie.ends, lie.errors, true, strict=True):
             hands = [game.deck.names_in(int(cards)) for cards in end["played"][:players]]
             moves = end["moves"][: real["move_count"]].tolist()
-            env.reset(options={"hands": hands, "dealer": int(end["dealer"]), "moves": moves})
+            env.reset(
+                options={"deals": [{"hands": hands}], "dealer": int(end["dealer"]), "moves": moves}
+            )
             (told,) = env.worlds().states
             for same in "hands", "voids", "player":
                 assert (told[same] == real[same]).all()
@@ -73,8 +75,8 @@ def test_what_cannot_be_measured_is_no_number(bot, cause):
     assert study.summary.points.notna().all() and cause in study.notes[0]
 
 
-@pytest.mark.parametrize(("kind", "habit"), [("leads", "leads a"), ("follows", "ducks with a")])
-def test_avoidance_is_traced_to_the_kind_of_move_that_was_planted(kind, habit):
+@pytest.mark.parametrize("kind", ["leads", "follows"])
+def test_avoidance_is_traced_to_the_kind_of_move_that_was_planted(kind):
     class Sometimes(cardenvs.Agent):
         agent = cardenvs.make_agent("heuristic", "369")
 
@@ -87,5 +89,8 @@ def test_avoidance_is_traced_to_the_kind_of_move_that_was_planted(kind, habit):
     kinds = study.tables["kinds"].set_index("told_at").value
     other = "follows" if kind == "leads" else "leads"
     assert kinds[kind] > 0.1 and kinds[other] == pytest.approx(0, abs=0.08)
-    sentences = [*opening(study)]
-    assert sentences[0].startswith("a avoids the thresholds") and habit in " ".join(sentences)
+    largest = study.tables["habits"].query("cases > 1000").groupby("choice").value.max()
+    assert largest[kind] > 0.15 and largest[other] < 0.08
+    first, gain, habit, _ = opening(study)
+    assert first.startswith("a avoids the thresholds") and "its points by +" in gain
+    assert habit.startswith("When it is on") and "without knowing its count" in habit
