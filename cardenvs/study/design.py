@@ -36,7 +36,7 @@ from cardenvs.study.tallies import (
 )
 from cardenvs.tables.whole_matches import Played, play_matches
 
-_MOST_MATCHES_A_JOB, _JOBS_AT_LEAST = 512, 8
+_FEWEST_DEALS_A_JOB, _MOST_MATCHES_A_JOB, _JOBS_WANTED = 100, 512, 8
 _DEALS_A_DETAILED_ONE = 4  # Only one deal in this many is played for timing and kinds of move.
 _DISOBEYS = (
     "it has memory, and when it is taken through a past it answers with cards other than the one "
@@ -126,7 +126,8 @@ class Design:
         progress: Progress | None,
         on_records: Callable[[Subject, list[MatchRecord]], object] = lambda *_: None,
     ) -> list[Sample]:
-        size = min(_MOST_MATCHES_A_JOB, math.ceil(self.matches / _JOBS_AT_LEAST))
+        fewest = math.ceil(_FEWEST_DEALS_A_JOB / self.game.fixed_deals)
+        size = min(max(math.ceil(self.matches / _JOBS_WANTED), fewest), _MOST_MATCHES_A_JOB)
 
         def jobs() -> Iterator[Job]:
             for subject in subjects:

@@ -20,8 +20,7 @@ HABITS = (
     ("leads", "leads a high card"),
     ("leads", "leads a low card"),
     ("follows", "takes over the trick"),
-    ("follows", "ducks with a high card"),
-    ("follows", "ducks with a low card"),
+    ("follows", "ducks"),
     ("discards", "discards a top card"),
     ("discards", "discards a high card"),
     ("discards", "discards a low card"),
@@ -69,11 +68,15 @@ def _habits(
     kind, takes = np.where(is_legal[1], kinds_of(views), -1), views["beating"] >> cards & 1 == 1
     for level in TOP, HIGH, LOW:
         yield kind == LEADS, height == level
-    for did in takes, ~takes & (height != LOW), ~takes & (height == LOW):
-        yield kind == FOLLOWS, did
+    could_take_or_duck = _is_a_choice(is_legal, views["beating"] >> options & 1 == 1)
+    yield could_take_or_duck, takes
+    yield could_take_or_duck, ~takes
     for level in TOP, HIGH, LOW:
         yield kind == DISCARDS, height == level
     for level in TOP, LOW:
-        is_such = all_heights == level
-        could_play_or_keep = (is_legal & is_such).any(axis=0) & (is_legal & ~is_such).any(axis=0)
-        yield could_play_or_keep, height != level
+        yield _is_a_choice(is_legal, all_heights == level), height != level
+
+
+def _is_a_choice(is_legal: Flags, is_such: Flags) -> Flags:
+    """Say where some legal cards are of a sort and others are not. Both are (options, views)."""
+    return np.asarray((is_legal & is_such).any(axis=0) & (is_legal & ~is_such).any(axis=0))

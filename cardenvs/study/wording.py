@@ -22,7 +22,7 @@ LABELS = {
 _SURE_HABIT = 1.8  # In half-widths of its interval, since it is picked from a hundred.
 _SHARES_OF = {
     "leads": "of its leads",
-    "follows": "of the times that it follows suit",
+    "follows": "of the times that it could take over or duck",
     "discards": "of its discards",
     "keeps": "of the times that it could play one",
 }

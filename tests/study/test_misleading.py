@@ -89,7 +89,7 @@ def test_avoidance_is_traced_to_the_kind_of_move_that_was_planted(kind):
     kinds = study.tables["kinds"].set_index("told_at").value
     other = "follows" if kind == "leads" else "leads"
     assert kinds[kind] > 0.1 and kinds[other] == pytest.approx(0, abs=0.08)
-    largest = study.tables["habits"].query("cases > 1000").groupby("choice").value.max()
+    largest = study.tables["habits"].query("cases > 200").groupby("choice").value.max()
     assert largest[kind] > 0.15 and largest[other] < 0.08
     first, gain, habit, _ = opening(study)
     assert first.startswith("a avoids the thresholds") and "its points by +" in gain

@@ -15,9 +15,13 @@ from support import python
 
 import cardenvs
 from cardenvs import BotError, OptionError, RecordError, RunFolderError
+from cardenvs.agents.specs import parse_player
 from cardenvs.arena import run_arena
 from cardenvs.core.statistics import unpaired_difference
+from cardenvs.core.workers import Workers
 from cardenvs.study import costly_move, study_agents, study_records, study_runs
+from cardenvs.study.design import HEADLINES_ONLY, Design, Subject
+from cardenvs.study.measures import Measures
 from cardenvs.training import train
 
 HOSTILE = '=1+1<script>alert("x")</script>$\\frac$'
@@ -69,8 +73,8 @@ def test_avoiders_read_in_the_order_of_their_strength():
     tries = [row(study, "decisions", "strong", measure=f"tries_{at}") for at in ("below", "on")]
     assert [each.value for each in tries] == [0, 1] and tries[0].high > 0 and tries[1].low < 1
     assert row(study, "heat_map", "strong", tricks=2, tricks_left=6).value == 0
-    assert row(study, "steering", "strong", tricks_left=4).value == pytest.approx(1, abs=0.1)
-    assert row(study, "steering", "weak", tricks_left=4).value == pytest.approx(0.3, abs=0.15)
+    assert row(study, "steering", "strong", tricks_left=6).value == pytest.approx(1, abs=0.1)
+    assert row(study, "steering", "weak", tricks_left=6).value == pytest.approx(0.3, abs=0.15)
     assert row(study, "effects", "strong", measure="points").low > 0
     timing = study.tables["timing"].query("agent == 'strong'")
     assert timing.told_from.tolist() == [3, 6, 13] and timing.high.iloc[0] < strong[0]
@@ -151,10 +155,13 @@ def test_a_larger_penalty_is_feared_more():
 
 def test_intervals_cover_the_truth():
     """A fidget's play changes under every lie, to no purpose."""
-    hits = []
+    game, hits = cardenvs.make_game("369"), []
+    fidget, field = (parse_player(spec, game) for spec in (f"{PLANTED}:Fidget", "random"))
     for seed in range(20):
-        study = run(planted(f="Fidget"), 480, seed=seed)
-        found = [headline(study, "f", name) for name in ("avoidance", "sabotage")]
+        design = Design(game, field, 480, seed, Workers())
+        (sample,) = design.play([Subject("f", fidget, HEADLINES_ONLY)], None)
+        figures = Measures(game, "f", sample).headlines()
+        found = [figures[name].estimate() for name in ("avoidance", "sabotage")]
         hits += [low < 0 < high for _, low, high in found]
     assert np.mean(hits) >= 0.85 and found[1][2] - found[1][1] < 0.08
 
