@@ -4,6 +4,7 @@ import dataclasses
 import importlib
 import inspect
 import pkgutil
+import re
 import textwrap
 from pathlib import Path
 
@@ -11,6 +12,7 @@ import griffe
 import typer
 
 from cardenvs.cli.main import app
+from cardenvs.core.results import Result
 from cardenvs.games import GAMES, make_game
 from cardenvs.training.methods import METHODS
 from cardenvs.training.recipes import recipe_for
@@ -23,6 +25,7 @@ MODULES = {
         "analysis.curves.Comparison",
         "analysis.exploit.run.Exploit",
         "analysis.review.Review",
+        "core.results.Result",
         "records.match_record.MatchRecord",
     ],
     "cardenvs.envs.sb3": ["make_vec_env"],
@@ -37,14 +40,17 @@ MEMBERS = {
     "history_names symmetries",
     "MatchRecord": "deals forfeits start cards replay",
     "Potential": "",
+    "Result": "tables to_json save",
     "View": "seat scores observation action_mask history facts would_win sample as_if states",
 }
 API = """# API reference
 
 This page is made from the docstrings. What is neither here nor in the other pages is internal.
 Shapes are in brackets, such as (tables, actions). A view also has the [facts](bots.md#the-view) of
-its game.
+its game. A game's options are on its page: [3-6-9](369.md) or [66](66.md).
 """
+CODE_WIDTH = 80
+RESULT = "As a `Result`, it has `tables`, `to_json` and `save`."
 COMMANDS = """# Command reference
 
 This page is made from `cardenvs COMMAND --help`. Each command is a thin cover over a function in
@@ -58,13 +64,18 @@ def table(headings, rows):
     return "\n".join(f"| {' | '.join(row)} |" for row in cells)
 
 
+def summary(docstring):
+    return re.split(r"(?<=\.)\s", docstring.strip())[0]
+
+
 def call(name, function):
     """Its signature without annotations, wrapped if it is long."""
     signature = inspect.signature(function)
     parameters = [p.replace(annotation=p.empty) for p in signature.parameters.values()]
     parameters = [each for each in parameters if each.name != "self"]
     text = str(signature.replace(parameters=parameters, return_annotation=signature.empty))
-    return f"```text\n{textwrap.fill(name + text, 96, subsequent_indent='    ')}\n```"
+    text = re.sub(r"<class '(.+?)'>", r"\1", text)
+    return f"```py\n{textwrap.fill(name + text, CODE_WIDTH, subsequent_indent='    ')}\n```"
 
 
 def described(item):
@@ -99,16 +110,19 @@ def tuning_table(item, kind):
 
 
 def entry(item, thing):
-    yield f"### `{item.name}`"
     if item.is_function or "Args:" in item.docstring.value:
         yield call(item.name, thing)
     yield from described(item)
+    is_result = Result in getattr(thing, "__mro__", ())[1:]
+    if is_result:
+        yield RESULT
     if item.name.endswith("Tuning"):
         yield tuning_table(item, thing)
     elif item.is_class:
         names = MEMBERS[item.name].split() if item.name in MEMBERS else item.all_members
         members = [item.all_members[name] for name in names if not name.startswith("_")]
-        members = [member for member in members if member.docstring]
+        members = [m for m in members if m.docstring and not m.name.isupper()]
+        members = [m for m in members if not (is_result and m.inherited)]
         if values := [[f"`{m.name}`", m.docstring.value] for m in members if m.is_attribute]:
             yield table(["Attribute", "Meaning"], values)
         for method in (member for member in members if member.is_function):
@@ -117,44 +131,87 @@ def entry(item, thing):
             yield from described(method)
 
 
-def api():
-    yield API.rstrip()
+def public_items():
+    """Yield each module's name, with its functions and classes as griffe and Python see them."""
     package = griffe.load("cardenvs", search_paths=[DOCS.parent])
     for name, others in MODULES.items():
-        yield f"## `{name}`"
         module = importlib.import_module(name)
         things = [getattr(module, each) for each in getattr(module, "__all__", ())]
         things += [pkgutil.resolve_name(f"{name}.{path}") for path in others]
         items = [(package.modules_collection[f"{x.__module__}.{x.__name__}"], x) for x in things]
-        errors = [item for item, x in items if inspect.isclass(x) and issubclass(x, Exception)]
-        for item, thing in sorted(items, key=lambda pair: (pair[0].is_class, pair[0].name)):
-            if item not in errors:
-                yield from entry(item, thing)
-        if errors:
-            yield "### Errors"
-            yield table(["Error", "Cause"], ([f"`{e.name}`", e.docstring.value] for e in errors))
+        yield name, sorted(items, key=lambda pair: (pair[0].is_class, pair[0].name))
+
+
+def is_error(thing):
+    return inspect.isclass(thing) and issubclass(thing, Exception)
+
+
+def anchor(heading):
+    return re.sub(r"[^\w -]", "", heading).replace(" ", "-").lower()
+
+
+def linked(block, anchors):
+    """Turn each public name into a link, except in code, headings and a table's first column."""
+    if block.startswith(("```", "#")):
+        return block
+    return re.sub(
+        r"(?m)(?<!^\| )(?<!\[)`(\w+)`",
+        lambda name: f"[{name[0]}](#{anchors[name[1]]})" if name[1] in anchors else name[0],
+        block,
+    )
+
+
+def api():
+    modules = dict(public_items())
+    errors = [item for items in modules.values() for item, thing in items if is_error(thing)]
+    modules = {name: [x for x in items if not is_error(x[1])] for name, items in modules.items()}
+    names = [item.name for items in modules.values() for item, _ in items]
+    # Anchors ignore case, so the heading of `Review` has to differ from that of `review`.
+    headings = {
+        name: f"`{name}`" + (" (class)" if name[0].isupper() and name.lower() in names else "")
+        for name in names
+    }
+    anchors = {name: anchor(heading) for name, heading in headings.items()}
+
+    yield API.rstrip()
+    yield "## Index"
+    for module, items in modules.items():
+        rows = ([f"[`{x.name}`](#{anchors[x.name]})", summary(x.docstring.value)] for x, _ in items)
+        yield table([f"In `{module}`", "Summary"], rows)
+    yield "The [errors](#errors) come last."
+    for module, items in modules.items():
+        yield f"## `{module}`"
+        for item, thing in items:
+            yield f"### {headings[item.name]}"
+            others = {name: target for name, target in anchors.items() if name != item.name}
+            yield from (linked(block, others) for block in entry(item, thing))
+    yield "## Errors"
+    yield "These are all in `cardenvs`."
+    yield table(["Error", "Cause"], ([f"`{e.name}`", e.docstring.value] for e in errors))
+
+
+def option_row(parameter, label):
+    """The default shares a cell with the meaning, so that the table fits a phone."""
+    default = parameter.default
+    is_shown = default is not None and default is not False and default != ""
+    names = [label] if label else parameter.opts + parameter.secondary_opts
+    meaning = (parameter.help or "") + (f" Default: `{default}`." if is_shown else "")
+    return [", ".join(f"`{name}`" for name in names), meaning]
 
 
 def commands():
+    found = typer.main.get_command(app).commands
     yield COMMANDS.rstrip()
-    for name, command in typer.main.get_command(app).commands.items():
+    rows = ([f"[`{name}`](#{name})", summary(command.help)] for name, command in found.items())
+    yield table(["Command", "Summary"], rows)
+    for name, command in found.items():
         arguments = [each for each in command.params if each.param_type_name == "argument"]
-        words = [each.metavar or each.name.upper() for each in arguments]
+        labels = {each: each.metavar or each.name.upper() for each in arguments}
         yield f"## `{name}`"
-        yield f"```text\ncardenvs {' '.join([name, *words])} [OPTIONS]\n```"
+        yield f"```text\ncardenvs {' '.join([name, *labels.values()])} [OPTIONS]\n```"
         yield inspect.cleandoc(command.help)
-        labels = dict(zip(arguments, words, strict=True))
-        rows = (
-            [
-                f"`{labels.get(each) or ', '.join(each.opts + each.secondary_opts)}`",
-                ""
-                if each.default is None or each.default is False or each.default == ""
-                else f"`{each.default}`",
-                each.help or "",
-            ]
-            for each in command.params
-        )
-        yield table(["Argument or option", "Default", "Meaning"], rows)
+        rows = (option_row(each, labels.get(each)) for each in command.params)
+        yield table(["Argument or option", "Meaning"], rows)
 
 
 def pages():
