@@ -62,13 +62,36 @@ def test_a_docstring_that_lists_arguments_lists_them_all():
 
 @pytest.mark.parametrize("page", tutorials.PAGES, ids=lambda page: page.name)
 def test_a_tutorial_prints_what_it_shows(page, tmp_path):
-    def words(text):
-        """Processors round differently, so figures vary, and so do a review's examples."""
-        headings = re.findall(r"^(?:Agent|Pair|Intervals|Trained|Game|The) [A-Za-z ]*", text, re.M)
-        return [heading.split() for heading in headings], re.findall(r"better$", text, re.M)
-
-    assert words(text := tutorials.follow(page, tmp_path)) == words(page.read_text("utf-8"))
+    text, shown = tutorials.follow(page, tmp_path), page.read_text(encoding="utf-8")
+    advice = f"Run docs/tools/tutorials.py {page.stem}"
+    assert tutorials.repeatable_output(text) == tutorials.repeatable_output(shown), advice
     assert all((tmp_path / shown["made"]).exists() for shown in tutorials.PICTURE.finditer(text))
+
+
+@pytest.mark.parametrize(
+    ("title", "old", "new", "is_noticed"),
+    [
+        ("", "1.41", "1.42", True),
+        ("", "+1.15", "-1.15", True),
+        ("", "0.735", "0.736", True),
+        ("", "0.00133", "9.9e-05", False),
+        (' title="Varies"', "1.41", "1.42", False),
+        (' title="Varies"', "1,000", "2,000", True),
+        (' title="Varies"', "better", "unclear", True),
+    ],
+)
+def test_only_timings_and_titled_figures_may_differ_from_a_tutorial(title, old, new, is_noticed):
+    totals = "1,000 matches\nAgent Points Margin Verdict\n───\nbot 1.41 +1.15 better\n"
+    styles = "Agent Marriages Ms a move\n───\nbot 0.735 0.00133\n"
+    page = f"```sh\ncardenvs arena\n```\n\n```text{title}\n{totals}\n{styles}```"
+    before, after = map(tutorials.repeatable_output, [page, page.replace(old, new)])
+    assert (before != after) == is_noticed
+
+
+def test_the_page_of_examples_lists_them_all():
+    page = (ROOT / "docs" / "examples.md").read_text(encoding="utf-8")
+    files = {path.name for path in (ROOT / "examples").glob("*.*")}
+    assert set(re.findall(r"\]\(\.\./examples/(.+?)\)", page)) == files
 
 
 @every_game
