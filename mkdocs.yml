@@ -1,29 +1,41 @@
+# The manual as a site, which `zensical build` makes.
 site_name: cardenvs
 site_description: Fast reinforcement-learning environments for the card games 3-6-9 and 66
-use_directory_urls: false  # So that the built site also opens from a folder.
+# The site mirrors the repository, so the same links work in both. It takes in only these files.
+docs_dir: .
+exclude_docs: |
+  /*
+  !/README.md
+  !/CHANGELOG.md
+  !/docs/
+  !/examples/
+  !/cardenvs/
+  /cardenvs/**/*.*
+  !/cardenvs/**/*.py
+  /docs/tools/
+  __pycache__/
 theme:
-  name: readthedocs
-  highlightjs: false  # It would be fetched from another host. Pygments colours the code instead.
-  navigation_depth: 2
-extra_css: [site.css]
-hooks: [docs/tools/site_hooks.py]
-exclude_docs: tools/
-not_in_nav: source/
-validation:
-  anchors: warn
-  omitted_files: warn
-  unrecognized_links: warn
+  font: false  # It would be fetched from another host.
+  features: [content.code.copy, navigation.footer, search.highlight, toc.follow]
+extra_css: [docs/assets/tables.css]
+plugins: [offline, search]
+extra:
+  polyfills: [docs/assets/iframe-worker.js]  # By this name, it replaces one from another host.
 markdown_extensions:
-  - pymdownx.highlight: {noclasses: true}
+  - pymdownx.highlight
   - pymdownx.superfences
   - toc: {permalink: true, toc_depth: 3}
 nav:
-  - Home: index.md
-  - Tutorials: [tutorials/train.md, tutorials/bot.md, tutorials/thresholds.md]
-  - The games: [369.md, 66.md, watching.md]
-  - Learning: [environments.md, rewards.md, training.md, gymnasium.md, trainers.md]
-  - Bots: [agents.md, bots.md, arena.md, review.md, exploit.md, records.md]
-  - Research: [study.md, findings.md]
-  - Measurements: [speed.md, strength.md, statistics.md]
-  - Reference: [api.md, commands.md, glossary.md, changelog.md]
-  - Development: [architecture.md, contributing.md]
+  - Home: README.md
+  - docs/install.md
+  - Tutorials: [docs/tutorials/train.md, docs/tutorials/bot.md, docs/tutorials/thresholds.md]
+  - docs/examples.md
+  - The games: [docs/369.md, docs/66.md, docs/watching.md]
+  - Learning:
+      [docs/environments.md, docs/rewards.md, docs/training.md, docs/gymnasium.md, docs/trainers.md]
+  - Bots:
+      [docs/agents.md, docs/bots.md, docs/arena.md, docs/review.md, docs/exploit.md, docs/records.md]
+  - Research: [docs/study.md, docs/findings.md]
+  - Measurements: [docs/speed.md, docs/strength.md, docs/statistics.md]
+  - Reference: [docs/api.md, docs/commands.md, docs/glossary.md, CHANGELOG.md]
+  - Development: [docs/architecture.md, docs/contributing.md]

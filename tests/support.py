@@ -32,6 +32,7 @@ VARIANTS = {
     ],
 }
 CONFIGURATIONS = [*GAMES, *(f"{game}:{text}" for game in VARIANTS for text in VARIANTS[game])]
+PHONE, DESK = {"width": 390, "height": 844}, {"width": 1280, "height": 800}
 every_configuration = pytest.mark.parametrize("game", CONFIGURATIONS)
 every_game = pytest.mark.parametrize("game", list(GAMES))
 

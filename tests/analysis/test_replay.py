@@ -2,16 +2,14 @@
 
 import json
 import math
-import os
 import re
-import shutil
 from dataclasses import replace
 
 import numpy as np
 import pytest
 from PIL import Image
-from playwright.sync_api import expect, sync_playwright
-from support import every_game, python
+from playwright.sync_api import expect
+from support import DESK, PHONE, every_game, python
 
 from cardenvs import OptionError, RecordError, Replay, make_game, read_records
 from cardenvs.analysis.judge import Judge
@@ -21,7 +19,6 @@ from cardenvs.records.match_record import MatchRecord
 
 HOSTILE = "</script><img src=x onerror=alert(1)>MATCH<!--"
 JUDGE = "montecarlo:worlds=5"
-PHONE, DESK = {"width": 390, "height": 844}, {"width": 1280, "height": 800}
 NO_FIGURES = math.nan, math.nan, math.nan
 
 
@@ -42,30 +39,6 @@ def duel():
     moves = ["AS", "JS", "exchange", "close", "marry-KC", "9C", "AD", "JD", "AH", "9D", "TH", "9S"]
     deal = {"hands": hands, "stock": stock, "moves": moves, "scores": [3, 0]}
     return MatchRecord(make_game("66", max_deals=1), ["Ann", "Bob"], 1, [deal])
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = next(
-        filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None
-    )
-    if not (chromium or os.environ.get("CI")):
-        pytest.skip("needs Chromium on the PATH")
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium)
-        yield browser
-        browser.close()
-
-
-@pytest.fixture
-def page(browser):
-    page, trouble = browser.new_page(viewport=DESK), []
-    page.on("pageerror", lambda error: trouble.append(error))
-    page.on("dialog", lambda dialog: trouble.append(dialog))
-    page.on("request", lambda sent: sent.url.startswith("file:") or trouble.append(sent.url))
-    yield page
-    page.close()
-    assert not trouble
 
 
 @pytest.fixture
