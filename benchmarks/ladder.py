@@ -20,7 +20,7 @@ TABLES = [f"369:players={players}" for players in (3, 4, 5)]
 PRESETS = [f"66:rules={rules}" for rules in ("standard", "santase", "schnapsen")]
 DEALS = {"369": 900, "66": 5000}
 PIMC_DEALS = 600
-TIMED_DEALS = {3: 891, 4: 1008, 5: 1500}
+MONTE_CARLO, TIMED_BLOCKS, TIMED_SEED = "montecarlo:worlds=100", {3: 56, 4: 64, 5: 96}, 2031
 
 
 def duel(game, agent, field, **length):
@@ -53,13 +53,10 @@ def field():
     for game in TABLES:
         seated = cardenvs.make_game(game)
         deals = seated.players * seated.fixed_deals  # In a block.
-        duel(game, "net", "montecarlo:worlds=100", blocks=12_000 // deals)
-        duel(
-            game,
-            "champion:ms=20",
-            "montecarlo:worlds=100",
-            blocks=TIMED_DEALS[seated.players] // deals,
-        )
+        duel(game, "net", MONTE_CARLO, blocks=12_000 // deals)
+        blocks, agents = TIMED_BLOCKS[seated.players], ["champion:ms=20", "net"]
+        result = run_arena(game, agents, field=MONTE_CARLO, blocks=blocks, seed=TIMED_SEED, jobs=2)
+        print(result.standings[["agent", "margin", "margin_high"]], result.differences, sep="\n")
 
 
 def more():
