@@ -35,7 +35,7 @@ nav:
       [docs/environments.md, docs/rewards.md, docs/training.md, docs/gymnasium.md, docs/trainers.md]
   - Bots:
       [docs/agents.md, docs/bots.md, docs/arena.md, docs/review.md, docs/exploit.md, docs/records.md]
-  - Research: [docs/study.md, docs/findings.md]
+  - Research: [docs/study.md, docs/findings.md, docs/rule-sheet.md]
   - Measurements: [docs/speed.md, docs/strength.md, docs/statistics.md]
   - Reference: [docs/api.md, docs/commands.md, docs/glossary.md, CHANGELOG.md]
   - Development: [docs/architecture.md, docs/contributing.md]
