@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cardenvs.core.cards import typed_list
+from cardenvs.core.cards import typed_cards, typed_list
 from cardenvs.core.checks import as_list, one_of, shown, whole_number
 from cardenvs.core.errors import OptionError
 from cardenvs.core.types import Bits, Ints
@@ -109,7 +109,7 @@ def _read_typed_deal(game: Game, deal: object, sizes: list[int]) -> list[int]:
 
 
 def _read_pile(game: Game, place: int, pile: object) -> list[int]:
-    return game.deck.numbers(typed_list(_pile_name(game, place), pile, len(game.deck)))
+    return game.deck.numbers(typed_cards(_pile_name(game, place), pile, len(game.deck)))
 
 
 def _faults(game: Game, piles: list[list[int]], sizes: list[int]) -> Iterator[str]:
