@@ -16,8 +16,9 @@ from cardenvs.core.results import Result
 from cardenvs.core.streams import key_for
 from cardenvs.core.types import Floats, States
 from cardenvs.engine.views import View
+from cardenvs.games.state import any_from_a_diagram
 
-JUDGE_WORLDS, BELIEF_WORLDS = 300, 10_000
+JUDGE_WORLDS, POSTERIOR_WORLDS = 300, 10_000
 
 
 @dataclass(frozen=True)
@@ -65,11 +66,12 @@ def advise(view: View, judge: AgentSpec | None = None, seed: int = 0) -> Advice:
     figures = dict(zip(("value", "low", "high"), estimates, strict=True))
     values = pd.DataFrame({"action": [*map(str, view.legal)], **figures})
     key = key_for(seed, "beliefs")
-    weights = chosen.likelihoods(view, key, BELIEF_WORLDS)
+    has_moves = not any_from_a_diagram(view.states)
+    weights = chosen.likelihoods(view, key, POSTERIOR_WORLDS) if has_moves else None
     return Advice(
         chosen.name,
         values.sort_values("value", ascending=False, kind="stable", ignore_index=True),
-        _likely_cards(view, view.sampled_with(key, BELIEF_WORLDS), weights),
+        _likely_cards(view, view.sampled_with(key, POSTERIOR_WORLDS), weights),
         weights is not None,
     )
 

@@ -60,3 +60,9 @@ def as_list(name: str, value: object) -> Sequence[Any]:
     if isinstance(value, str | bytes | Mapping) or not isinstance(value, Iterable):
         raise OptionError(f"{name} must be a list, not {shown(value)}")
     return list(value)
+
+
+def for_each_seat(name: str, value: object, players: int) -> Sequence[Any]:
+    if len(items := as_list(name, value)) != players:
+        raise OptionError(f"{name} needs {players} items, one for each seat, not {len(items)}")
+    return items

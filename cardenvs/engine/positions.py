@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from cardenvs.core.arrays import clone
-from cardenvs.core.cards import typed_list
+from cardenvs.core.cards import typed_cards
 from cardenvs.core.compiler.intrinsics import members
 from cardenvs.core.errors import IllegalActionError, OptionError
 from cardenvs.core.types import Bitboard, State, States
+from cardenvs.engine.diagrams import read_diagram, view_before_the_trick
 from cardenvs.engine.inputs import as_seat, refuse
 from cardenvs.engine.kernels import reading, stepping
 from cardenvs.engine.matches import Matches
@@ -18,6 +19,7 @@ from cardenvs.engine.reset_options import read_moves
 from cardenvs.engine.templates import kernels_for
 from cardenvs.engine.views import View, views_of
 from cardenvs.games import game_for
+from cardenvs.games.diagrams import Diagram
 from cardenvs.games.protocol import Game
 
 ROW = np.zeros(1, np.int64)
@@ -34,11 +36,24 @@ def position(
     face_up: str | None = None,
     moves: str | Sequence[str] = (),
     draws: str | Sequence[str] = (),
+    gone: str | Sequence[str] | None = None,
+    trick: str | Sequence[str] | None = None,
+    tricks: Sequence[int] | None = None,
+    voids: Sequence[str | Sequence[str]] | None = None,
+    threes: Sequence[str | Sequence[str]] | None = None,
+    card_points: Sequence[int] | None = None,
+    trumps: str | None = None,
+    shown: str | Sequence[str] | None = None,
+    closer: int | None = None,
+    points_at_close: int | None = None,
+    pending: int | None = None,
     scores: Sequence[int] | None = None,
     deals_played: int = 0,
     **game_options: Any,
 ) -> View:
-    """Return the view of a seat that was dealt a hand, and has seen some moves.
+    """Return a seat's view, from the moves that it has seen or from a diagram.
+
+    A diagram has `holding`, and any of the arguments from `gone` to `pending`. The seat is to move.
 
     Args:
         game: A game, or its name.
@@ -46,19 +61,51 @@ def position(
         holding: The cards that it holds after the moves, in place of `hand` and `draws`.
         seat: Whose view it is.
         dealer: By default the seat to its right, so that it led first.
-        face_up: In 66, the card that was turned up.
+        face_up: In 66, the card that was turned up; in a diagram, the one that lies there now.
         moves: The moves of all the seats in this deal, in order.
         draws: In 66, the cards that the seat has drawn, in order.
+        gone: The cards of the finished tricks, in any order.
+        trick: The cards on the table, in the order played.
+        tricks: How many tricks each seat has taken. In 66 it may be left out.
+        voids: The suits that each seat has failed to follow.
+        threes: In 3-6-9, the 3s that each seat has caught.
+        card_points: In 66, each seat's points, with its marriages.
+        trumps: In 66, the suit of trumps, once no card lies face up.
+        shown: In 66, the cards in either hand that both players know of.
+        closer: In 66, the seat that closed the stock.
+        points_at_close: In 66, the points that the closer's opponent had then.
+        pending: In 66, the points of a first-lead marriage that do not count yet.
         scores: The totals before this deal, by seat.
         deals_played: How many deals came before it.
         **game_options: The game's options, such as `players=5` or `max_deals=1`.
 
     Raises:
         IllegalActionError: If no deal could have had these moves.
-        OptionError: If the cards or the draws do not fit.
+        OptionError: If the cards or the draws do not fit, or the diagram is impossible.
     """
     game = game_for(position, game, game_options)
     seat = as_seat(game, seat)
+    diagram: dict[str, Any] = {
+        "gone": gone,
+        "trick": trick,
+        "tricks": tricks,
+        "voids": voids,
+        "threes": threes,
+        "card_points": card_points,
+        "trumps": trumps,
+        "shown": shown,
+        "closer": closer,
+        "points_at_close": points_at_close,
+        "pending": pending,
+    }
+    if given := {name: value for name, value in diagram.items() if value is not None}:
+        if read_moves(game, moves) or _cards(game, "hand", hand) or _cards(game, "draws", draws):
+            raise OptionError(
+                f"{next(iter(given))} belongs to a diagram, which has holding in place of hand, "
+                "moves and draws"
+            )
+        start = {"dealer": dealer, "scores": scores, "deals_played": deals_played}
+        return _view_of(game, read_diagram(game, seat, holding, face_up, given), start)
     hint = "" if dealer is not None else ". If another seat led first, name the dealer"
     dealer = (seat - 1) % game.players if dealer is None else dealer
     start = {"dealer": dealer, "scores": scores, "deals_played": deals_played}
@@ -76,12 +123,21 @@ def position(
     builder = _ViewBuilder(_opening(game, seat, dealt, face_up, start), drawn)
     for number, action in enumerate(actions):
         try:
-            builder.see(number, action)
+            builder.see(action, f"Move {number}: ")
         except IllegalActionError as error:
             raise IllegalActionError(f"{error}{hint if number == 0 else ''}") from None
     if builder.draws:
         extra = " ".join(game.deck.names[card] for card in builder.draws)
         raise OptionError(f"draws has {extra} left over: the moves give the seat no more to draw")
+    return builder.view
+
+
+def _view_of(game: Game, diagram: Diagram, start: dict[str, Any]) -> View:
+    builder = _ViewBuilder(view_before_the_trick(game, diagram, start), [])
+    if not builder.has_a_deal():
+        raise OptionError("The unseen cards cannot be dealt so that the seats have these voids")
+    for action in diagram.trick:
+        builder.see(action, "In the trick, ")
     return builder.view
 
 
@@ -102,7 +158,7 @@ def knowledge_of(view: View) -> dict[str, Any]:
 
 
 def _cards(game: Game, name: str, typed: object) -> list[int]:
-    return game.deck.numbers(typed_list(name, typed, len(game.deck)))
+    return game.deck.numbers(typed_cards(name, typed, len(game.deck)))
 
 
 def _opening(
@@ -226,9 +282,9 @@ class _ViewBuilder:
         self.view, self.draws = view, draws
         self._game, self._seat, self._kernels = view.game, view.seat, kernels_for(view.game)
 
-    def see(self, number: int, action: int) -> None:
+    def see(self, action: int, where: str) -> None:
         game, before, states = self._game, self.view, clone(self.view.states)
-        s, mover, where = states[0], int(states["player"][0]), f"Move {number}: "
+        s, mover = states[0], int(states["player"][0])
         check_is_a_move(game, s, action, where)
         if mover != self._seat:
             needed = self._kernels[reading.cards_shown_by](states, action)
@@ -245,7 +301,7 @@ class _ViewBuilder:
         self._kernels[stepping.move](states, ROW, np.array([action]))
         self.view = views_of(game, states, ROW, self._seat, single=True)
         self._check_draw(before, where)
-        if not self._has_a_deal():
+        if not self.has_a_deal():
             self.view, states = before, clone(before.states)
             states["hands"][0, mover] |= self._shown(mover) | self._possible(mover)
             check_move(game, states, action, f"{where}whichever of the unseen cards it holds, ")
@@ -283,10 +339,10 @@ class _ViewBuilder:
             return f"it has no {name}, since {game.why_not_held(view.states[0], seat, card)}"
         if name in view.hand:
             return f"{name} is in the hand of player_{self._seat}"
-        played = any(name == each for _, each in view.plays)
+        played = (view.states["played"] >> card & 1).any()
         return f"{name} {'has been played already' if played else 'lies face up'}"
 
-    def _has_a_deal(self) -> bool:
+    def has_a_deal(self) -> bool:
         """Return whether the unseen cards can be dealt to fit the view.
 
         By Hall's theorem they can if every group of seats has enough cards that it may hold.

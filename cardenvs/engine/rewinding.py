@@ -3,14 +3,25 @@
 import numpy as np
 
 from cardenvs.core.arrays import gather
+from cardenvs.core.errors import OptionError
 from cardenvs.core.types import Ints, Key, States
 from cardenvs.engine.kernels import stepping
 from cardenvs.engine.templates import kernels_for
 from cardenvs.games.protocol import Game
+from cardenvs.games.state import any_from_a_diagram
+
+
+def refuse_diagrams(states: States) -> None:
+    if any_from_a_diagram(states):
+        raise OptionError(
+            "A position from a diagram has no earlier moves, which a history, a start and a bot "
+            "that follows events all need. Give the position with its moves."
+        )
 
 
 def rewound(game: Game, states: States, key: Key = 0) -> States:
     """Return each state at its deal's start. For sampled cards, `key` makes up the draws' order."""
+    refuse_diagrams(states)
     starts, cards = np.empty(len(states), states.dtype), np.empty(len(game.deck), np.int8)
     kernels_for(game)[stepping.rewind](states, key, cards, starts)
     return starts

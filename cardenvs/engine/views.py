@@ -24,6 +24,7 @@ from cardenvs.engine.fact_cache import HEADING, FactCache, fact_names
 from cardenvs.engine.inputs import MAX_TABLES, as_action, as_actions, as_seat, check_legal, refuse
 from cardenvs.engine.kernel_types import objective_kind
 from cardenvs.engine.kernels import reading, stepping
+from cardenvs.engine.rewinding import refuse_diagrams
 from cardenvs.engine.templates import kernels_for
 from cardenvs.games import variant
 from cardenvs.games.protocol import Game
@@ -252,6 +253,7 @@ class View(_Tables):
     @property
     def history(self) -> Any:
         """Return all that the seat has learnt in this deal, in order; see `game.history_names`."""
+        refuse_diagrams(self._states)
         return self.shaped(histories(self.game, self._states, self._seats))
 
     def sample(self, rng: np.random.Generator, count: int = 1) -> Worlds:

@@ -1,7 +1,7 @@
 """This is the interface of a game, and all that the engine, agents and environments know of it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cached_property
 from typing import Any, ClassVar, NamedTuple, Protocol, TypeAlias
 
@@ -11,9 +11,11 @@ from numpy.typing import ArrayLike, NDArray
 from cardenvs.core.cards import LONGEST_NAME, Card, Deck, Lister
 from cardenvs.core.checks import nearest, one_of, true_or_false, whole_number
 from cardenvs.core.compiler.intrinsics import members
+from cardenvs.core.errors import OptionError
 from cardenvs.core.layout import Layout
 from cardenvs.core.types import Bitboard, Bits, Flags, Floats, Ints, Key, State, States
 from cardenvs.games import solving
+from cardenvs.games.diagrams import Diagram
 from cardenvs.games.facts import COMMON_FACTS, Fact
 from cardenvs.games.history import Tokens
 from cardenvs.games.solving import Solver
@@ -237,6 +239,18 @@ class Game(ABC):
     def why_not_held(self, view: State, seat: int, card: int) -> str | None:
         """Describe what proves that another seat lacks an unseen card, or return None."""
 
+    def arrange(self, view: State, diagram: Diagram) -> None:
+        """Set `tricks` and the game's own fields as they were before the diagram's trick began.
+
+        Raise `OptionError` if no deal could have led there.
+        """
+        raise OptionError(f"A position of {self.title} cannot be given as a diagram")
+
+    @property
+    def variant_title(self) -> str:
+        """Return what players call the game under these rules, such as Schnapsen."""
+        return self.title
+
     def stage(self, states: States) -> Ints:
         """Return each table's stage of the deal, as an index into `stages`."""
         tricks: Ints = states["tricks"].sum(axis=1) * len(self.stages) // self.hand_size
@@ -336,8 +350,11 @@ class Game(ABC):
         sizes = {"players": self.players, "hand_size": self.hand_size}
         return deck | sizes | {"deals": self.fixed_deals or self.max_deals}
 
-    def action(self, typed: str) -> int:
-        """Return an action's number, from its name as people type it: `10h`, `marry K♥`."""
+    def action(self, typed: str, offered: Collection[str] = ()) -> int:
+        """Return an action's number, from its name as people type it: `10h`, `marry K♥`.
+
+        If some actions are `offered`, the error for a typo suggests only those.
+        """
         if isinstance(typed, str) and typed in self.action_numbers:
             return self.action_numbers[typed]
         plain = [name for name in self.action_names if name not in self.deck.names]
@@ -345,7 +362,10 @@ class Game(ABC):
         if not words or not nearest(words[0], {name.partition("-")[0] for name in plain}):
             return self.deck.number(typed)
         cards = [self.deck.names[self.deck.number(card)] for card in words[1:]]
-        return self.action_names.index(one_of("action", "-".join([words[0], *cards]), plain))
+        name = "-".join([words[0], *cards])
+        return self.action_numbers[
+            one_of("action", name, [name] if name in plain else offered or plain)
+        ]
 
     def skipped(self, switches: Mapping[str, object], default: bool) -> Bitboard:
         """Return the ruinous actions that options such as `close=False` switch off."""

@@ -6,10 +6,16 @@ import numpy as np
 
 from cardenvs.core.compiler.intrinsics import choose
 from cardenvs.core.compiler.jit import compiled
+from cardenvs.core.types import State, States
 
 MAX_DEALS = 1000
 NOBODY = -1
 NO_CARD = -1
+EARLIER_MOVES_UNKNOWN = -1
+"""A state that comes from a diagram has this in the last place of `moves`, which it has no use for.
+
+Its `moves` begin at the diagram's trick, so it has no history and cannot be rewound.
+"""
 
 
 def state_dtype(seats: int, max_moves: int, *own_fields: tuple[Any, ...]) -> np.dtype[Any]:
@@ -54,3 +60,12 @@ def places_between(seat: int, other: int, players: int) -> int:
     """Return how many places to the left of `seat` the other one sits."""
     ahead = int(other) - int(seat)
     return choose(other < seat, ahead + int(players), ahead)
+
+
+@compiled
+def is_from_a_diagram(s: State) -> bool:
+    return bool(s.moves[len(s.moves) - 1] == EARLIER_MOVES_UNKNOWN)
+
+
+def any_from_a_diagram(states: States) -> bool:
+    return EARLIER_MOVES_UNKNOWN in states["moves"][:, -1]

@@ -12,6 +12,7 @@ from cardenvs.core.cards import SUITS
 from cardenvs.core.text import printable, shortened
 from cardenvs.core.types import State
 from cardenvs.games.protocol import Game
+from cardenvs.games.state import EARLIER_MOVES_UNKNOWN
 
 Trick = list[tuple[int, str]]
 """A trick is a list of (seat, card), in the order played."""
@@ -51,6 +52,8 @@ class Scene(NamedTuple):
     last_trick: Trick
     last_winner: int | None = None
     """This seat took the last trick."""
+    gone: Sequence[str] = ()
+    """These cards were played before a diagram, in tricks that are not known."""
 
 
 def scene_of(
@@ -80,13 +83,14 @@ def scene_of(
     leader = played[start][0] if played[start:] else int(s.player)
     stage = f"deal {s.deal} is over" if s.deal_over else f"deal {s.deal + 1}"
     return Scene(
-        f"{game.title}: {'match over' if s.match_over else stage}",
+        f"{game.variant_title}: {'match over' if s.match_over else stage}",
         display.facts,
         None if display.face_up is None else game.deck.names[display.face_up],
         seats,
         played[start:],
         played[max(start - game.players, 0) : start],
         leader if start else None,
+        _gone_before(game, s, played) if s.moves[-1] == EARLIER_MOVES_UNKNOWN else (),
     )
 
 
@@ -99,6 +103,8 @@ def scene_text(scene: Scene) -> str:
         if seat.hand is not None:
             suits = itertools.groupby(seat.hand, key=lambda card: card[1])
             lines.append("    " + ("  ".join(" ".join(cards) for _, cards in suits) or "-"))
+    if scene.gone:
+        lines.append(f"Gone: {' '.join(scene.gone)}")
     if scene.last_trick:
         lines.append(f"Last trick: {_trick(scene.last_trick, names)}")
     lines.append(f"Trick: {_trick(scene.trick, names) or '-'}")
@@ -141,6 +147,11 @@ def _cards_played(game: Game, s: State) -> Trick:
     actions = s.moves[: s.move_count].tolist()
     cards = (game.action_names[action].rpartition("-")[2] for action in actions)
     return [(owners[card], card) for card in cards if card in owners]
+
+
+def _gone_before(game: Game, s: State, played: Trick) -> list[str]:
+    since = game.deck.bitboard(*(card for _, card in played))
+    return _sorted(game, sum(s.played.tolist()) ^ since)
 
 
 def _about(seat: SeatScene) -> list[str]:

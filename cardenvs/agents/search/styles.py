@@ -18,6 +18,7 @@ from cardenvs.core.types import Bitboard, Floats, Key, State, States
 from cardenvs.engine.actions import random_action
 from cardenvs.engine.kernels import flow
 from cardenvs.engine.templates import game
+from cardenvs.games.state import is_from_a_diagram
 
 STYLES = NETWORK, LOOSE, HEURISTIC, RANDOM = range(4)
 _STYLE_COUNT = len(STYLES)
@@ -89,6 +90,8 @@ def log_likelihood(
     Each move's probability in each style is written to `chances`: (seats, most moves, STYLES).
     """
     world, past, total = scratch.world[0], scratch.trial[0], 0.0
+    if is_from_a_diagram(world):
+        return total
     flow.rewind(past, world, scratch.cards, key)
     for move in range(world.move_count):
         action, mover = int(world.moves[move]), past.player

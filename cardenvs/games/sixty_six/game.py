@@ -12,8 +12,10 @@ from cardenvs.core.checks import one_of, true_or_false, whole_number
 from cardenvs.core.compiler.intrinsics import members
 from cardenvs.core.text import counted
 from cardenvs.core.types import Ints, State, States
+from cardenvs.games.diagrams import Diagram
 from cardenvs.games.protocol import Display, Game, SeatDisplay
 from cardenvs.games.sixty_six import compiled, observation, solver
+from cardenvs.games.sixty_six.diagram import arrange
 from cardenvs.games.sixty_six.facts import FACTS
 from cardenvs.games.sixty_six.rules import (
     ACTION_NAMES,
@@ -185,6 +187,13 @@ class SixtySix(Game):
         if not view.ruled_out[seat] >> card & 1:
             return None
         return "the duty to follow suit, beat, trump or marry would have changed an earlier move"
+
+    def arrange(self, view: State, diagram: Diagram) -> None:
+        arrange(self, view, diagram)
+
+    @property
+    def variant_title(self) -> str:
+        return self.title if self.rules == "standard" else self.rules.capitalize()
 
     def stage(self, states: States) -> Ints:
         return np.select([states["stock_open"], states["stock_size"] > 0], [0, 1], 2)

@@ -12,8 +12,10 @@ from cardenvs.core.compiler.intrinsics import members
 from cardenvs.core.errors import OptionError
 from cardenvs.core.text import counted
 from cardenvs.core.types import State, States
+from cardenvs.games.diagrams import Diagram
 from cardenvs.games.protocol import Display, Game, SeatDisplay
 from cardenvs.games.three_six_nine import compiled, observation, rules
+from cardenvs.games.three_six_nine.diagram import arrange
 from cardenvs.games.three_six_nine.facts import FACTS
 
 USUAL_PENALTY_COUNTS = (3, 6, 9)
@@ -92,6 +94,9 @@ class ThreeSixNine(Game):
         suit = card // rules.RANK_COUNT
         is_void = view.voids[seat] >> suit & 1
         return f"it failed to follow {SUIT_NAMES[suit]} earlier" if is_void else None
+
+    def arrange(self, view: State, diagram: Diagram) -> None:
+        arrange(self, view, diagram)
 
     @property
     def resolved_rules(self) -> dict[str, Any]:
