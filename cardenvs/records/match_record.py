@@ -70,6 +70,8 @@ class MatchRecord:
     """Each forfeit has a `seat`, `deal`, `move` and `cause`. A stand-in plays on from there."""
     start: dict[str, Any] | None = None
     """A match that began midway has `deals_played`, `scores`, and a count of given `moves`."""
+    seed: int | None = None
+    """A person's match keeps the seed that it was given, to go on with the same cards."""
 
     def to_line(self) -> str:
         head = {
@@ -80,6 +82,8 @@ class MatchRecord:
         keys = ["players", "dealer", "deals", "finished", "block", "forfeits"]
         if self.start:
             keys.append("start")
+        if self.seed is not None:
+            keys.append("seed")
         body = {name: getattr(self, name) for name in keys}
         return (
             json.dumps(head | {"options": self.game.options} | body, separators=(",", ":")) + "\n"
@@ -243,7 +247,8 @@ def _as_record(value: Any) -> MatchRecord:
     if value.get("start") is not None:
         kinds = {"deals_played": int, "scores": list, "moves": int}
         start = {key: _part(value["start"], key, kind) for key, kind in kinds.items()}
-    return MatchRecord(game, players, dealer, deals, finished, block, tuple(forfeits), start)
+    seed = None if value.get("seed") is None else whole_number("seed", value["seed"], 0)
+    return MatchRecord(game, players, dealer, deals, finished, block, tuple(forfeits), start, seed)
 
 
 @functools.lru_cache(8)

@@ -57,6 +57,7 @@ class HumanMatch:
                 was if same else f"first {was.removeprefix('first ')}, then {now}"
             )
         players = [parse_player(spec, game) for spec in specs.values()]
+        self._seed = seed
         seeds = [seed_for(seed, "opponent", other) for other in specs]
         self._closing, self._saved = contextlib.ExitStack(), b""
         self._others, self._seated = [*specs], partial(seated, players, seeds)
@@ -84,6 +85,7 @@ class HumanMatch:
         names = record.players[seat + 1 :] + record.players[:seat]
         if not against and not all(map(built_in_kind, names)):  # A file must not start programs.
             raise OptionError(f"Name the opponents again, with --against. They were: {names}")
+        seed = record.seed if seed is None else seed
         return HumanMatch(record.game, path, against or names, seat, seed, record)
 
     @property
@@ -110,7 +112,7 @@ class HumanMatch:
 
     def play(self, typed: str) -> list[str]:
         """Make the person's move, and return the lines to show for it."""
-        name = self.game.action_names[action := self.game.action(typed)]
+        name = self.game.action_names[action := self.game.action(typed, self.legal)]
         if name not in self.legal:
             raise IllegalActionError(f"Not {name}: {self.game.why_illegal(self._s, action)}.")
         return self._move_and_save(action)
@@ -138,11 +140,20 @@ class HumanMatch:
         current = [] if self.over else deal_entries(self.game, self._dealt, self._matches.states)
         deals = self._finished_deals + current
         return MatchRecord(
-            self.game, self._recorded_names, self._dealer, deals, self.over, start=self._start
+            self.game,
+            self._recorded_names,
+            self._dealer,
+            deals,
+            self.over,
+            start=self._start,
+            seed=self._seed,
         )
 
     def let_the_bot_move(self) -> list[str]:
-        actions, faults = self._seats[self.mover].ask(self._matches, self._matches.rows)
+        seat = self._seats[self.mover]
+        if seat.takes_batches:  # It is not shown its turns again, which would restore its stream.
+            seat.reseed(seed_for(self._seed, "move", len(self._moves)))
+        actions, faults = seat.ask(self._matches, self._matches.rows)
         if faults:
             raise as_bot_error(self.players[self.mover], faults[0])
         return self._move_and_save(int(actions[0]))

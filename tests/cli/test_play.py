@@ -1,6 +1,7 @@
 """`cardenvs play`, through a real terminal."""
 
 import dataclasses
+import itertools
 import os
 import re
 import sys
@@ -202,3 +203,29 @@ def test_undo_earlier_tricks_and_the_review_at_the_end(game, tmp_path):
     assert child.before.splitlines()[-6:] == table.splitlines()[-6:]
     child.sendline("table")
     assert re.search(r"you gave away about \d", play_on(child)) and saved(tmp_path).finished
+
+
+def test_a_typo_is_offered_only_moves_that_are_legal(tmp_path):
+    sitting = HumanMatch(cardenvs.make_game("66"), tmp_path / "match.jsonl", ["random"], seed=0)
+    while sitting.mover != sitting.seat:
+        sitting.let_the_bot_move()
+    for typed in "marry", "mary kh", "marry ah":
+        with pytest.raises(OptionError, match="Unknown action") as refusal:
+            sitting.play(typed)
+        assert "marry-" not in str(refusal.value).partition("'.")[2]
+        assert all(move in str(refusal.value) for move in sitting.legal)
+
+
+@every_game
+def test_a_resumed_match_is_the_one_that_its_seed_gives(game, tmp_path):
+    def played(name, stops):
+        rules = cardenvs.make_game(game, max_deals=3)
+        sitting = HumanMatch(rules, tmp_path / name, ["random"], seed=5)
+        for move in itertools.count():
+            if sitting.over:
+                return sitting.record.deals
+            sitting = HumanMatch.resume(sitting.path) if move in stops else sitting
+            mine = sitting.mover == sitting.seat
+            sitting.play(sitting.legal[0]) if mine else sitting.let_the_bot_move()
+
+    assert played("whole.jsonl", ()) == played("in parts.jsonl", (5, 16))
