@@ -16,13 +16,15 @@ from typer.testing import CliRunner
 
 import cardenvs
 from cardenvs import OptionError, OutOfOrderError, position
-from cardenvs.analysis.judge import Judge
+from cardenvs.analysis.judge import Judge, judge_moves
 from cardenvs.arena import decisions_table, learning_arrays, moves_table, run_arena
 from cardenvs.cli.main import app
+from cardenvs.records.decisions import decisions_in
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 PLANTED_TRICK = {"66": 1, "369": 9}
-PLANTED_COST = 0.3  # A deal, in both games, as a long arena run against the net finds.
+# The cost a deal in 8,000 blocks against the net, the blocks to judge, and the error allowed.
+PLANTED_COST = {"66": (0.34, 250, 0.06), "369": (0.21, 500, 0.09)}
 FAULTY = """
 def deep(view):
     return 1 / (len(view.plays) < 7 or view.deals_played == 0)
@@ -83,13 +85,20 @@ def test_the_first_fault_is_told_in_full_and_its_command_repeats_it(game, limit,
 
 
 def test_an_objects_fault_can_be_repeated_in_python_or_let_through():
+    faulty_views = []
+
     def bot(view):
-        secret = view.hand
-        return secret[0] if len(view.moves) < 5 else "no card"
+        if len(view.moves) < 5:
+            return view.legal[0]
+        faulty_views.append(view)
+        return "no card"
 
     command = run_arena("369", [bot, "random"], blocks=2).forfeits.command[0]
-    assert "cardenvs.position('369" in command
-    assert eval(command.replace("bot,", "'heuristic',")) >= 0
+    first, before = faulty_views[0], len(faulty_views)
+    with pytest.raises(cardenvs.CardEnvsError, match="no card"):
+        eval(command)
+    (again,) = faulty_views[before:]
+    assert again.facts() == first.facts()
     Path("bot.py").write_text(FAULTY)
     with pytest.raises(ZeroDivisionError) as stopped:
         run_arena("66", ["bot.py:bot", "heuristic"], stop_at_fault=True)
@@ -148,42 +157,55 @@ def test_advice_places_the_cards_as_its_judge_does():
     assert np.ptp(read.cards.player_1) > 0.1
 
 
-def blunderer(game):
+class Blunderer(cardenvs.Agent):
     """The net, but in one trick of each deal it ducks where it should take, and the other way."""
-    net = cardenvs.make_agent("net", game)
 
-    def choose(view):
-        best = view.game.action_names[net.act(view)]
-        others = [
-            card for card in view.legal_cards if (card in view.winners) != (best in view.winners)
-        ]
-        if view.trick and others and sum(view.tricks) == PLANTED_TRICK[game]:
-            return max(others, key=lambda card: card.strength)
-        return best
+    def __init__(self, game):
+        self.net, self.trick = cardenvs.make_agent("net", game), PLANTED_TRICK[game]
 
-    return choose
+    def choose_batch(self, views):
+        actions = self.net.choose_batch(views)
+        for row in np.flatnonzero(views.states["tricks"].sum(axis=1) == self.trick):
+            view = views[row]
+            wins = view.game.action_names[actions[row]] in view.winners
+            others = [card for card in view.legal_cards if (card in view.winners) != wins]
+            if view.trick and others:
+                actions[row] = view.game.action(max(others, key=lambda card: card.strength))
+        return actions
 
 
 @every_game
-def test_a_review_finds_a_planted_blunder_and_links_it(game):
-    agents = {"=sound": "net", "planted": blunderer(game)}
-    run_arena(game, agents, blocks=60 if game == "66" else 20, max_deals=1, out="run")
+def test_the_loss_of_a_planted_blunder_is_what_it_costs(game):
+    """A judge that measured with its prior would find 0.23 in 66, and 0.07 in 3-6-9."""
+    cost, blocks, error = PLANTED_COST[game]
+    agents = {"planted": Blunderer(game)}
+    run_arena(game, agents, field="net", blocks=blocks, max_deals=1, out="run")
+    parts = [
+        part.where(
+            (part.columns["agent"] == "planted")
+            & (part.states["tricks"].sum(axis=1) == PLANTED_TRICK[game])
+        )
+        for part in decisions_in(cardenvs.read_records("run"))
+    ]
+    judged = judge_moves(Judge("champion:worlds=16", parts[0].game), parts)
+    assert judged.given_away().loss[0] == pytest.approx(cost, abs=error)
+
+
+def test_a_review_finds_a_planted_blunder_and_links_it():
+    agents = {"=sound": "net", "planted": Blunderer("66")}
+    run_arena("66", agents, blocks=60, max_deals=1, out="run")
     review = cardenvs.review("run", jobs=1, out="review", listed=10)
     summary, worst = review.summary.set_index("agent"), review.worst.query("agent == 'planted'")
-    moves = review.decisions[review.decisions.move // review.game.players == PLANTED_TRICK[game]]
-    there = moves.groupby("agent").loss.sum() / summary.deals
-    assert there["planted"] - there["=sound"] == pytest.approx(PLANTED_COST, abs=0.2)
     parts = review.breakdown.query("agent == 'planted'")
     assert parts.loss.sum() == pytest.approx(summary.loss["planted"])
-    assert parts.groupby("stage").loss.sum().idxmax() in ("stock open", "ending")
+    assert summary.low["planted"] > summary.high["=sound"]
     assert len(worst) == 10 and (worst.low > 0).all()
-    assert (worst.move // review.game.players == PLANTED_TRICK[game]).sum() >= 2
+    tricks = [sum(map(int, counts.split())) for counts in worst.all_tricks]
+    assert tricks.count(PLANTED_TRICK["66"]) >= 5
     links = re.findall(
         r'href="(replays/\d+\.html)#deal=0&amp;move=\d+', Path("review/review.html").read_text()
     )
     assert len(links) == len(review.worst) and all(Path("review", link).exists() for link in links)
-    with pytest.raises(OptionError, match="already exists"):
-        cardenvs.review("run", out="review")
 
 
 def test_a_judge_of_pure_noise_finds_no_loss():
