@@ -18,6 +18,7 @@ from cardenvs.agents.search.champion import ChampionAgent
 from cardenvs.agents.seat import Seat
 from cardenvs.agents.seating import seated
 from cardenvs.agents.specs import AgentSpec, parse_player
+from cardenvs.analysis import habits
 from cardenvs.core.arrays import gather, join
 from cardenvs.core.errors import OptionError, RecordError
 from cardenvs.core.global_generators import seed_global_generators
@@ -34,7 +35,7 @@ LOOKS = 8
 """How many fresh estimates an interval rests on."""
 SMALLEST_LOSS = 0.005  # Less would be shown as 0.00.
 _TO_CHOOSE, _TO_MEASURE = -2, -1  # The looks that come before those of an interval.
-MOVES_LISTED, MIN_DEALS_FOR_AN_INTERVAL = 10, 10
+MOVES_LISTED = 10
 _SUSPECTS_A_PLACE = 3
 _A_DEAL = ["agent", "cards", "match", "deal", "seat"]
 
@@ -134,7 +135,7 @@ class Worst(NamedTuple):
 class JudgedMoves:
     judge: Judge
     decisions: pd.DataFrame
-    """A row for each choice, with `better` and `loss`."""
+    """A row for each choice, with `better`, `loss`, `habit` and `remedy`."""
     states: States
     values: Floats
     """(choices, actions). The estimates that the losses come from."""
@@ -149,7 +150,7 @@ class JudgedMoves:
         for agent, own in deals.groupby("agent", sort=False):
             by_cards = own.groupby("cards").loss.mean().to_numpy()
             estimate: Any = by_cards.mean(), np.nan, np.nan
-            if len(by_cards) >= MIN_DEALS_FOR_AN_INTERVAL:
+            if len(by_cards) >= habits.MIN_DEALS_FOR_AN_INTERVAL:
                 estimate = mean_of(by_cards)
             estimate = estimate if self.judge.has_values else [np.nan] * 3
             rows.append((agent, len(own), *estimate, own.differs.mean()))
@@ -165,6 +166,15 @@ class JudgedMoves:
         order = "loss" if self.judge.has_values else "differences"
         parts["loss"] = parts.loss if self.judge.has_values else np.nan
         return parts.sort_values(["agent", order], ascending=[True, False], ignore_index=True)
+
+    def habits(self) -> pd.DataFrame:
+        """Tabulate each agent's habits, beginning with the one that surely costs most."""
+        moves = self.decisions.merge(self.deals).rename(columns={"loss": "gain"})
+        tables = {
+            agent: habits.tabulate(moves[moves.agent == agent], deals.cards)
+            for agent, deals in self.deals.groupby("agent", sort=False)
+        }
+        return pd.concat(tables, names=["agent"]).reset_index("agent").reset_index(drop=True)
 
     def worst(self, listed: int, workers: Workers = IN_THIS_PROCESS) -> Worst:
         """Find each agent's largest confirmed losses or, without values, its first differences."""
@@ -207,7 +217,11 @@ def judge_moves(
 
     for (_, choices, _), verdicts in workers.run(Judge.verdicts, jobs()):
         names = np.array(choices.game.action_names, object)
-        frames.append(choices.frame().assign(better=names[verdicts.better], loss=verdicts.losses))
+        words = habits.describe(
+            choices.game, choices.states, choices.columns["action"], verdicts.better
+        )
+        judged = {"better": names[verdicts.better], "loss": verdicts.losses}
+        frames.append(choices.frame().assign(**judged, **words))
         states.append(choices.states)
         values.append(verdicts.values.astype(np.float32))
         on_part(len(np.unique(choices.end_of)))

@@ -1,5 +1,6 @@
 """A recorded match to look at: as a page, a picture or an animation."""
 
+import dataclasses
 import io
 import numbers
 from collections.abc import Sequence
@@ -11,7 +12,7 @@ import pandas as pd
 
 from cardenvs.agents.specs import AgentSpec
 from cardenvs.analysis.judge import MOVES_LISTED, Judge, judge_moves, ranked
-from cardenvs.analysis.replay_page import Mistake, ReplayPage
+from cardenvs.analysis.replay_page import Departure, Mistake, ReplayPage
 from cardenvs.core.checks import real_number, shown, whole_number
 from cardenvs.core.errors import OptionError
 from cardenvs.core.files import users_path, write_atomically
@@ -23,7 +24,7 @@ from cardenvs.render.pages import html_page
 from cardenvs.render.picture import draw_scene, write_animation
 from cardenvs.render.scene import Scene, distinct_names, scene_of
 
-__all__ = ["Mistake", "Replay"]
+__all__ = ["Departure", "Mistake", "Replay"]
 
 _PAUSE_AFTER_A_DEAL = 4  # In moves.
 
@@ -44,6 +45,7 @@ class Replay:
         values: A search, whose opinion of each move is shown.
         mistakes: Moves to mark that were judged elsewhere.
         judge_name: Who judged those.
+        departures: Moves to mark that gain on another agent's, as `exploit` finds them.
 
     Raises:
         RecordError: If the match cannot be read.
@@ -60,6 +62,7 @@ class Replay:
         values: AgentSpec | None = None,
         mistakes: Sequence[Mistake] = (),
         judge_name: str | None = None,
+        departures: Sequence[Departure] = (),
     ) -> None:
         self.record = source if isinstance(source, MatchRecord) else read_record(source, match)
         game = self.record.game
@@ -74,6 +77,13 @@ class Replay:
         for mistake in mistakes:
             place = self._place(mistake.deal, mistake.move, "A mistake's ")
             self._mistakes[place] = self._checked(self._positions[place], mistake)
+        self._departures = {}
+        for each in departures:
+            place = self._place(each.deal, each.move, "A departure's ")
+            as_mistake = Mistake(each.deal, each.move, each.own, each.gain, each.gain, each.gain)
+            own = self._checked(self._positions[place], as_mistake).better
+            if each.gain > 0:
+                self._departures[place] = each._replace(own=own)
 
     @cached_property
     def page(self) -> str:
@@ -82,6 +92,7 @@ class Replay:
         if self._judge:
             self._add_opinion(page, self._judge)
         page.mark(self._mistakes, self._judge_name)
+        page.mark_departures(self._departures)
         return page.html(self._start, self._seat)
 
     def save(self, path: str | Path, seconds_a_move: float = 0.6) -> None:
@@ -104,7 +115,8 @@ class Replay:
 
     def _add_opinion(self, page: ReplayPage, judge: Judge) -> None:
         """Show what a review of this match by that judge finds."""
-        parts = [*decisions_in([self.record])]
+        seats = [*map(str, range(self.record.game.players))]  # Namesakes each get their own list.
+        parts = [*decisions_in([dataclasses.replace(self.record, players=seats)])]
         if not any(len(part.choices()) for part in parts):
             page.show_values({}, judge.name)
             return

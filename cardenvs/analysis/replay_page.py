@@ -25,6 +25,16 @@ class Mistake(NamedTuple):
     high: float
 
 
+class Departure(NamedTuple):
+    """A recorded move that gains on the `own` move of an agent that was asked in its place."""
+
+    deal: int
+    move: int
+    own: str
+    gain: float
+    agent: str
+
+
 class ReplayPage:
     """A frame for each position. Where it says `place`, that is an index into both."""
 
@@ -49,10 +59,23 @@ class ReplayPage:
                 "unit": self._record.game.unit,
             }
 
+    def mark_departures(self, departures: Mapping[int, Departure]) -> None:
+        """Show each as a mistake that the agent would have made, had it sat there."""
+        for place, departure in departures.items():
+            frame = self._frames[place]
+            frame["mistake"] = {
+                "better": frame["action"],
+                "own": departure.own,
+                "agent": departure.agent,
+                "loss": float(departure.gain),
+                "text": Estimate(departure.gain).text(),
+                "unit": self._record.game.unit,
+            }
+
     def html(self, start: int, seat: int | None) -> str:
         game = self._record.game
         match = {
-            "title": game.title,
+            "title": game.variant_title,
             "unit": game.unit,
             "hand_size": game.hand_size,
             "players": self._names,

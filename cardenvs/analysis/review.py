@@ -12,6 +12,8 @@ import pandas as pd
 
 from cardenvs.agents.seating import versioned
 from cardenvs.agents.specs import AgentSpec, strongest
+from cardenvs.analysis.examples import Example, example_of
+from cardenvs.analysis.habits import headline
 from cardenvs.analysis.judge import MOVES_LISTED, Judge, judge_moves
 from cardenvs.analysis.replay import Replay, mistakes_in
 from cardenvs.core.checks import as_list, one_of, whole_number
@@ -26,6 +28,7 @@ from cardenvs.games.protocol import Game
 from cardenvs.records.decisions import Decisions, decisions_in
 from cardenvs.records.match_record import MatchRecord, read_records, records_file
 from cardenvs.render.pages import html_page
+from cardenvs.render.scene import distinct_names
 
 JUDGE_WORLDS = 16
 FORMAT, REPORT = "cardenvs review 1", "review.html"
@@ -40,16 +43,28 @@ class Review(Result):
     judge: str
     summary: pd.DataFrame
     """A row an agent: its `loss` a deal with `low` and `high`, and its `differences` a deal."""
+    habits: pd.DataFrame
+    """A row for each `habit` of each agent, with its `remedy` and that one's `gain` a deal."""
     breakdown: pd.DataFrame
-    """The same figures by stage and kind of move."""
+    """The summary's figures by stage and kind of move."""
     worst: pd.DataFrame
     """Each agent's worst moves, or first differences."""
     decisions: pd.DataFrame
-    """The decision table, with the judge's `better` move and the `loss`."""
+    """The decision table, with the judge's `better` move, the `loss`, `habit` and `remedy`."""
     records: Mapping[int, MatchRecord]
     """The matches that hold the worst moves, by their numbers."""
 
     LONG_TABLES = ("decisions",)
+
+    def headline(self, agent: str) -> str:
+        """Name this agent's costliest habit, in a sentence."""
+        one_of("agent", agent, self.summary.agent.tolist())
+        return headline(agent, self.habits[self.habits.agent == agent], self.game.unit)
+
+    def examples(self, agent: str) -> Iterator[tuple[Any, Example]]:
+        # The agent's rows of `worst`, each with its position in words.
+        for move in self.worst[self.worst.agent == agent].itertuples():
+            yield move, example_of(move, distinct_names(self.records[move.match].players))
 
     def about(self) -> dict[str, Any]:
         return {"game": self.game.name, "options": self.game.options, "judge": self.judge}
@@ -123,7 +138,7 @@ def review(
         worst = judged.worst(listed, workers).moves
         watch.verify()
         worst = worst.assign(replay=[*map(replay_link, worst.itertuples())])
-        tables = judged.given_away(), judged.breakdown(), worst, judged.decisions
+        tables = judged.given_away(), judged.habits(), judged.breakdown(), worst, judged.decisions
         result = Review(game, chosen.name, *tables, records_of(run, worst))
         if folder:
             result.write_into(folder)

@@ -1,5 +1,6 @@
 """Results in the terminal."""
 
+import itertools
 import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -18,12 +19,13 @@ from cardenvs.core.text import printable
 if TYPE_CHECKING:
     from cardenvs.analysis.advice import Advice
     from cardenvs.analysis.curves import Comparison
+    from cardenvs.analysis.examples import Example
     from cardenvs.analysis.exploit.run import Exploit
     from cardenvs.analysis.review import Review
     from cardenvs.games.protocol import Game
     from cardenvs.study import Study
 
-_ROWS_SHOWN = 5
+_ROWS_SHOWN, _HABITS_SHOWN, _EXAMPLES_SHOWN = 5, 3, 3
 _WIDEST_LOOK = 2  # In stakes. A wider interval rules out no result.
 _FEW = 4  # With more columns than this, headings take two lines.
 
@@ -81,17 +83,15 @@ def print_look(result: ArenaResult) -> None:
 def print_exploit(found: "Exploit", folder: Path) -> None:
     from cardenvs.analysis.exploit.run import REPORT
 
-    console = _console()
-    console.print(printable(f"{found.game}: {found.deals:,} deals against {found.agent}\n"))
-    console.print(
-        f"A local best response wins {_estimate(found.about(), 'margin')} {found.game.unit} a "
-        "deal, with a 95% interval.\n"
-        "That is a lower bound: a better response may win more.\n"
+    lines = [found.headline(), *_other_habits(found.habits, found.game.unit), ""]
+    lines.append(
+        f"Over {found.deals:,} deals of {found.game}, a local best response won "
+        f"{_estimate(found.about(), 'margin')} {found.game.unit} a deal from it in all. That is a "
+        "lower bound: a better response may win more. Intervals are 95%."
     )
-    parts = found.breakdown.head(_ROWS_SHOWN).itertuples()
-    rows = ([row.stage, row.kind, row.own_kind, f"{row.gain:+.3f}"] for row in parts)
-    console.print(_table(["Stage", "It plays", "Instead of", "Gain a deal"], rows))
-    console.print("\n" + printable(f"The replays are linked in {folder / REPORT}"), soft_wrap=True)
+    for move, example in itertools.islice(found.examples(), _EXAMPLES_SHOWN):
+        lines += _example(f"It plays {move.own}", f"{move.action} gains {move.gain:.2f}", example)
+    _print_lines(lines, f"The whole list, with replays, is in {folder / REPORT}")
 
 
 def print_study(study: "Study", folder: Path) -> None:
@@ -154,37 +154,46 @@ def print_advice(advice: "Advice", game: "Game") -> None:
 def print_review(review: "Review", folder: Path) -> None:
     from cardenvs.analysis.review import REPORT
 
-    console, valued = _console(), review.summary.loss.notna().any()
-    console.print(printable(f"{review.game}, judged by {review.judge}"))
+    lines, valued, unit = [], review.summary.loss.notna().any(), review.game.unit
     for agent in review.summary.itertuples():
         verdict = f"differs on {agent.differences:.2f} moves a deal"
         if valued:
-            verdict = f"gives away {_estimate(agent, 'loss')} {review.game.unit} a deal"
-        console.print("\n" + printable(f"{agent.agent} {verdict}, over {agent.deals:,} deals."))
-        parts = review.breakdown[review.breakdown.agent == agent.agent].head(_ROWS_SHOWN)
-        rows = (
-            [part.stage, part.kind, f"{part.loss if valued else part.differences:.2f}"]
-            for part in parts.itertuples()
-        )
-        console.print(
-            _table(["Stage", "Move played", f"{'Loss' if valued else 'Differences'} a deal"], rows)
-        )
-        for move in review.worst[review.worst.agent == agent.agent].head(_ROWS_SHOWN).itertuples():
-            console.print(_mistake(move, valued))
-    console.print(
-        "\n" + printable(f"The whole list, with replays, is in {folder / REPORT}"), soft_wrap=True
-    )
+            verdict = f"gives away {_estimate(agent, 'loss')} {unit} a deal"
+        lines.append(review.headline(agent.agent))
+        lines += _other_habits(review.habits[review.habits.agent == agent.agent], unit)
+        lines.append(f"In all, {agent.agent} {verdict}, over {agent.deals:,} deals.")
+        for move, example in itertools.islice(review.examples(agent.agent), _ROWS_SHOWN):
+            better = f"the judge plays {move.better}"
+            if valued:
+                better = f"{move.better} gains {_estimate(move, 'loss')}"
+            lines += _example(f"It played {move.action}", better, example)
+        lines.append("")
+    lines.append(f"That is {review.game}, judged by {review.judge}.")
+    _print_lines(lines, f"The whole list, with replays, is in {folder / REPORT}")
 
 
-def _mistake(move: Any, valued: bool) -> str:
-    trick = f" on {move.trick}" if move.trick else ""
-    gain = f", which gains {_estimate(move, 'loss')}" if valued else ""
-    standing = f"trumps {move.trumps}, card points {move.card_points}"
-    return (
-        f"It played {move.action}{trick} where the judge plays {move.better}{gain}.\n"
-        f"  Hand {move.hand}; {standing if move.trumps else f'tricks {move.all_tricks}'} by seat.\n"
-        f"  Match {move.match}, deal {move.deal}, move {move.move}, seat {move.seat}: {move.stage}."
-    )
+def _other_habits(habits: Any, unit: str) -> list[str]:
+    from cardenvs.analysis.habits import habit_text
+
+    others = habits[~(habits.gain <= 0)].iloc[1:_HABITS_SHOWN]
+    return [f"It also {habit_text(row, unit)}." for row in others.itertuples()]
+
+
+def _example(played: str, better: str, example: "Example") -> list[str]:
+    trick = f" on {example.trick}" if example.trick else ""
+    return [
+        "",
+        f"{played}{trick}, where {better}.",
+        f"  Hand {example.hand}, in {example.place}.",
+        f"  {example.standing}",
+    ]
+
+
+def _print_lines(lines: Iterable[str], with_a_path: str) -> None:
+    console = _console()
+    for line in (*lines, ""):
+        console.print(printable(line))
+    console.print(printable(with_a_path), soft_wrap=True)
 
 
 def _console() -> Console:

@@ -30,7 +30,7 @@ def review(
     ] = None,
     seed: common.Seed = 0,
 ) -> None:
-    """Show what each agent gives away, where, and its worst moves."""
+    """Name each agent's costliest habits, and list its worst moves."""
     import cardenvs
     from cardenvs.cli.printing import print_review
 

@@ -80,7 +80,7 @@ class Decisions:
             "score": self.states["scores"][own].astype(np.int64),
             "legal": [*map(" ".join, views.legal)],
             "action": [*map(str, actions)],
-            "kind": [*map(_kind, actions, tricks, views.winners)],
+            "kind": [*map(move_kind, actions, tricks, views.winners)],
             "final_tricks": np.where(finished, self.ends["tricks"][ends], np.nan),
             "points": np.where(finished, self.ends["points"][ends], np.nan),
         }
@@ -91,7 +91,8 @@ def _spaced(by_seat: list[Any]) -> list[str]:
     return [" ".join(map(str, numbers)) for numbers in by_seat]
 
 
-def _kind(action: Any, trick: list[tuple[int, Any]], winners: list[str]) -> str:
+def move_kind(action: Any, trick: list[tuple[int, Any]], winners: list[str]) -> str:
+    """Return a move's `kind`, given the facts `trick` and `winners` of the mover's view."""
     if not hasattr(action, "suit") or "-" in action:
         return str(action.partition("-")[0])
     if not trick:

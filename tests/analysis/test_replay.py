@@ -13,6 +13,7 @@ from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 from support import every_game, python
 
+import cardenvs
 from cardenvs import OptionError, RecordError, Replay, make_game, read_records
 from cardenvs.analysis.judge import Judge
 from cardenvs.analysis.replay import Mistake
@@ -131,6 +132,16 @@ def test_a_focused_menu_keeps_the_arrow_keys(duel, page, visit):
     assert (page.input_value("#viewer"), place(page), faces(page)) == ("0", 0, 6)
 
 
+def test_after_a_click_on_the_menu_the_arrow_keys_move(duel, page, visit):
+    visit(Replay(duel))
+    page.click("#viewer")
+    page.keyboard.press("Escape")
+    page.select_option("#viewer", "0")
+    for key in "ArrowDown", "ArrowRight":
+        page.keyboard.press(key)
+    assert (page.input_value("#viewer"), place(page)) == ("0", 3)
+
+
 def test_the_address_survives_reload_and_back(arenas, page, visit):
     def where():
         return place(page), page.input_value("#viewer"), faces(page)
@@ -195,12 +206,14 @@ def test_given_mistakes(duel, page, visit):
     visit(Replay(duel, mistakes=mistakes, judge_name=HOSTILE))
     assert page.locator("#story p").all_text_contents()[1:] == [
         "Mistake. Better was A♥\ufe0e",
-        f"It loses 0.50 game points (0.25 to 0.75), says {HOSTILE}.",
+        f"It loses 0.50 ± 0.25 game points, says {HOSTILE}.",
     ]
     assert page.get_attribute(".card.better", "aria-label") == "A♥\ufe0e"
     assert page.locator("#moves .mark").all_text_contents() == ["?", "?!"]
     page.locator("#mistakes button").last.click()
     assert place(page) == 1 and f"{HOSTILE} prefers 9♠" in page.text_content("#story")
+    visit(Replay(duel, mistakes=mistakes[:1], seat=1))
+    assert page.text_content("#mistakes") == "Only other seats' moves are marked here."
     assert not page.locator("img").count()
 
 
@@ -222,6 +235,15 @@ def test_only_a_confirmed_loss_is_listed(duel, monkeypatch):
     frames = frames_of(Replay(duel, values=JUDGE))
     found = {f["move"]: f["mistake"] for f in frames if "mistake" in f}
     assert {move: (m["better"], m["loss"]) for move, m in found.items()} == {0: ("AH", 1.5)}
+
+
+def test_namesakes_each_have_their_own_list_of_mistakes(tmp_path):
+    run_arena("369", ["random"], field="random", blocks=2, max_deals=3, out=tmp_path)
+    record = replace(next(read_records(tmp_path)), players=["same"] * 4)
+    seats = [
+        frame["seat"] for frame in frames_of(Replay(record, values=JUDGE)) if "mistake" in frame
+    ]
+    assert {*seats} == {0, 1, 2, 3} and len(seats) > 10
 
 
 def test_forced_moves_are_not_judged(arenas):
@@ -300,6 +322,65 @@ def test_unfinished_records_and_forfeits(duel, page, visit):
     assert "Bob forfeited, and a stand-in plays on." in page.text_content("#story")
     page.keyboard.press("End")
     assert page.text_content("#verdict") == "Bob forfeited the match"
+
+
+@pytest.mark.parametrize("size", [PHONE, DESK], ids=["phone", "desk"])
+def test_a_forfeit_is_one_click_away_and_its_stand_in_is_marked(size, duel, page, visit):
+    page.set_viewport_size(size)
+    forfeit = {"seat": 1, "deal": 0, "move": 5}
+    visit(Replay(replace(duel, players=["Ann", HOSTILE], forfeits=(forfeit,))))
+    assert not page.locator(".stand-in").count()
+    expect(page.locator("#forfeits")).to_be_in_viewport()
+    assert page.text_content("#forfeits").endswith("forfeited in deal 1, trick 2")
+    page.click("#forfeits button")
+    assert place(page) == 5 and page.text_content("#story").startswith("The stand-in for </script>")
+    assert page.locator(".seat[data-seat='1'] .stand-in").count() == 1
+    assert page.locator(".by-stand-in").count() == 4 and not page.locator("img").count()
+    assert page.evaluate("document.documentElement.scrollWidth") == size["width"]
+
+
+@pytest.fixture(scope="module")
+def reports(arenas):
+    agents = {HOSTILE * 2: "random:close=false", "h": "heuristic"}
+    run_arena("66:rules=schnapsen", agents, blocks=10, max_deals=3, out=arenas / "schnapsen")
+    for run in "schnapsen", "five":
+        cardenvs.review(arenas / run, judge=JUDGE, jobs=1, out=arenas / f"review-{run}")
+    bot = arenas / "<img src=x onerror=alert(1)>.py"
+    bot.write_text("def choose(_, masks): return masks.argmax(axis=1)")
+    for game in "66", "369":
+        options = {"deals": 12, "worlds": 16, "jobs": 1, "out": arenas / f"exploit-{game}"}
+        cardenvs.exploit(game, f"{bot}:choose", **options)
+    return arenas
+
+
+@pytest.mark.parametrize("size", [PHONE, DESK], ids=["phone", "desk"])
+@pytest.mark.parametrize("run", ["review-schnapsen", "review-five", "exploit-66", "exploit-369"])
+def test_a_report_fits_and_its_links_open_what_they_say(run, size, reports, page):
+    page.set_viewport_size(size)
+    tool = run.partition("-")[0]
+    page.goto((reports / run / f"{tool}.html").as_uri())
+    page.locator("details").evaluate_all("all => all.forEach(each => each.open = true)")
+    assert page.evaluate("document.documentElement.scrollWidth") == size["width"]
+    assert "onerror" in page.inner_text("body") and not page.locator("img").count()
+    assert re.search(r", where .* gains \d", page.locator("p").first.text_content())
+
+    example = page.locator("li").last
+    text, chips = example.inner_text(), example.locator(".card").all_text_contents()
+    in_66 = run in ("review-schnapsen", "exploit-66")
+    standing = r"Trumps are \w+, .* Card points" if in_66 else "Tricks"
+    assert re.search(standing + r": it \d+, \S.* \d+\.", text)
+    deal, trick = re.search(r"deal (\d+), trick (\d+)", text).groups()
+    example.locator("a").click()
+    title = {"review-schnapsen": "Schnapsen", "exploit-66": "66"}.get(run, "3-6-9")
+    assert page.text_content("#heading").startswith(f"{title}: deal {deal} of")
+    assert page.text_content("#moves .row:has([aria-current]) > small") == trick
+    for chip, mark in zip(chips, ["faulty", "better"], strict=False):
+        if chip[-1] in "♣♦♥♠":
+            label = page.get_attribute(f".card.{mark}", "aria-label")
+            assert label.rstrip("\ufe0e") == chip.removeprefix("marry-")
+    assert ("would play" if tool == "exploit" else "Better was") in page.text_content("#story")
+    assert page.evaluate("document.documentElement.scrollWidth") == size["width"]
+    assert not page.locator("img").count()
 
 
 def test_the_last_tricks_bonus_and_a_shared_win(page, visit, tmp_path):

@@ -4,11 +4,12 @@ function moveButton(at) {
   const frame = frames[at], mistake = mistakeAt(at);
   const chips = seesMove(at) ? actionChips(frame.action, frame.marriage?.match(/\d+/)?.[0])
                              : make("span", "action", make("span", "chip unseen", "\u00a0"));
-  const mark = mistake && (mistake.loss === null ? make("b", "mark mild", "?!") : make("b", "mark", "?"));
-  const button = link(at, "move", at === place, chips, mark);
+  const mark = mistake && (mistake.own ? make("b", "mark gain-mark", "!")
+                         : mistake.loss === null ? make("b", "mark mild", "?!") : make("b", "mark", "?"));
+  const button = link(at, classes("move", isStandIn(frame.seat, at) && "by-stand-in"), at === place, chips, mark);
   const marriage = seesMove(at) && frame.marriage ? `: marriage, ${frame.marriage}` : "";
   // The arrow keys reach every move, so Tab need not stop at each.
-  return coloured(frame.seat, Object.assign(button, {tabIndex: -1, title: match.players[frame.seat] + marriage}));
+  return coloured(frame.seat, Object.assign(button, {tabIndex: -1, title: nameAt(frame.seat, at) + marriage}));
 }
 
 const takesTrick = at => Boolean(cardOf(frames[at].action)) && !frames[at + 1].trick.length;
@@ -23,7 +24,7 @@ function tricksOf(deal) {
 }
 
 const forfeitNotes = at => (frames[at].forfeits ?? []).map(({seat}) =>
-  make("div", "forfeit", match.players[seat] + " forfeits"));
+  make("div", "forfeit", match.players[seat] + " forfeits, and a stand-in plays on"));
 
 function trickRow(trick, number) {
   const last = trick.at(-1), decided = takesTrick(last) && (viewer === OPEN || last < place);

@@ -85,8 +85,15 @@ const KEYS = {
   Home: () => 0, End: () => frames.length - 1,
 };
 
+// The menu keeps the focus after a click, but its keys are only for someone who came by keyboard.
+let menuWasClicked = false;
+byId("viewer").onpointerdown = () => { menuWasClicked = true; };
+byId("viewer").onblur = () => { menuWasClicked = document.activeElement === byId("viewer") && menuWasClicked; };
+const isForTheMenu = ({target, key}) =>
+  target === byId("viewer") && !menuWasClicked && !["ArrowLeft", "ArrowRight"].includes(key);
+
 document.onkeydown = event => {
-  if (event.ctrlKey || event.altKey || event.metaKey || event.target === byId("viewer")) return;
+  if (event.ctrlKey || event.altKey || event.metaKey || isForTheMenu(event)) return;
   if (event.key in KEYS) step(KEYS[event.key](), event.repeat);
   else if (["v", "V"].includes(event.key)) jump(place, VIEWS[(VIEWS.indexOf(viewer) + 1) % VIEWS.length]);
   else return;
@@ -116,4 +123,5 @@ addEventListener("hashchange", () => {
   readAddress();
 });
 new ResizeObserver(fanHands).observe(byId("table"));
+drawForfeits();
 readAddress();

@@ -3,7 +3,7 @@
 const trickNumber = frame => frame.seats.reduce((sum, seat) => sum + seat.tricks, 1);
 
 function moveInWords(frame) {
-  const mover = make("b", "", match.players[frame.seat]), name = cardOf(frame.action);
+  const mover = make("b", "", nameAt(frame.seat, place)), name = cardOf(frame.action);
   if (!seesMove(place)) return [mover, " is to move."];
   if (frame.marriage) return [mover, " leads ", chip(name), ` and declares a marriage: ${frame.marriage}.`];
   if (name) return [mover, frame.trick.length ? " plays " : " leads ", chip(name)];
@@ -12,7 +12,11 @@ function moveInWords(frame) {
   return [mover, " chooses ", actionChips(frame.action)];
 }
 
-function mistakeInWords({better, loss, text, judge, unit}) {
+function mistakeInWords({better, loss, text, judge, unit, own, agent}) {
+  if (own) return [
+    make("p", "", `${agent} would play `, actionChips(own)),
+    make("p", "aside", "That loses ", make("b", "bad", `${text} ${unit}`), "."),
+  ];
   if (loss === null) return [make("p", "", `${judge ?? "Another bot"} prefers `, actionChips(better))];
   return [
     make("p", "", make("b", "bad", "Mistake."), " Better was ", actionChips(better)),
@@ -67,17 +71,24 @@ const MISTAKES = [...frames.keys()].filter(at => frames[at].mistake)
 function drawMistakes() {
   const buttons = MISTAKES.filter(mistakeAt).map(at => {
     const {deal, seat, action, mistake} = frames[at], trick = trickNumber(frames[at]);
-    const moves = seesMove(at) ? [actionChips(action), " → ", actionChips(mistake.better)] : [];
+    const moves = seesMove(at) ? [actionChips(mistake.own ?? action), " → ", actionChips(mistake.better)] : [];
     const loss = make("b", "bad", mistake.loss === null ? "?!" : decimal(-mistake.loss));
     return link(at, "row", at === place,
-      make("span", "line", who(seat), Object.assign(loss, {title: mistake.unit})),
+      make("span", "line", mistake.own ? make("span", "", mistake.agent) : who(seat), Object.assign(loss, {title: mistake.unit})),
       make("span", "line", make("span", "", ...moves), make("small", "", `deal ${deal + 1}, trick ${trick}`)));
   });
   const units = new Set(MISTAKES.map(at => frames[at].mistake).filter(each => each.loss !== null).map(each => each.unit));
   byId("costly").hidden = !match.judge && !MISTAKES.length;
   byId("costly").firstChild.replaceChildren("Mistakes ", make("small", "", units.size === 1 && "in " + [...units][0]));
   refill(byId("mistakes"), buttons.length ? buttons
-    : [make("p", "", viewer === OPEN ? "None was found." : "None was found for this seat.")]);
+    : [make("p", "", !match.judge ? "Only other seats' moves are marked here."
+                   : viewer === OPEN ? "None was found." : "None was found for this seat.")]);
+}
+
+function drawForfeits() {
+  byId("forfeits").hidden = !FORFEITS.length;
+  refill(byId("forfeits"), FORFEITS.map(({at, seat}) => link(at, "", false,
+    `${match.players[seat]} forfeited in deal ${frames[at].deal + 1}, trick ${trickNumber(frames[at])}`)));
 }
 
 function shape(tag, attributes, text = "") {

@@ -24,6 +24,10 @@ function seesMove(at) {
 // A judge's opinion names the mover's cards, so it goes with that hand.
 const mistakeAt = at => seesHand(frames[at].seat) ? frames[at].mistake : undefined;
 
+const FORFEITS = frames.flatMap((frame, at) => (frame.forfeits ?? []).map(({seat}) => ({at, seat})));
+const isStandIn = (seat, at) => FORFEITS.some(each => each.seat === seat && each.at <= at);
+const nameAt = (seat, at) => isStandIn(seat, at) ? "The stand-in for " + match.players[seat] : match.players[seat];
+
 // Strings become text nodes, so nothing from a record is ever read as markup.
 function make(tag, className, ...children) {
   const element = Object.assign(document.createElement(tag), {className});

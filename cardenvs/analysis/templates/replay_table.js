@@ -25,6 +25,7 @@ function plate(frame, number) {
   if (seat.is_dealer) name.append(Object.assign(make("span", "dealer", "D"), {title: "Dealer"}));
   return make("div", "plate", name, make("div", "tally", score,
     seat.in_danger ? figure("tricks", seat.tricks + "!", "danger") : figure("tricks", seat.tricks),
+    isStandIn(number, place) && make("span", "stand-in", "stand-in"),
     ...notes, seat.captured.length > 0 && make("span", "action", ...seat.captured.map(chip))));
 }
 
@@ -35,8 +36,9 @@ function hand(frame, number) {
     return make("div", "hand", make("div", classes("gain", points > 0 && "good", points < 0 && "bad"), signed(points)));
   }
   const moving = number === frame.seat && seesHand(number), mistake = moving && frame.mistake;
+  const faulty = mistake && cardOf(mistake.own ?? frame.action);
   const faces = known.map(name => card(name,
-    moving && name === cardOf(frame.action) && (mistake ? "played faulty" : "played"),
+    moving && name === cardOf(frame.action) && "played", name === faulty && "played faulty",
     mistake && name === cardOf(mistake.better) && "better"));
   return make("div", "hand", ...seat.hand.slice(known.length).map(() => card(null)), ...faces);
 }
