@@ -6,6 +6,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+import zlib
 from pathlib import Path
 
 import numpy as np
@@ -85,20 +86,16 @@ def test_the_first_fault_is_told_in_full_and_its_command_repeats_it(game, limit,
 
 
 def test_an_objects_fault_can_be_repeated_in_python_or_let_through():
-    faulty_views = []
-
     def bot(view):
-        if len(view.moves) < 5:
-            return view.legal[0]
-        faulty_views.append(view)
-        return "no card"
+        if len(view.moves) >= 5:
+            seen = view.observation.tobytes() + view.history.tobytes()
+            raise LookupError(f"position {zlib.crc32(seen)}")
+        return view.legal[0]
 
-    command = run_arena("369", [bot, "random"], blocks=2).forfeits.command[0]
-    first, before = faulty_views[0], len(faulty_views)
-    with pytest.raises(cardenvs.CardEnvsError, match="no card"):
-        eval(command)
-    (again,) = faulty_views[before:]
-    assert again.facts() == first.facts()
+    forfeit = run_arena("369", [bot, "random"], blocks=2).forfeits.iloc[0]
+    with pytest.raises(LookupError) as again:
+        eval(forfeit.command)
+    assert str(again.value) in forfeit.cause
     Path("bot.py").write_text(FAULTY)
     with pytest.raises(ZeroDivisionError) as stopped:
         run_arena("66", ["bot.py:bot", "heuristic"], stop_at_fault=True)
