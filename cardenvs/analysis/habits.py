@@ -103,7 +103,7 @@ def _difference(view: View, own: Card, better: Card) -> str:
 
 
 def tabulate(moves: pd.DataFrame, deals: pd.Series) -> pd.DataFrame:
-    """Sum one agent's moves by habit and remedy, in the order of the least that each gains.
+    """Sum one agent's moves by habit and remedy, ordered by sure gain and then by likely gain.
 
     `moves` has `habit`, `remedy`, `gain` and `cards`. `deals` has the `cards` of each of its deals:
     those with the same cards are not independent, and count as one. The order keeps a few large

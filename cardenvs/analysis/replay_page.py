@@ -9,7 +9,7 @@ from cardenvs.core.statistics import Estimate
 from cardenvs.core.types import State
 from cardenvs.records.match_record import MatchRecord, Position
 from cardenvs.render.pages import html_page
-from cardenvs.render.scene import SeatScene, scene_of
+from cardenvs.render.scene import SeatScene, distinct_names, scene_of
 
 Frame = dict[str, Any]
 
@@ -66,7 +66,7 @@ class ReplayPage:
             frame["mistake"] = {
                 "better": frame["action"],
                 "own": departure.own,
-                "agent": departure.agent,
+                "agent": distinct_names([departure.agent])[0],
                 "loss": float(departure.gain),
                 "text": Estimate(departure.gain).text(),
                 "unit": self._record.game.unit,

@@ -237,13 +237,18 @@ def test_only_a_confirmed_loss_is_listed(duel, monkeypatch):
     assert {move: (m["better"], m["loss"]) for move, m in found.items()} == {0: ("AH", 1.5)}
 
 
-def test_namesakes_each_have_their_own_list_of_mistakes(tmp_path):
-    run_arena("369", ["random"], field="random", blocks=2, max_deals=3, out=tmp_path)
-    record = replace(next(read_records(tmp_path)), players=["same"] * 4)
-    seats = [
-        frame["seat"] for frame in frames_of(Replay(record, values=JUDGE)) if "mistake" in frame
-    ]
-    assert {*seats} == {0, 1, 2, 3} and len(seats) > 10
+def test_namesakes_each_have_their_own_list_of_mistakes(arenas):
+    class LikesSpades(cardenvs.Agent):
+        def choose(self, view):
+            return view.legal[-1]
+
+        def values(self, view):
+            return np.arange(52.0)
+
+    record = replace(next(read_records(arenas / "369")), players=["same"] * 3)
+    frames = frames_of(Replay(record, values=LikesSpades()))
+    seats = [frame["seat"] for frame in frames if "mistake" in frame]
+    assert sorted(seats) == [0] * 10 + [1] * 10 + [2] * 10
 
 
 def test_forced_moves_are_not_judged(arenas):
