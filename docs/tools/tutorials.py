@@ -25,8 +25,8 @@ LAST_LINES = 5
 TABLE_RULE = re.compile(r"─+")
 WORD = re.compile(r"[A-Za-z]{3,}")  # Not the "to" that only some intervals have.
 COUNT = re.compile(r"\d+(?:,\d{3})+")
-# Which moves and stages a review picks out depends on its figures.
-PICKED_BY_A_REVIEW = re.compile(r".*\b([2-9TJQKA][CDHS]|stock)\b.*")
+# Which habits and moves a review picks out depends on its figures.
+PICKED_BY_A_REVIEW = re.compile(r"(?s:\A.*?(?=^In all,))|^(It played|  Hand|  Trumps) .*", re.M)
 
 
 def follow(page, folder):
