@@ -3,14 +3,17 @@
 import contextlib
 import dataclasses
 import secrets
+import sys
 from collections.abc import Generator, Iterator, Sequence
+from functools import partial
 
 from cardenvs.agents.hosted.external import DEFAULT_SECONDS_A_MOVE, ExternalAgent
-from cardenvs.agents.hosted.python_process import HostedAgent, load_kernels
+from cardenvs.agents.hosted.python_process import HostedAgent, fork_server, load_kernels
+from cardenvs.agents.logs import RoutedStream, Speaking, is_capturing, write_as
 from cardenvs.agents.player import Origin, Player, import_torch_for
 from cardenvs.agents.probes import SEED, digests_of_play
 from cardenvs.agents.seat import Seat
-from cardenvs.core.errors import BotError
+from cardenvs.core.errors import BotError, OptionError
 from cardenvs.core.global_generators import preserving_global_generators, seed_for_seats
 from cardenvs.core.user_code.scopes import ONE_AT_A_TIME
 from cardenvs.core.versions import Versioned
@@ -30,6 +33,8 @@ def seated(
             stack.enter_context(ONE_AT_A_TIME)
             stack.enter_context(preserving_global_generators())
             seed_for_seats(*seeds, stage="loading")
+            if is_capturing():
+                stack.enter_context(contextlib.redirect_stderr(RoutedStream(sys.stderr)))
         seats = []
         for player, seed in zip(players, seeds, strict=True):
             seats.append(seat := _seat(player, seed, seconds_a_move))
@@ -41,24 +46,41 @@ def seated(
 
 def _seat(player: Player, seed: int, seconds_a_move: float | None) -> Seat:
     """Make a seat. Under a time limit, its agent runs in a process that can be stopped."""
-    if not seconds_a_move or player.is_instant:
-        return Seat(player, seed)
-    if player.origin is not Origin.PROGRAM:
+    if player.origin is Origin.PROGRAM:
+        program = player.agent(seed)
+        assert isinstance(program, ExternalAgent)
+        program.seconds_a_move = seconds_a_move or program.seconds_a_move
+        program.log = partial(write_as, player.token)
+        return Seat(player, seed, program)
+    if seconds_a_move and not player.is_instant:
         return Seat(player, seed, HostedAgent(player, seed, seconds_a_move))
-    program = player.agent(seed)
-    assert isinstance(program, ExternalAgent)
-    program.seconds_a_move = seconds_a_move
-    return Seat(player, seed, program)
+    if not (player.runs_users_python and is_capturing()):
+        return Seat(player, seed)
+    with Speaking(player.token, contextlib.nullcontext()):
+        seat = Seat(player, seed)
+    seat.scope = Speaking(player.token, seat.scope)
+    return seat
 
 
 def try_out(player: Player, seconds_a_move: float | None = None, warm_up: bool = False) -> None:
-    """Raise before any play if the agent cannot start. With `warm_up`, also load its kernels."""
-    for limit in dict.fromkeys((None, seconds_a_move)):
+    """Raise before any play if the agent cannot start. With `warm_up`, also load its kernels.
+
+    Under a time limit it loads in its own process first, where a hang or a crash does no harm.
+    Loading it here as well then reads its modules once for the whole run.
+    """
+    limits = (seconds_a_move, None) if player.runs_users_python else (None, seconds_a_move)
+    for limit in dict.fromkeys(limits):
         with seated([player], [0], limit) as (seat,):
             try:
+                if isinstance(seat.agent, HostedAgent) and seat.agent.fault_in_loading:
+                    raise seat.agent.fault_in_loading
                 seat.launch()
             except BotError as error:
-                raise BotError(f"{player.name} {error}") from None
+                if isinstance(error, OptionError):
+                    raise OptionError(str(error)) from None
+                cause = str(error)
+                says_who = " could not be loaded: " in cause
+                raise BotError(cause if says_who else f"{player.name} {cause}") from None
             if warm_up:
                 load_kernels(seat)
 
@@ -76,11 +98,11 @@ def versioned(player: Player, seconds_a_move: float | None = None) -> Versioned:
 
     def behave_elsewhere() -> Generator[str, None, None]:
         own = dataclasses.replace(player, token=secrets.token_hex())  # So it has its own process.
-        agent = HostedAgent(
-            own, SEED, seconds_a_move or DEFAULT_SECONDS_A_MOVE, bool(seconds_a_move)
-        )
-        with contextlib.closing(Seat(player, SEED, agent)) as seat:
-            yield from digests_of_play(seat)
+        limit, warms_up = seconds_a_move or DEFAULT_SECONDS_A_MOVE, bool(seconds_a_move)
+        with contextlib.closing(fork_server(player.game)) as server:
+            agent = HostedAgent(own, SEED, limit, warms_up, server)
+            with contextlib.closing(Seat(player, SEED, agent)) as seat:
+                yield from digests_of_play(seat)
 
     if player.origin is Origin.OURS:
         return Versioned(player.settings)

@@ -1,9 +1,9 @@
 """Parsing agent specs into players. No other module interprets an agent's spec."""
 
 import functools
+import itertools
 import os
 import re
-from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeAlias, TypeGuard
@@ -136,14 +136,21 @@ def spec_name(spec: object) -> str:
 def named_players(
     agents: Sequence[AgentSpec] | Mapping[str, AgentSpec], game: Game, most: int
 ) -> dict[str, Player]:
-    """Parse the agents into players with unique names. A repeated name gets "#2" and so on."""
+    """Parse the agents into players with unique names."""
     if isinstance(agents, str) or not isinstance(agents, Sequence | Mapping):
         raise OptionError("agents must be a list or a dict of agents")
     whole_number("The number of agents", len(agents), 1, most)
     if isinstance(agents, Mapping):
         return {str(name): parse_player(spec, game) for name, spec in agents.items()}
-    by_name, seen = {}, Counter[str]()
-    for player in (parse_player(spec, game) for spec in agents):
-        seen[name := player.name] += 1
-        by_name[name if seen[name] == 1 else f"{name} #{seen[name]}"] = player
-    return by_name
+    players = [parse_player(spec, game) for spec in agents]
+    return dict(zip(numbered([player.name for player in players]), players, strict=True))
+
+
+def numbered(names: Sequence[str]) -> list[str]:
+    """Make the names unique. A repeated one gets "#2" and so on."""
+    unique = list[str]()
+    for name in names:
+        others = (f"{name} #{number}" for number in itertools.count(2))
+        free = (other for other in others if other not in unique and other not in names)
+        unique.append(next(free) if name in unique else name)
+    return unique

@@ -1,17 +1,20 @@
-"""The course of an arena run: its chunks of blocks, its clock and its running total."""
+"""The course of a run whose entrants all share each block: its chunks of blocks, its clock and its running total."""
 
 import contextlib
 import math
-import sys
 import time
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any
 
-from cardenvs.arena.forfeits import Report, fault_text
+from cardenvs.arena.forfeits import FaultTeller
 from cardenvs.arena.journal import Journal
+from cardenvs.arena.metrics import scale_of
 from cardenvs.arena.play import Plan, play_job
-from cardenvs.arena.results import broken_entrants
-from cardenvs.arena.stopping import MAX_BLOCKS, MIN_BLOCKS
+from cardenvs.arena.results import ArenaResult
+from cardenvs.arena.settings import Settings
+from cardenvs.arena.stopping import BLOCKS_TO_TELL_A_BROKEN_BOT, MAX_BLOCKS, MIN_BLOCKS
+from cardenvs.arena.summing_up import broken_entrants, sum_up, with_broken_of
 from cardenvs.arena.tally import Gatherer, Tally
 from cardenvs.core.workers import Progress, Workers
 
@@ -20,32 +23,84 @@ from cardenvs.core.workers import Progress, Workers
 QUICK_CHUNK, SLOW_CHUNK, SLOW_CHUNKS_AT_LEAST = 4096, 256, 4
 
 
+def play_together(
+    settings: Settings,
+    plan: Plan,
+    journal: Journal[Tally],
+    workers: Workers,
+    progress: Progress | None,
+    on_look: Callable[[ArenaResult], object] | None,
+) -> ArenaResult:
+    """Play the plan. A broken bot hands out points, so the others begin again without it."""
+    began = time.time() - journal.seconds
+
+    def result_of(plan: Plan) -> ArenaResult:
+        tally = Run(settings, plan, journal, began, workers, progress).play(on_look)
+        result = sum_up(settings, plan, tally)
+        if not (sound := _to_begin_again(settings, plan, tally)):
+            return result
+        without_broken = replace(
+            plan,
+            names=[plan.names[entrant] for entrant in sound],
+            players=[plan.players[entrant] for entrant in sound],
+            seatings=settings.seatings(len(sound)),
+            set_aside=(*plan.set_aside, *result.broken),
+        )
+        return with_broken_of(result, result_of(without_broken))
+
+    return result_of(plan)
+
+
+def _to_begin_again(settings: Settings, plan: Plan, tally: Tally) -> list[int]:
+    """List the sound entrants, if they have met broken ones and can do without them."""
+    broken = [] if settings.field else broken_entrants(plan, tally)
+    sound = [entrant for entrant in range(len(plan.names)) if entrant not in broken]
+    return sound if broken and len(sound) > 1 else []
+
+
 class Run:
     """Plays one plan's blocks a chunk at a time, after those that the journal already holds.
 
-    It stops early once `is_spoilt` says that the total so far will not be used.
+    It stops early once it is plain that the sound entrants will begin again.
     """
 
     def __init__(
         self,
+        settings: Settings,
         plan: Plan,
-        entrants: int,
-        journal: Journal,
-        minutes: float | None,
+        journal: Journal[Tally],
         began: float,
         workers: Workers,
         progress: Progress | None,
-        is_spoilt: Callable[[Tally], bool],
     ) -> None:
-        self._plan, self._entrants, self._journal, self._workers = plan, entrants, journal, workers
-        self._progress, self._is_spoilt = progress or (lambda *_: None), is_spoilt
-        self._earlier = [tally for tally, _ in journal.earlier if tally.set_aside == plan.set_aside]
-        self._seconds, self._start = minutes and 60 * minutes, began
+        self._settings, self._plan, self._journal, self._workers = settings, plan, journal, workers
+        self._entrants = len(plan.names) - bool(settings.field)
+        self._progress = progress or (lambda *_: None)
+        self._earlier = [tally for tally in journal.earlier if tally.set_aside == plan.set_aside]
+        self._seconds, self._start = settings.minutes and 60 * settings.minutes, began
         self._stopped = journal.out_of_time and bool(self._earlier)
         self._total: Tally | None = None
-        self._at_fault: set[str] = set()
+        self._faults = FaultTeller()
 
-    def play_up_to(self, last: int) -> Tally:
+    def play(self, on_look: Callable[[ArenaResult], object] | None) -> Tally:
+        """Play for as long as the settings say. If the journal holds more blocks, they all count."""
+        settings, plan = self._settings, self._plan
+        if not settings.plays_in_stages:
+            kept = sum(tally.blocks for tally in self._earlier)
+            return self._play_up_to(max(settings.blocks or plan.units_in(MAX_BLOCKS), kept))
+        self._stopped |= self._was_finished() and bool(self._earlier)
+        last = plan.units_in(settings.first_look)
+        scale = scale_of(plan.game, plan.seatings, settings.metric)
+        while (tally := self._play_up_to(last)).blocks >= last and not self._stopped:
+            if on_look:
+                on_look(sum_up(settings, plan, tally))
+            wanted = settings.blocks_wanted(tally.moments[settings.metric], scale, self._entrants)
+            last = plan.units_in(min(wanted, MAX_BLOCKS))
+            if last <= tally.blocks or broken_entrants(plan, tally):
+                break
+        return tally
+
+    def _play_up_to(self, last: int) -> Tally:
         """Play until there are this many blocks or the time is up, and return the total."""
         first = self._blocks
         while self._earlier and (self._stopped or self._blocks < last):
@@ -56,19 +111,11 @@ class Run:
         assert self._total
         return self._total
 
-    def play_in_stages(self, first: int, wanted: Callable[[Tally], int]) -> Tally:
-        """Play until `wanted` asks for no more blocks, the time is up, or the bots prove broken."""
-        self._stopped |= self._journal.finished and bool(self._earlier)
-        last = first
-        while (tally := self.play_up_to(last)).blocks >= last and not self._stopped:
-            last = min(wanted(tally), MAX_BLOCKS)
-            if last <= tally.blocks or broken_entrants(self._plan, tally):
-                break
-        return tally
-
-    def play_at_least(self, blocks: int) -> Tally:
-        """Play this many blocks. If the journal holds more, they all count."""
-        return self.play_up_to(max(blocks, sum(tally.blocks for tally in self._earlier)))
+    def _was_finished(self) -> bool:
+        """Return whether a result was written, and the journal has every block that it counts."""
+        tallies = self._journal.earlier
+        blocks = sum(each.blocks for each in tallies if each.set_aside == tallies[-1].set_aside)
+        return blocks == self._journal.blocks_reported
 
     @property
     def _blocks(self) -> int:
@@ -76,7 +123,9 @@ class Run:
 
     @property
     def _spoilt(self) -> bool:
-        return self._total is not None and self._is_spoilt(self._total)
+        if not self._total or self._total.blocks < BLOCKS_TO_TELL_A_BROKEN_BOT:
+            return False
+        return bool(_to_begin_again(self._settings, self._plan, self._total))
 
     def _chunks(self, first: int, last: int) -> Iterator[range]:
         """Yield the chunks still to play. They fix the seeds, so only the settings decide them."""
@@ -114,11 +163,11 @@ class Run:
                 if index == 0:
                     gatherer = Gatherer(self._plan, self._entrants, len(chunk))
                 gatherer.add(index, outcome)
-                self._tell_of_new_faults(outcome.forfeits)
-                self._journal.add_records(outcome.records)
+                self._faults.tell_of_new(outcome.forfeits)
+                self._journal.add(outcome.records, outcome.printed)
                 if index == seatings[-1]:
                     tally = gatherer.tally(self._total.forfeits if self._total else [])
-                    self._journal.commit(tally, time.time() - self._start)
+                    self._journal.commit(tally.to_json(), time.time() - self._start)
                     self._add(tally)
                 done += len(chunk)
                 self._report(done, last)
@@ -128,17 +177,15 @@ class Run:
 
     def _add(self, tally: Tally) -> None:
         self._total = self._total + tally if self._total else tally
-        self._tell_of_new_faults(tally.forfeits)
-
-    def _tell_of_new_faults(self, reports: list[Report]) -> None:
-        for report in reports:
-            if report["agent"] not in self._at_fault:
-                self._at_fault.add(report["agent"])
-                print(fault_text(report), file=sys.stderr)
+        self._faults.tell_of_new(tally.forfeits)
 
     def _report(self, matches: int, last: int) -> None:
         planned = last * len(self._plan.seatings)
-        if self._seconds and matches:  # As many as the pace so far will fit in.
-            share = (time.time() - self._start) / self._seconds
-            planned = min(planned, max(matches, int(matches / share)))
-        self._progress(matches, planned)
+        self._progress(matches, expected_matches(matches, planned, self._start, self._seconds))
+
+
+def expected_matches(done: int, planned: int, began: float, seconds: float | None) -> int:
+    """Return the matches planned, or as many as the pace so far will fit into a budget of time."""
+    if not (seconds and done):
+        return planned
+    return min(planned, max(done, int(done * seconds / (time.time() - began))))

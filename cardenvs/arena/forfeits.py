@@ -1,6 +1,7 @@
 """Reports of forfeits, which tell a bot's author what went wrong and how to repeat it."""
 
 import shlex
+import sys
 from collections import Counter
 from collections.abc import Iterable
 from typing import Any, NoReturn, TypeAlias
@@ -60,12 +61,29 @@ def first_of_each_agent(reports: Iterable[Report], earlier: Iterable[Report] = (
     return kept
 
 
-def fault_text(report: Report) -> str:
-    heading = (
+class FaultTeller:
+    """Prints each agent's first fault to standard error, in full or in one line."""
+
+    def __init__(self, in_brief: bool = False) -> None:
+        self._in_brief, self._told = in_brief, set[str]()
+
+    def tell_of_new(self, reports: Iterable[Report]) -> None:
+        for report in reports:
+            if report["agent"] not in self._told:
+                self._told.add(report["agent"])
+                text = printable(_heading(report)) if self._in_brief else fault_text(report)
+                print(text, file=sys.stderr)
+
+
+def _heading(report: Report) -> str:
+    return (
         "{agent} forfeited as player_{seat} (block {block}, deal {deal}, move {move}, counted "
         "from 0): {cause}"
-    )
-    lines = [heading.format(**report), *report.get("traceback", "").splitlines()]
+    ).format(**report)
+
+
+def fault_text(report: Report) -> str:
+    lines = [_heading(report), *report.get("traceback", "").splitlines()]
     lines += ["", *report["position"].splitlines(), ""]
     if report.get("command"):
         lines += ["To repeat just this move:", report["command"], ""]

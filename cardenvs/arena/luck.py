@@ -60,7 +60,7 @@ class LuckMeter:
 
         In a game without a stock it does not, since duplicate play leaves little luck.
         """
-        thinking = _CHOICES_A_DEAL * self.game.players * np.mean([*map(_ms_a_choice, players)])
+        thinking = _CHOICES_A_DEAL * self.game.players * np.mean([*map(ms_a_choice, players)])
         least = _PAYS_WITH_A_NETWORK if self.model else _PAYS_WITH_THE_HEURISTIC
         return bool(self.game.stock_size and thinking >= least)
 
@@ -115,7 +115,7 @@ class LuckMeter:
         return NO_BASELINE, getattr(agent, "temperature", 0) if player.model is self.model else 0
 
 
-def _ms_a_choice(player: Player) -> float:
+def ms_a_choice(player: Player) -> float:
     """Estimate a player's milliseconds per choice from its settings, or return 0 if unknown."""
     agent = unwrapped(player.agent(0)) if player.kind else None
     return agent.ms_a_choice if isinstance(agent, Search) else 0

@@ -1,11 +1,13 @@
 """One job: some blocks of cards, played in one seating. It runs in any worker process."""
 
+import contextlib
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from cardenvs.agents.logs import capturing
 from cardenvs.agents.player import Player
 from cardenvs.agents.seating import seated
 from cardenvs.arena.forfeits import raise_fault, report_of, where
@@ -43,6 +45,8 @@ class Plan:
     luck: LuckMeter | None = None
     set_aside: tuple[str, ...] = ()
     """The broken entrants that were taken out of an earlier plan to make this one."""
+    echoes: bool = True
+    """Whether what bots print goes to standard error. A run with records also has logs of it."""
 
     def units_in(self, blocks: int) -> int:
         """Count how many of these blocks are independent. One that repeats a start is not."""
@@ -59,6 +63,8 @@ class Outcome:
     records: bytes
     luck: Floats | None
     """The part of `values` that was luck."""
+    printed: dict[str, bytes]
+    """What each bot printed, by name, if logs are kept."""
 
 
 def play_job(plan: Plan, blocks: range, index: int, deadline: float | None) -> Outcome | None:
@@ -72,7 +78,8 @@ def play_job(plan: Plan, blocks: range, index: int, deadline: float | None) -> O
         name = plan.names[seating[forfeit.seat]]
         return report_of(forfeit, name, players[forfeit.seat], blocks[forfeit.row])
 
-    with seated(players, seeds, plan.seconds_a_move) as seats:
+    logging = capturing(plan.echoes) if keep_cards else contextlib.nullcontext()
+    with logging as capture, seated(players, seeds, plan.seconds_a_move) as seats:
         try:
             played = play_matches(
                 seats,
@@ -111,7 +118,12 @@ def play_job(plan: Plan, blocks: range, index: int, deadline: float | None) -> O
         points = lucks[:, POINTS] / (game.fixed_deals or 1)
         luck = np.zeros_like(values)  # A penalty rate keeps its luck.
         luck[: len(METRICS)] = points, points - _mean_of_others(points), lucks[:, WINS]
-    return Outcome(values, totals, reports, records.encode(), luck)
+    printed = {
+        plan.names[entrant]: bytes(capture.printed[player.token])
+        for entrant, player in zip(seating, players, strict=True)
+        if capture and player.token in capture.printed
+    }
+    return Outcome(values, totals, reports, records.encode(), luck, printed)
 
 
 def _values(game: Game, seating: Seating, played: Played) -> Floats:

@@ -1,7 +1,7 @@
 """An arena run, from its settings to its result."""
 
 import contextlib
-import time
+import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -9,31 +9,23 @@ from pathlib import Path
 from typing import Any
 
 from cardenvs.agents.hosted.python_process import HOSTS
+from cardenvs.agents.logs import capturing
 from cardenvs.agents.player import Player
 from cardenvs.agents.seating import try_out, versioned
-from cardenvs.agents.specs import AgentSpec, named_players, parse_player
-from cardenvs.arena.chunks import Run
-from cardenvs.arena.journal import Journal, journal_in
-from cardenvs.arena.luck import LuckMeter
-from cardenvs.arena.metrics import METRICS, scale_of
+from cardenvs.agents.specs import AgentSpec, parse_player
+from cardenvs.arena import kept_entries
+from cardenvs.arena.chunks import play_together
+from cardenvs.arena.entries import load_entries, read_entries
+from cardenvs.arena.journal import FolderJournal, Journal
+from cardenvs.arena.legs import Leg
+from cardenvs.arena.metrics import METRICS
 from cardenvs.arena.play import Plan
-from cardenvs.arena.results import (
-    ArenaResult,
-    broken_entrants,
-    sum_up,
-    with_broken_of,
-)
+from cardenvs.arena.results import ArenaResult
+from cardenvs.arena.round_robin import RoundRobin
 from cardenvs.arena.schedule import StartOrder
 from cardenvs.arena.settings import LENGTHS, Settings
-from cardenvs.arena.stopping import (
-    FIRST_LOOK,
-    MAX_BLOCKS,
-    PILOT_BLOCKS,
-    blocks_to_decide,
-    sequential,
-)
+from cardenvs.arena.stopping import MAX_BLOCKS
 from cardenvs.arena.tally import Tally
-from cardenvs.core import statistics
 from cardenvs.core.checks import true_or_false
 from cardenvs.core.errors import BotError, OptionError
 from cardenvs.core.files import users_path
@@ -44,9 +36,6 @@ from cardenvs.engine.kernel_types import Dealing
 from cardenvs.games import game_for
 from cardenvs.games.protocol import Game
 from cardenvs.records.starts import Starts, pool_of, pool_summary
-
-MAX_AGENTS = 64
-_BLOCKS_TO_TELL_A_BROKEN_BOT = 10
 
 
 def run_arena(
@@ -78,9 +67,9 @@ def run_arena(
 
     Args:
         game: A game, or its name.
-        agents: Up to 64, in a list or in a dict by name.
+        agents: Up to 64, in a list or in a dict by name. A spec's path may be a glob.
         field: Seats each agent alone among copies of this one.
-        round_robin: Plays each pair head to head.
+        round_robin: Plays each pair head to head, for a cross-table. Kept, it takes late entries.
         metric: What ranks them: `points`, `margin`, `wins`, or in 3-6-9 `penalty_rate`.
         blocks: How many blocks to play. By default they make about 1,000 matches.
         precision: Instead, play until every difference is known to within this.
@@ -102,7 +91,7 @@ def run_arena(
 
     Raises:
         OptionError: If an agent or an option is unknown, or options contradict each other.
-        BotError: If a bot cannot start. A fault in play is a forfeit instead.
+        BotError: If bots cannot start, and fewer than two can. A fault in play is a forfeit.
         RunFolderError: If the folder is in use, or holds another run.
     """
     game = game_for(run_arena, game, game_options)
@@ -110,7 +99,6 @@ def run_arena(
     stored = stored_settings(folder) if folder else {}
     settings = Settings.checked(
         game=game,
-        entrants=named_players(agents, game, MAX_AGENTS),
         field=None if field is None else parse_player(field, game),
         round_robin=round_robin,
         seed=seed,
@@ -128,36 +116,36 @@ def run_arena(
     workers = Workers(jobs, ray)
     if true_or_false("stop_at_fault", stop_at_fault) and (jobs != 1 or ms_a_move):
         raise OptionError("stop_at_fault keeps bots in this process: leave out jobs and ms_a_move")
+    # The bots of a kept round robin are too many to listen to, so they print only to their logs.
+    echoes = stop_at_fault or not (folder and settings.by_pairs)
     with contextlib.ExitStack() as stack:
-        stack.callback(HOSTS.close_if_unused)
-        plan = _plan(settings, pool, folder is not None, stop_at_fault)
-        settings, inputs = replace(settings, luck=bool(plan.luck)), _versions(settings)
-        # Under a debugger, the first moves that a bot makes should be those of the run.
-        watch, journal = Watch(inputs if folder or not stop_at_fault else {}), Journal()
-        if folder:
-            now = settings.stored()
-            longer = stored and not minutes and (now["blocks"] or 0) > (stored.get("blocks") or 0)
-            stack.enter_context(run_folder(folder, now, inputs, LENGTHS if longer else ()))
-            journal = stack.enter_context(journal_in(folder))
-        began = time.time() - (journal.earlier[-1][1] if journal.earlier else 0)
-        result = _Contest(settings, journal, began, workers, progress, on_look).result_of(plan)
-        try:
-            result = replace(result, notes=[*result.notes, *watch.verify()])
-        except BotError:
-            journal.take_back()
-            raise
+        stack.enter_context(HOSTS.for_a_run())
+        if not echoes:
+            stack.enter_context(capturing(echoes))
+        entrants, unloadable = load_entries(read_entries(agents), partial(_loaded, settings))
+        settings = settings.entered(entrants)
+        plan = replace(_plan(settings, pool, bool(folder), stop_at_fault), echoes=echoes)
+        if not settings.by_pairs:
+            settings = replace(settings, luck=bool(plan.luck))
+        contest = _Contest(settings, folder, stack, workers, progress, on_look)
+        result = contest.by_pairs(plan) if settings.by_pairs else contest.all_together(plan)
+        notes = [f"{name} is set aside: {cause}" for name, cause in unloadable.items()]
+        result = replace(result, unloadable=unloadable, notes=[*notes, *result.notes])
         if folder:
             result.write_into(folder)
     return result
 
 
+def _loaded(settings: Settings, spec: AgentSpec) -> Player:
+    """Make a player, and raise if it cannot start."""
+    player = parse_player(spec, settings.game)
+    try_out(player, settings.seconds_a_move, warm_up=settings.minutes is not None)
+    return player
+
+
 def _plan(settings: Settings, pool: Dealing, keeps_records: bool, stop_at_fault: bool) -> Plan:
-    """Make what the jobs need, once it is certain that every player can start."""
-    fields = [settings.field] if settings.field else []
-    players = [*settings.entrants.values(), *fields]
-    starts, recorded = StartOrder.of(pool, settings.seed), settings.recorded_blocks
-    for player in players:
-        try_out(player, settings.seconds_a_move, warm_up=settings.minutes is not None)
+    fields = [_loaded(settings, settings.field)] if settings.field else []
+    players, recorded = [*settings.entrants.values(), *fields], settings.recorded_blocks
     return Plan(
         settings.game,
         [*settings.entrants, *(player.name for player in fields)],
@@ -168,18 +156,9 @@ def _plan(settings: Settings, pool: Dealing, keeps_records: bool, stop_at_fault:
         (MAX_BLOCKS if recorded is None else recorded) if keeps_records else None,
         tuple(dict.fromkeys([*METRICS, settings.metric])),
         stop_at_fault,
-        starts,
-        _luck_meter(settings, players, starts is not None),
+        StartOrder.of(pool, settings.seed),
+        settings.luck_meter(players),
     )
-
-
-def _luck_meter(settings: Settings, players: list[Player], has_starts: bool) -> LuckMeter | None:
-    meter, luck = LuckMeter.of(players, settings.critic), settings.luck
-    if luck is None:
-        luck = settings.critic is not None or (not has_starts and meter.saves_time(players))
-    if true_or_false("luck", luck) and has_starts:
-        raise OptionError("Luck is measured against shuffled cards, so it cannot be with starts")
-    return meter if luck else None
 
 
 def _versions(settings: Settings) -> dict[str, Versioned]:
@@ -191,65 +170,54 @@ def _versions(settings: Settings) -> dict[str, Versioned]:
 
 @dataclass(frozen=True)
 class _Contest:
-    """Decides how long to play a plan, and sums it up."""
+    """Plays a plan, and makes sure that its result belongs to one version of each player."""
 
     settings: Settings
-    journal: Journal
-    began: float
+    folder: Path | None
+    stack: contextlib.ExitStack
+    """Holds the folder until the result is written."""
     workers: Workers
     progress: Progress | None
     on_look: Callable[[ArenaResult], object] | None
 
-    def result_of(self, plan: Plan) -> ArenaResult:
-        """Play the plan. A broken bot hands out points, so the others begin again without it."""
-        tally = self._play(plan)
-        result = sum_up(self.settings, plan, tally)
-        if not (sound := self._to_begin_again(plan, tally)):
-            return result
-        without_broken = replace(
-            plan,
-            names=[plan.names[entrant] for entrant in sound],
-            players=[plan.players[entrant] for entrant in sound],
-            seatings=self.settings.seatings(len(sound)),
-            set_aside=(*plan.set_aside, *result.broken),
-        )
-        return with_broken_of(result, self.result_of(without_broken))
+    def all_together(self, plan: Plan) -> ArenaResult:
+        inputs, journal = _versions(self.settings), Journal[Tally]()
+        watch = Watch(inputs if self._is_watched(plan) else {})
+        if self.folder:
+            self._hold(self.folder, inputs)
+            journal = FolderJournal(self.folder, Tally.from_json)
+            self.stack.callback(journal.close)
+        result = play_together(self.settings, plan, journal, self.workers, self.progress, self.on_look)
+        try:
+            return replace(result, notes=[*result.notes, *watch.verify()])
+        except BotError:
+            journal.take_back()
+            raise
 
-    def _to_begin_again(self, plan: Plan, tally: Tally) -> list[int]:
-        """List the sound entrants, if they have met broken ones and can do without them."""
-        broken = [] if self.settings.field else broken_entrants(plan, tally)
-        sound = [entrant for entrant in range(len(plan.names)) if entrant not in broken]
-        return sound if broken and len(sound) > 1 else []
+    def by_pairs(self, plan: Plan) -> ArenaResult:
+        # An entry's name may pass to another spec, so the spec is part of its version.
+        inputs = {
+            name: replace(each, settings=[self.settings.entrants[name].name, each.settings])
+            for name, each in _versions(self.settings).items()
+        }
+        if self.folder:
+            kept_entries.refuse_another_tournament(self.folder, plan.names)
+            self._hold(self.folder, {}, "agents")
+        folder = self.folder or Path(self.stack.enter_context(tempfile.TemporaryDirectory()))
+        journal = FolderJournal(folder, Leg.in_line)
+        self.stack.callback(journal.close)
+        watches = {name: Watch({name: inputs[name]}) for name in inputs if self._is_watched(plan)}
+        notes = kept_entries.admit(folder, journal, inputs) if self.folder else []
+        run = RoundRobin(self.settings, plan, journal, self.workers, self.progress, self.on_look)
+        result = run.result()
+        return replace(result, notes=[*result.notes, *notes, *kept_entries.verify(journal, watches)])
 
-    def _play(self, plan: Plan) -> Tally:
-        def is_spoilt(tally: Tally) -> bool:
-            can_tell = tally.blocks >= _BLOCKS_TO_TELL_A_BROKEN_BOT
-            return can_tell and bool(self._to_begin_again(plan, tally))
+    def _is_watched(self, plan: Plan) -> bool:
+        # Under a debugger, the first moves that a bot makes should be those of the run.
+        return bool(self.folder or not plan.stop_at_fault)
 
-        settings = self.settings
-        run = Run(
-            plan,
-            len(plan.names) - bool(settings.field),
-            self.journal,
-            settings.minutes,
-            self.began,
-            self.workers,
-            self.progress,
-            is_spoilt,
-        )
-        if settings.blocks or not (settings.precision or settings.decide):
-            return run.play_at_least(settings.blocks or plan.units_in(MAX_BLOCKS))
-        first = plan.units_in(FIRST_LOOK if settings.decide else PILOT_BLOCKS)
-        return run.play_in_stages(first, partial(self._blocks_wanted, plan))
-
-    def _blocks_wanted(self, plan: Plan, tally: Tally) -> int:
-        if self.on_look:
-            self.on_look(sum_up(self.settings, plan, tally))
-        metric, delta = self.settings.metric, self.settings.decide
-        moments, scale = tally.moments[metric], scale_of(plan.game, plan.seatings, metric)
-        if delta:
-            wanted = blocks_to_decide(delta, moments, sequential(delta, scale, len(moments.sums)))
-        else:
-            assert self.settings.precision
-            wanted = statistics.blocks_for(self.settings.precision, moments, scale)
-        return plan.units_in(wanted)
+    def _hold(self, folder: Path, inputs: Mapping[str, Versioned], *may_change: str) -> None:
+        now, stored = self.settings.stored(), stored_settings(folder)
+        if stored and not now["minutes"] and (now["blocks"] or 0) > (stored.get("blocks") or 0):
+            may_change += LENGTHS
+        self.stack.enter_context(run_folder(folder, now, inputs, may_change))

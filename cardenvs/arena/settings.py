@@ -1,19 +1,21 @@
 """The settings of an arena run: its checked options, which its folder stores."""
 
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from cardenvs.agents.player import Player
 from cardenvs.arena import schedule
+from cardenvs.arena.luck import LuckMeter
 from cardenvs.arena.metrics import metrics_of, usual_metric
-from cardenvs.arena.stopping import MAX_BLOCKS, MIN_BLOCKS
+from cardenvs.arena.stopping import FIRST_LOOK, MAX_BLOCKS, MIN_BLOCKS, PILOT_BLOCKS, blocks_to_decide, sequential
 from cardenvs.core.checks import one_of, real_number, true_or_false, whole_number
 from cardenvs.core.errors import OptionError
+from cardenvs.core.statistics import Moments, Scale, blocks_for
 from cardenvs.games.protocol import Game
 
-FORMAT = "cardenvs arena run 1"
+FORMAT, FORMAT_BY_PAIRS = "cardenvs arena run 1", "cardenvs round robin 1"
 LENGTHS = ("blocks", "precision", "decide")
 DEFAULT_MATCHES, MIN_DEFAULT_BLOCKS = 1000, 10
 _LIMITS: dict[str, tuple[Callable[..., Any], tuple[float, ...]]] = {
@@ -31,7 +33,6 @@ class Settings:
     """The options that decide a run's figures, under the names that `run_arena` gives them."""
 
     game: Game
-    entrants: Mapping[str, Player]
     field: Player | None
     round_robin: bool
     seed: int
@@ -45,12 +46,15 @@ class Settings:
     ms_a_move: float | None
     recorded_blocks: int | None
     luck: bool | None
-    """None until it is decided whether correction pays."""
+    """None leaves it to `luck_meter`, which a round robin asks for each pair."""
     critic: str | None
+    by_pairs: bool
+    """Whether this is a round robin that keeps each pair's games apart, as those of format 1 do not."""
+    entrants: Mapping[str, Player]
 
     @classmethod
     def checked(cls, **options: Any) -> Self:
-        """Make the settings from what a user gave, with the defaults filled in."""
+        """Make the settings from what a user gave. `entered` completes them."""
         for name, (check, limits) in _LIMITS.items():
             if options[name] is not None:
                 options[name] = check(name, options[name], *limits)
@@ -61,31 +65,69 @@ class Settings:
             "seed": whole_number("seed", options["seed"], 0),
             "critic": critic and str(critic),
         }
-        settings, lengths = cls(**options), sum(options[name] is not None for name in LENGTHS)
-        seatings = settings.seatings(len(settings.entrants))
-        if lengths > 1:
+        if sum(options[name] is not None for name in LENGTHS) > 1:
             raise OptionError("Give one of blocks, precision and decide, not two")
-        if settings.decide and len(settings.entrants) < 2:
-            raise OptionError("decide compares agents, so it needs two or more")
-        if lengths or settings.minutes:
-            return settings
-        blocks = max(MIN_DEFAULT_BLOCKS, math.ceil(DEFAULT_MATCHES / len(seatings)))
-        return replace(settings, blocks=blocks)
+        if options["field"] and options["round_robin"]:
+            raise OptionError("Choose a field or a round robin, not both")
+        if options["luck"] is not None:
+            options["luck"] = true_or_false("luck", options["luck"])
+        return cls(**options, by_pairs=options["round_robin"], entrants={})
 
     def going_on_from(self, stored: Mapping[str, Any]) -> Self:
         """Take over what a kept run has already fixed."""
-        settings = self
-        if stored and self.luck is None and self.critic is None:
-            settings = replace(settings, luck=bool(stored.get("luck")))
+        if not stored:
+            return self
+        settings = replace(self, by_pairs=self.round_robin and stored.get("format") != FORMAT)
+        if self.luck is None and self.critic is None:
+            luck = stored.get("luck")
+            settings = replace(settings, luck=luck if settings.by_pairs else bool(luck))
         if self.blocks and stored.get("decide"):
             # It stopped when it looked decided, which no later play can undo: its rule stays.
             settings = replace(settings, decide=stored["decide"])
+        if settings.by_pairs and not self._has_length:  # The default would change with a late entry.
+            settings = replace(settings, blocks=stored.get("blocks"))
         return settings
+
+    def entered(self, entrants: Mapping[str, Player]) -> Self:
+        """Add the entrants, and the default length that their number gives."""
+        seatings, blocks = self.seatings(len(entrants)), self.blocks
+        if self.decide and len(entrants) < 2:
+            raise OptionError("decide compares agents, so it needs two or more")
+        if not self._has_length:
+            blocks = max(MIN_DEFAULT_BLOCKS, math.ceil(DEFAULT_MATCHES / len(seatings)))
+        return replace(self, entrants=entrants, blocks=blocks)
+
+    @property
+    def _has_length(self) -> bool:
+        return bool(self.blocks or self.precision or self.decide or self.minutes)
+
+    @property
+    def plays_in_stages(self) -> bool:
+        """Whether the figures so far decide how long it goes on."""
+        return not self.blocks and bool(self.precision or self.decide)
+
+    @property
+    def first_look(self) -> int:
+        return FIRST_LOOK if self.decide else PILOT_BLOCKS
+
+    def blocks_wanted(self, moments: Moments, scale: Scale, entrants: int) -> int:
+        """Return the blocks that the next stage should reach, or those played if they will do."""
+        if self.decide:
+            return blocks_to_decide(self.decide, moments, sequential(self.decide, scale, entrants))
+        assert self.precision
+        return blocks_for(self.precision, moments, scale)
+
+    def luck_meter(self, players: Sequence[Player]) -> LuckMeter | None:
+        """Return the meter for games among these players, or None if their luck is left in."""
+        meter, luck = LuckMeter.of(players, self.critic), self.luck
+        if luck is None:
+            luck = self.critic is not None or (not self.starts and meter.saves_time(players))
+        if luck and self.starts:
+            raise OptionError("Luck is measured against shuffled cards, so it cannot be with starts")
+        return meter if luck else None
 
     def seatings(self, entrants: int) -> list[schedule.Seating]:
         """List who sits where in a block, for this many entrants."""
-        if self.field and self.round_robin:
-            raise OptionError("Choose a field or a round robin, not both")
         if self.field:
             return schedule.alone_in_a_field(entrants, self.game.players)
         if self.round_robin:
@@ -109,12 +151,12 @@ class Settings:
         """Return the settings as `settings.json` has them."""
         as_they_are = ("metric", *_LIMITS, "starts", "seed", "critic")
         return {
-            "format": FORMAT,
+            "format": FORMAT_BY_PAIRS if self.by_pairs else FORMAT,
             "game": self.game.name,
             **self.game.options,
             "agents": [[name, player.name] for name, player in self.entrants.items()],
             "field": self.opponents,
             **{name: getattr(self, name) for name in as_they_are},
             "blocks": None if self.decide else self.blocks,
-            "luck": self.luck or None,
+            "luck": self.luck if self.by_pairs else self.luck or None,
         }

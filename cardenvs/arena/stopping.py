@@ -9,8 +9,10 @@ from cardenvs.core.statistics import ConfidenceSequence, Estimate, Moments, Scal
 
 MIN_BLOCKS, MAX_BLOCKS = 2, 10**10
 PILOT_BLOCKS, FIRST_LOOK = 50, 16
+BLOCKS_TO_TELL_A_BROKEN_BOT = 10
 _GROWTH_BETWEEN_LOOKS = 1.2
 BETTER, WORSE, WITHIN, UNCLEAR = "better", "worse", "within", "unclear"
+NO_VERDICT = "none"
 
 
 def sequential(delta: float, scale: Scale, entrants: int) -> Scale:

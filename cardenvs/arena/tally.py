@@ -63,8 +63,8 @@ class Gatherer:
         self._values = np.zeros((len(plan.metrics), len(plan.names), blocks))
         self._luck = np.zeros_like(self._values) if plan.luck else None
         self._seats = np.zeros((len(plan.names), 1))
-        self._totals: dict[str, Floats] = {}
-        self._forfeits: list[dict[str, Any]] = []
+        self.totals: dict[str, Floats] = {}
+        self.forfeits: list[dict[str, Any]] = []
 
     def add(self, index: int, outcome: Outcome) -> None:
         for seat, entrant in enumerate(self._plan.seatings[index]):
@@ -73,8 +73,8 @@ class Gatherer:
                 self._luck[:, entrant] += outcome.luck[:, :, seat]
             self._seats[entrant] += 1
             for name, by_seat in outcome.totals.items():
-                self._totals.setdefault(name, np.zeros(len(self._seats)))[entrant] += by_seat[seat]
-        self._forfeits = first_of_each_agent(self._forfeits + outcome.forfeits)
+                self.totals.setdefault(name, np.zeros(len(self._seats)))[entrant] += by_seat[seat]
+        self.forfeits = first_of_each_agent(self.forfeits + outcome.forfeits)
 
     def block_means(self) -> dict[str, Floats]:
         """Return each metric as an array of (entrants, blocks)."""
@@ -88,5 +88,5 @@ class Gatherer:
 
     def tally(self, earlier_forfeits: list[dict[str, Any]]) -> Tally:
         moments = {metric: Moments.of(means) for metric, means in self.block_means().items()}
-        forfeits = first_of_each_agent(self._forfeits, earlier_forfeits)
-        return Tally(moments, self._totals, forfeits, self._plan.set_aside)
+        forfeits = first_of_each_agent(self.forfeits, earlier_forfeits)
+        return Tally(moments, self.totals, forfeits, self._plan.set_aside)

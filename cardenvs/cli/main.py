@@ -60,7 +60,7 @@ def main() -> None:
         if _was_raised_under_a_bot(error):
             raise
         notes = (line for note in getattr(error, "__notes__", ()) for line in note.splitlines())
-        sys.exit("\n".join(map(printable, [f"Error: {error}", *notes])))
+        sys.exit("\n".join(map(printable, [*f"Error: {error}".split("\n"), *notes])))
 
 
 def _was_raised_under_a_bot(error: BaseException) -> bool:

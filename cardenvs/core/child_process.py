@@ -10,7 +10,8 @@ import sys
 import threading
 import time
 import weakref
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
 
 from cardenvs.core.errors import BotError
 
@@ -20,29 +21,38 @@ _LONGEST_WAIT, _POLL_SECONDS = 3600.0, 0.25
 _SECONDS_TO_EXIT = 1.0
 
 
+Log: TypeAlias = Callable[[str], object]
+
+
+def spawn(command: Sequence[str]) -> "subprocess.Popen[bytes]":
+    """Start a program as `Process` needs it: with three pipes, in a process group of its own."""
+    pipe = subprocess.PIPE
+    return subprocess.Popen(
+        command, bufsize=0, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True
+    )
+
+
 class Process:
     """A child process runs in its own process group, so that whatever it starts ends with it.
 
-    Its standard error is copied to ours, and the end of it is quoted in any `BotError`.
+    `start` returns what `spawn` does, or the like. The child's standard error is copied to `log`,
+    or else to ours, and the end of it is quoted in any `BotError`.
     """
 
-    def __init__(self, command: Sequence[str]) -> None:
+    def __init__(self, start: Callable[[], Any], log: Log | None = None) -> None:
         if os.name != "posix":
             raise BotError("Bots in their own process need Linux, macOS or WSL")
-        pipe = subprocess.PIPE
+        self._log = log or (lambda text: sys.stderr.write(text))
         try:
-            self._child = child = subprocess.Popen(
-                command, bufsize=0, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True
-            )
+            self._child = child = start()
         except OSError as error:
             raise BotError(f"could not be started: {error}") from None
-        assert child.stdin and child.stdout and child.stderr
         self._input, self._output = child.stdin.fileno(), child.stdout.fileno()
         self._open = [self._output, child.stderr.fileno()]
         os.set_blocking(self._input, False)
         self._unsent, self._unread, self._stderr_tail = bytearray(), bytearray(), b""
         self._decode = codecs.getincrementaldecoder("utf-8")("replace").decode
-        self.kill = weakref.finalize(self, _kill, child, os.getpid())
+        self.kill = weakref.finalize(self, _kill, child, os.getpid(), self._log)
         _children.add(self)
 
     def send(self, line: str) -> None:
@@ -82,7 +92,6 @@ class Process:
         try:
             while self._unsent and self._exchange(deadline):
                 self._unread.clear()
-            assert self._child.stdin
             self._child.stdin.close()
             while self._output in self._open and self._exchange(deadline):
                 self._unread.clear()
@@ -110,19 +119,18 @@ class Process:
             elif pipe == self._output:
                 self._unread += data
             else:
-                sys.stderr.write(self._decode(data))
+                self._log(self._decode(data))
                 self._stderr_tail = (self._stderr_tail + data)[-_STDERR_KEPT:]
         return True
 
 
-def _kill(child: "subprocess.Popen[bytes]", parent: int) -> None:
+def _kill(child: Any, parent: int, log: Log) -> None:
     if os.getpid() == parent:  # Not from a fork that merely inherited the object.
         with child, contextlib.suppress(OSError, ValueError):
             with contextlib.suppress(ProcessLookupError, PermissionError):
                 os.killpg(child.pid, signal.SIGKILL)
-            assert child.stderr
             os.set_blocking(child.stderr.fileno(), False)
-            sys.stderr.write(os.read(child.stderr.fileno(), MAX_LINE).decode(errors="replace"))
+            log(os.read(child.stderr.fileno(), MAX_LINE).decode(errors="replace"))
 
 
 _children = weakref.WeakSet[Process]()

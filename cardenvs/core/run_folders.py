@@ -57,7 +57,7 @@ def run_folder(
             kept = {name: stored[name] for name in stored.keys() & {_FINGERPRINTS}}
             _write_json(folder / SETTINGS, {**settings, **kept})
         if not (folder / VERSIONS).exists():
-            _write_json(folder / VERSIONS, {name: v._asdict() for name, v in versions.items()})
+            store_versions(folder, versions)
         yield
     finally:
         lock.release()
@@ -82,6 +82,10 @@ def stored_versions(folder: Path) -> dict[str, Version]:
         return {name: Version(**each) for name, each in _read_json(folder / VERSIONS).items()}
     except TypeError as error:
         raise RunFolderError(f"{folder / VERSIONS} is damaged: {error}") from None
+
+
+def store_versions(folder: Path, versions: Mapping[str, Version]) -> None:
+    _write_json(folder / VERSIONS, {name: each._asdict() for name, each in versions.items()})
 
 
 def changed_settings(

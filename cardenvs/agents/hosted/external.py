@@ -5,12 +5,13 @@ import os
 import shlex
 import shutil
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from cardenvs.agents.faults import Answer
 from cardenvs.agents.seat import RemoteAgent
 from cardenvs.core.checks import shown
-from cardenvs.core.child_process import Process
+from cardenvs.core.child_process import Log, Process, spawn
 from cardenvs.core.errors import BotError, OptionError, OutOfOrderError
 from cardenvs.core.streams import seed_for
 from cardenvs.core.thread_safety import Lock
@@ -43,6 +44,7 @@ class ExternalAgent(RemoteAgent):
     def __init__(self, command: Sequence[str], game: Game, seed: int | None = None) -> None:
         self.command, self.game = command, game
         self.seconds_a_move = DEFAULT_SECONDS_A_MOVE
+        self.log: Log | None = None
         self._process: Process | None = None
         self._queue: EventQueue | None = None
         self._lock, self._wants_views = Lock(), True
@@ -77,7 +79,7 @@ class ExternalAgent(RemoteAgent):
 
     def launch(self) -> Process:
         if not self._process:
-            self._process = process = Process(self.command)
+            self._process = process = Process(partial(spawn, self.command), self.log)
             process.send(json.dumps(self._hello()))
             try:
                 reply = self._receive(SECONDS_TO_START)

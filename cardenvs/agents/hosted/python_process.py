@@ -12,50 +12,60 @@ import os
 import pickle
 import sys
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import cloudpickle
 import numpy as np
 
-from cardenvs.agents.faults import Answer, call_ignoring_faults, describe, traceback_of
+from cardenvs.agents.faults import Answer, describe, traceback_of
 from cardenvs.agents.hosted.external import SECONDS_TO_START
+from cardenvs.agents.hosted.fork_server import ForkServer
+from cardenvs.agents.logs import write_as
 from cardenvs.agents.player import Player, import_torch_for
+from cardenvs.agents.player_kinds import built_in_player
 from cardenvs.agents.probes import sample_deals
 from cardenvs.agents.seat import RemoteAgent, Seat
 from cardenvs.core.child_process import Process, end_with_parent
-from cardenvs.core.errors import BotError
+from cardenvs.core.errors import BotError, OptionError
 from cardenvs.core.global_generators import seed_for_seats
 from cardenvs.engine.events import Event, EventQueue
 from cardenvs.engine.matches import Matches
 from cardenvs.engine.views import View, views_of
+from cardenvs.games.protocol import Game
 from cardenvs.games.state import NOBODY
 
 SECONDS_TO_WARM_UP = 30.0
 """The time allowed for a seating's warm-up deal, on top of the time limits of its moves."""
 _SECONDS_FOR_A_LATE_MOVE = 1.0  # A late move forfeits, but waiting beats a restart.
 _SECONDS_UNUSED = 3.0  # Idle hosts time out, since a worker is not told when its run ends.
-_SERVE = f"import sys; sys.path.append(sys.argv[1]); from {__name__} import serve; serve()"
-# With -P, a file in the working folder cannot take the place of one of Python's own.
-_COMMAND = [sys.executable, "-P", "-u", "-c", _SERVE, str(Path(__file__).parents[3])]
+
+
+class MisnamedBotError(BotError, OptionError):
+    """A hosted bot's spec has a name or an option that its file lacks."""
+
+
+def fork_server(game: Game) -> ForkServer:
+    """Make a server whose children host this game's bots. They all share its seed for hashes."""
+    return ForkServer(partial(_load_what_all_bots_need, game), _serve)
 
 
 class Host:
     """The parent's end of one player's process. The process starts again after it is killed."""
 
-    def __init__(self, player: Player) -> None:
-        self._player, self.numbers = player, itertools.count()
+    def __init__(self, player: Player, server: ForkServer) -> None:
+        self._player, self._server, self.numbers = player, server, itertools.count()
         self.process: Process | None = None
-        self.can_warm_up = True
 
     def call(self, seconds: float, *request: Any) -> Any:
         """Call a method of the child's `_Guest`. Any fault is raised as a `BotError`."""
         try:
             if not self.process:
-                self.process = Process(_COMMAND)
+                self.process = Process(self._server.fork, partial(write_as, self._player.token))
                 player = base64.b64encode(cloudpickle.dumps(self._player)).decode()
-                self.process.send(json.dumps([os.getpid(), sys.path, player]))
+                self.process.send(json.dumps([str(Path.cwd()), {**os.environ}, sys.path, player]))
             self.process.send(json.dumps(request))
             is_late = not self.process.has_a_line_within(seconds)
             if is_late and not self.process.has_a_line_within(_SECONDS_FOR_A_LATE_MOVE):
@@ -67,7 +77,7 @@ class Host:
         if is_late:
             raise BotError(f"did not answer within {seconds:g} s")
         if "error" in reply:
-            fault = BotError(reply["error"])
+            fault = (MisnamedBotError if reply["misnamed"] else BotError)(reply["error"])
             fault.add_note(reply["traceback"])
             raise fault
         return reply["result"]
@@ -83,27 +93,49 @@ class _Hosts:
 
     def __init__(self) -> None:
         self._hosts: dict[tuple[int, str], Host] = {}
-        self._lock, self._users = threading.Lock(), 0
+        self._servers: dict[Game, ForkServer] = {}
+        self._lock, self._users, self._runs = threading.Lock(), 0, 0
         self._timer: threading.Timer | None = None
+        self.not_warmed_up = set[str]()
+        """The tokens of players that hung or crashed in a warm-up, and get no other."""
 
-    def take(self, player: Player) -> Host:
+    @contextlib.contextmanager
+    def for_a_run(self) -> Iterator[None]:
+        """Keep the fork servers until the block ends, and then leave no process behind.
+
+        A bot that goes by the order of a set then plays the same at a run's start and at its end.
+        """
+        with self._lock:
+            self._runs += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._runs -= 1
+            self._close_if_unused(servers_too=True)
+
+    def take(self, player: Player, server: ForkServer | None) -> Host:
         with self._lock:
             self._users += 1
-            return self._hosts.setdefault((threading.get_ident(), player.token), Host(player))
+            server = server or self._servers.setdefault(player.game, fork_server(player.game))
+            key = threading.get_ident(), player.token
+            return self._hosts.setdefault(key, Host(player, server))
 
     def give_back(self) -> None:
         with self._lock:
             self._users -= 1
             if self._timer:
                 self._timer.cancel()
-            self._timer = threading.Timer(_SECONDS_UNUSED, self.close_if_unused)
+            self._timer = threading.Timer(_SECONDS_UNUSED, self._close_if_unused)
             self._timer.daemon = True
             self._timer.start()
 
-    def close_if_unused(self) -> None:
+    def _close_if_unused(self, servers_too: bool = False) -> None:
         with self._lock:
             while self._hosts and not self._users:
                 self._hosts.popitem()[1].close()
+            while servers_too and self._servers and not (self._users or self._runs):
+                self._servers.popitem()[1].close()
 
 
 HOSTS = _Hosts()
@@ -115,13 +147,22 @@ class HostedAgent(RemoteAgent):
     takes_batches = False
 
     def __init__(
-        self, player: Player, seed: int, seconds_a_move: float, warms_up: bool = True
+        self,
+        player: Player,
+        seed: int,
+        seconds_a_move: float,
+        warms_up: bool = True,
+        server: ForkServer | None = None,
     ) -> None:
-        self._host, self._seed, self._seconds = HOSTS.take(player), seed, seconds_a_move
+        self._host, self._seed, self._seconds = HOSTS.take(player, server), seed, seconds_a_move
         self._number, self._moves_a_deal = next(self._host.numbers), 2 * player.game.hand_size
         self._loaded_in: Process | None = None
-        self._host.can_warm_up &= warms_up
-        call_ignoring_faults(self.launch)  # This sets `listens`. Any fault recurs in play.
+        self._token, self._warms_up = player.token, warms_up
+        self.fault_in_loading: BotError | None = None
+        try:
+            self.launch()  # This sets `listens`.
+        except BotError as fault:
+            self.fault_in_loading = fault  # It recurs in play.
 
     def launch(self) -> None:
         host = self._host
@@ -129,12 +170,13 @@ class HostedAgent(RemoteAgent):
             self.listens = host.call(SECONDS_TO_START, "load", self._number, self._seed)
             self._loaded_in = host.process
             seconds = SECONDS_TO_WARM_UP + self._moves_a_deal * self._seconds
+            with_a_deal = self._warms_up and self._token not in HOSTS.not_warmed_up
             try:
-                host.call(seconds, "warm_up", self._number, self._seed, host.can_warm_up)
+                host.call(seconds, "warm_up", self._number, self._seed, with_a_deal)
             except BotError:
-                if not host.can_warm_up:
+                if not with_a_deal:
                     raise
-                host.can_warm_up = False
+                HOSTS.not_warmed_up.add(self._token)
 
     def answer(self, views: View, queues: Sequence[EventQueue]) -> list[Answer]:
         return [self._answer(*each) for each in itertools.zip_longest(views, queues)]
@@ -179,6 +221,11 @@ def load_kernels(seat: Seat) -> None:
     worlds.playout(rng), worlds.rewards(), worlds.view().observation, view.facts(), view.history
     with seat.scope:
         seat.agent.load_kernels(view)
+
+
+def _load_what_all_bots_need(game: Game) -> None:
+    load_kernels(seat := Seat(built_in_player("random", game, "random", {}), 0))
+    next(sample_deals(seat))
 
 
 class _Guest:
@@ -229,17 +276,23 @@ class _Guest:
         return queue
 
 
-def serve() -> None:
+def _serve(server: int) -> None:
     """Answer the parent's requests until it closes the pipe. This is the child's main loop."""
     requests, replies = os.fdopen(os.dup(0)), os.fdopen(os.dup(1), "w", buffering=1)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)  # The bot must not read the requests,
     os.dup2(2, 1)  # or print into the replies.
-    parent, sys.path[:], player = json.loads(requests.readline())
-    end_with_parent(parent)
+    end_with_parent(server)
+    # These may have changed since the server started.
+    folder, environment, sys.path[:], player = json.loads(requests.readline())
+    os.chdir(folder)
+    os.environ.clear()
+    os.environ.update(environment)
     guest = _Guest(player)
+    reply: dict[str, Any]
     for method, *arguments in map(json.loads, requests):
         try:
             reply = {"result": getattr(guest, method)(*arguments)}
         except Exception as fault:
             reply = {"error": describe(fault), "traceback": traceback_of(fault)}
+            reply["misnamed"] = method == "load" and isinstance(fault, OptionError)
         print(json.dumps(reply), file=replies)
