@@ -1,9 +1,12 @@
 import os
+import shutil
 import signal
 import sys
 
 import pytest
 from numba.core.dispatcher import Dispatcher
+from playwright.sync_api import sync_playwright
+from support import DESK
 
 from cardenvs.core.compiler.cache import KernelCache
 
@@ -37,3 +40,28 @@ def ray_stays_local(tmp_path_factory, monkeypatch):
 @pytest.fixture
 def in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium = next(
+        filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None
+    )
+    if not (chromium or os.environ.get("CI")):
+        pytest.skip("needs Chromium on the PATH")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium)
+        yield browser
+        browser.close()
+
+
+@pytest.fixture
+def page(browser):
+    """A tab that fails its test on a script's error, a dialog or a request to any host."""
+    page, trouble = browser.new_page(viewport=DESK), []
+    page.on("pageerror", lambda error: trouble.append(error))
+    page.on("dialog", lambda dialog: trouble.append(dialog))
+    page.on("request", lambda sent: sent.url.startswith("file:") or trouble.append(sent.url))
+    yield page
+    page.close()
+    assert not trouble

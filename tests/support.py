@@ -11,6 +11,7 @@ import pytest
 
 import cardenvs
 from cardenvs.arena import run_arena
+from cardenvs.cli import main
 from cardenvs.core.arrays import clone
 from cardenvs.games import GAMES
 
@@ -32,6 +33,7 @@ VARIANTS = {
     ],
 }
 CONFIGURATIONS = [*GAMES, *(f"{game}:{text}" for game in VARIANTS for text in VARIANTS[game])]
+PHONE, DESK = {"width": 390, "height": 844}, {"width": 1280, "height": 800}
 every_configuration = pytest.mark.parametrize("game", CONFIGURATIONS)
 every_game = pytest.mark.parametrize("game", list(GAMES))
 
@@ -114,6 +116,19 @@ def alive(pid):
         return False
 
 
+def contents(folder):
+    return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
+
+
+def run_main(monkeypatch, *words):
+    """Run the command in this process, and return its exit status or its error."""
+    monkeypatch.setattr("signal.signal", lambda *_: None)
+    monkeypatch.setattr("sys.argv", ["cardenvs", *words])
+    with pytest.raises(SystemExit) as stopped:
+        main.main()
+    return stopped.value.code
+
+
 def write(name, text):
     Path(name).parent.mkdir(parents=True, exist_ok=True)
     Path(name).write_text(text)
@@ -122,6 +137,13 @@ def write(name, text):
 def duel(bot, blocks=12, **options):
     agents = {"bot": bot, "other": "heuristic"}
     return run_arena("66", agents, blocks=blocks, max_deals=1, **options)
+
+
+def arena_figures(*arguments, **options):
+    """Run the arena, and return all of its result but the timings."""
+    result = run_arena(*arguments, **options)
+    tables = result.standings.drop(columns="ms_a_move"), result.differences, result.forfeits
+    return result.blocks, *(table.to_dict() for table in tables)
 
 
 def margin(result, name="bot"):

@@ -1,4 +1,4 @@
-"""The course of a run whose entrants all share each block: its chunks of blocks, its clock and its running total."""
+"""The course of a run whose seatings all share each chunk of blocks: its clock and its total."""
 
 import contextlib
 import math
@@ -83,7 +83,7 @@ class Run:
         self._faults = FaultTeller()
 
     def play(self, on_look: Callable[[ArenaResult], object] | None) -> Tally:
-        """Play for as long as the settings say. If the journal holds more blocks, they all count."""
+        """Play for as long as the settings say. All blocks in the journal count."""
         settings, plan = self._settings, self._plan
         if not settings.plays_in_stages:
             kept = sum(tally.blocks for tally in self._earlier)

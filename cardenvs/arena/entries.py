@@ -88,7 +88,9 @@ def _name_and_spec(spec: AgentSpec) -> tuple[str | None, AgentSpec]:
     if file and (_exists(file["path"]) or _files(file["path"]) or (folder and _exists(folder))):
         return None, spec
     if not (name.strip() and rest.strip()):
-        raise OptionError(f"Write NAME=SPEC with both parts and no space at =, unlike {shown(spec)}")
+        raise OptionError(
+            f"Write NAME=SPEC with both parts and no space at =, unlike {shown(spec)}"
+        )
     return name.strip(), rest.strip()
 
 

@@ -8,7 +8,7 @@ from cardenvs.arena.legs import Leg
 from cardenvs.arena.logs import log_file
 from cardenvs.core.errors import BotError, RunFolderError
 from cardenvs.core.run_folders import store_versions, stored_settings, stored_versions
-from cardenvs.core.text import listed
+from cardenvs.core.text import in_words
 from cardenvs.core.versions import Version, Versioned, Watch
 
 
@@ -36,7 +36,7 @@ def admit(folder: Path, journal: FolderJournal[Leg], entries: Mapping[str, Versi
     store_versions(folder, versions)
     notes = [f"{name} played its games again, since {changes[name]}." for name in mended]
     if absent := sorted(played - entries.keys()):
-        notes.append(f"The games of {listed(absent)} are kept, but do not count.")
+        notes.append(f"The games of {in_words(absent)} are kept, but do not count.")
     return notes
 
 

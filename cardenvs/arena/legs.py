@@ -33,7 +33,9 @@ class Leg(NamedTuple):
     @staticmethod
     def in_line(line: Line) -> "Leg":
         pair, totals = pair_of(*line["pair"]), line["totals"]
-        return Leg(pair, range(*line["blocks"]), line["goal"], totals["forfeits"], totals["seconds"])
+        return Leg(
+            pair, range(*line["blocks"]), line["goal"], totals["forfeits"], totals["seconds"]
+        )
 
 
 class PlayedLeg(NamedTuple):

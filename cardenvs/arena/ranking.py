@@ -1,15 +1,17 @@
 """How sure a ranking is, and where the results of single pairs contradict it."""
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from cardenvs.arena.metrics import direction_of
 from cardenvs.core import statistics
 from cardenvs.core.statistics import Moments, Scale
 
-_EXAMPLES = 2
+_EXAMPLES, _DIGITS_OF_A_TIE = 2, 9
 
 
 def rank_range(moments: Moments, scale: Scale, entrant: int, direction: int) -> tuple[int, int]:
@@ -22,7 +24,21 @@ def rank_range(moments: Moments, scale: Scale, entrant: int, direction: int) -> 
     p_values = [statistics.difference(moments, entrant, each, scale)[1] for each in rivals]
     is_sure = np.less(statistics.holm(p_values), 1 - statistics.CONFIDENCE)
     leads = direction * (moments.means[entrant] - moments.means[rivals])
-    return 1 + int((is_sure & (leads < 0)).sum()), 1 + len(rivals) - int((is_sure & (leads > 0)).sum())
+    return 1 + int((is_sure & (leads < 0)).sum()), 1 + len(rivals) - int(
+        (is_sure & (leads > 0)).sum()
+    )
+
+
+def places(standings: pd.DataFrame, metric: str) -> pd.Series:
+    """Number the agents from 1. Those with equal figures share a place."""
+    figures = standings[metric].round(_DIGITS_OF_A_TIE)
+    return figures.rank(method="min", ascending=direction_of(metric) < 0).astype(int)
+
+
+def rank_text(row: Mapping[str, Any]) -> str:
+    """Write the range of an agent's rank, if the games leave it one."""
+    best, worst = row.get("rank_low", 0), row.get("rank_high", 0)
+    return f"({best:.0f}-{worst:.0f})" if best < worst else ""
 
 
 def sure_wins(differences: pd.DataFrame) -> set[tuple[str, str]]:

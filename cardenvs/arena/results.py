@@ -10,6 +10,7 @@ import pandas as pd
 
 from cardenvs.arena.leaderboard import Leaderboard, Review
 from cardenvs.arena.metrics import metric_label, unit_of
+from cardenvs.core.errors import RunFolderError
 from cardenvs.core.files import users_path, write_atomically
 from cardenvs.core.results import Result
 from cardenvs.core.text import printable
@@ -75,8 +76,19 @@ class ArenaResult(Result):
         Args:
             folder: The run's folder.
             review: What `cardenvs.review` returned for this run. It adds each bot's worst moves.
+
+        Raises:
+            RunFolderError: If the folder holds no result.
         """
-        Leaderboard(self).write(users_path(folder), review)
+        if not (users_path(folder) / self.JSON_FILE).is_file():
+            raise RunFolderError(f"{folder} holds no result: give the run's folder, or use save")
+        unranked = [*self.set_aside, *self.unloadable]
+        board = Leaderboard(
+            self.metric, self.standings, self.differences, self.cross_table, unranked
+        )
+        board.write(
+            users_path(folder), review, result=self, label=metric_label(self.game, self.metric)
+        )
 
     def write_pages(self, folder: Path) -> None:
         write_atomically(folder / "standings.png", _picture(self))

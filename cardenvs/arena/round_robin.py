@@ -59,6 +59,9 @@ class RoundRobin:
         self._seatings = all_against_all(2, plan.game.players)
         self._games_a_block = len(self._seatings) * plan.game.players / 2
         self._began, self._out_of_time = time.time() - journal.seconds, False
+        self._seconds = settings.minutes and 60 * settings.minutes
+        # The clock stops neither the first blocks nor those of an earlier result.
+        self._assured = max(MIN_BLOCKS, journal.blocks_reported or 0)
         self._faults = FaultTeller(in_brief=not plan.echoes)
         self._expected_ms = {name: _ms_a_choice(each) for name, each in settings.entrants.items()}
         self._legs = defaultdict[Pair, list[Leg]](list)
@@ -71,7 +74,9 @@ class RoundRobin:
         goals = (leg.goal for legs in self._legs.values() for leg in legs)
         goal = max(self._first_goal(), max(goals, default=0))
         if self._journal.out_of_time:  # Only new entries play, until they have caught up.
-            goal = self._journal.blocks_reported or MIN_BLOCKS
+            goal = self._assured
+        if self._seconds:
+            self._play_up_to(self._assured)
         while True:
             self._play_up_to(goal)
             if self._out_of_time or self._journal.out_of_time:
@@ -110,10 +115,19 @@ class RoundRobin:
         """
         for stop in _TRIAL_STOPS:
             self._play(self._trial_pairs(min(stop, goal)), min(stop, goal), goal)
-        self._play(_pairs_among(self._playing()), goal, goal)
+        # If too few prove sound, the hopeless ones are needed after all.
+        while not self._is_too_late_for(goal) and (behind := self._pairs_behind(goal)):
+            self._play(behind, goal, goal)
+
+    def _is_too_late_for(self, goal: int) -> bool:
+        return self._out_of_time and goal > self._assured
+
+    def _pairs_behind(self, goal: int) -> list[Pair]:
+        return [pair for pair in _pairs_among(self._playing()) if self._played(pair) < goal]
 
     def _trial_pairs(self, blocks: int) -> list[Pair]:
-        untried = [name for name in self._plan.names if name not in self._tried(blocks)]
+        tried = self._tried(blocks)
+        untried = [name for name in self._plan.names if name not in tried]
         if len(untried) % 2:
             untried.append(next(name for name in self._playing() if name != untried[-1]))
         return [*map(pair_of, untried[::2], untried[1::2])]
@@ -122,10 +136,13 @@ class RoundRobin:
         return {name for pair in self._legs if self._played(pair) >= blocks for name in pair}
 
     def _play(self, pairs: Sequence[Pair], last: int, goal: int) -> None:
-        if self._out_of_time:
+        if not pairs or self._is_too_late_for(goal):
             return
-        minutes, seatings = self._settings.minutes, len(self._seatings)
-        seconds, everyone = minutes and 60 * minutes, _pairs_among(self._playing())
+        seconds, seatings, everyone = (
+            self._seconds,
+            len(self._seatings),
+            _pairs_among(self._playing()),
+        )
         done = seatings * sum(map(self._played, everyone))
         # Against the clock, the goal is only that of a stage.
         blocks = max(goal, self._settings.blocks or MAX_BLOCKS) if seconds else goal
@@ -136,10 +153,11 @@ class RoundRobin:
                 self._progress(done, expected_matches(done, planned, self._began, seconds))
 
         report()
-        jobs = self._jobs(pairs, last, goal, seconds and self._began + seconds)
+        deadline = self._began + seconds if seconds and goal > self._assured else None
+        jobs = self._jobs(pairs, last, goal, deadline)
         with contextlib.closing(self._workers.run(play_leg, jobs)) as outcomes:
             for _, played in outcomes:
-                if played is None or self._out_of_time:
+                if played is None or self._is_too_late_for(goal):
                     self._out_of_time = True  # The jobs under way see the deadline too.
                     continue
                 self._journal.add(played.records, played.printed)
@@ -150,23 +168,23 @@ class RoundRobin:
                 done += seatings * len(leg.blocks)
                 report()
 
-    def _jobs(self, pairs: Sequence[Pair], last: int, goal: int, end: float | None) -> Iterator[Job]:
+    def _jobs(
+        self, pairs: Sequence[Pair], last: int, goal: int, deadline: float | None
+    ) -> Iterator[Job]:
         """Return the missing legs, the next of each pair in turn."""
         firsts = {pair: self._played(pair) for pair in pairs}
         # Legs fix the seeds, so a clock may cut them only where one decides games anyway.
         is_paced = self._plan.seconds_a_move and self._plan.recorded_blocks is not None
         paces = self._per_block(lambda leg: leg.seconds) if is_paced else {}
-        assured = max(MIN_BLOCKS, self._journal.blocks_reported or 0)  # No result is taken back.
 
         def jobs() -> Iterator[Job]:
             while behind := [pair for pair in pairs if firsts[pair] < last]:
                 for pair in behind:
-                    if self._out_of_time:
+                    if self._is_too_late_for(goal):
                         return
                     first, pace = firsts[pair], sum(paces.get(name, 0) for name in pair)
                     stops = (stop for stop in (*_TRIAL_STOPS, last) if stop > first)
                     firsts[pair] = min(*stops, first + self._blocks_a_leg(pair, first, pace))
-                    deadline = None if first < assured else end
                     yield self._plan_of(pair), range(first, firsts[pair]), goal, deadline
 
         return jobs()
@@ -186,7 +204,9 @@ class RoundRobin:
     def _plan_of(self, pair: Pair) -> Plan:
         players = [self._settings.entrants[name] for name in pair]
         luck = self._settings.luck_meter(players)
-        return replace(self._plan, names=[*pair], players=players, seatings=self._seatings, luck=luck)
+        return replace(
+            self._plan, names=[*pair], players=players, seatings=self._seatings, luck=luck
+        )
 
     def _played(self, pair: Pair) -> int:
         return legs[-1].blocks.stop if (legs := self._legs.get(pair)) else 0
@@ -225,6 +245,7 @@ class RoundRobin:
     def _end_at_the_last_whole_block(self) -> None:
         if self._out_of_time:
             self._journal.run_out_of_time()
+            self._play_up_to(self._assured)
         pairs = _pairs_among(self._ranked())
         blocks = self._common_blocks(pairs)
         spare = {pair for pair in pairs if self._played(pair) > blocks}
@@ -238,7 +259,10 @@ class RoundRobin:
     def _sum_up(self) -> tuple[ArenaResult, PairMoments]:
         """Read the journal once. The figures of single blocks are held by entrant, not by pair."""
         settings, names = self._settings, self._ranked()
-        blocks, places = self._common_blocks(_pairs_among(names)), {n: i for i, n in enumerate(names)}
+        blocks, places = (
+            self._common_blocks(_pairs_among(names)),
+            {n: i for i, n in enumerate(names)},
+        )
         measured = [*self._plan.metrics, *(RAW + metric for metric in self._plan.metrics)]
         sums = {metric: np.zeros((len(names), blocks)) for metric in measured}
         totals = defaultdict[str, Floats](lambda: np.zeros(len(names)))
@@ -247,7 +271,9 @@ class RoundRobin:
         for line in self._journal.lines():
             leg = Leg.in_line(line)
             counts = {*leg.pair} <= places.keys() and leg.blocks.stop <= blocks
-            if found := [each for each in line["forfeits"] if counts or each["agent"] in forfeiters]:
+            if found := [
+                each for each in line["forfeits"] if counts or each["agent"] in forfeiters
+            ]:
                 reports += first_of_each_agent(found, reports)
             if not counts:
                 continue

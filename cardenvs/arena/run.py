@@ -130,7 +130,7 @@ def run_arena(
         contest = _Contest(settings, folder, stack, workers, progress, on_look)
         result = contest.by_pairs(plan) if settings.by_pairs else contest.all_together(plan)
         notes = [f"{name} is set aside: {cause}" for name, cause in unloadable.items()]
-        result = replace(result, unloadable=unloadable, notes=[*notes, *result.notes])
+        result = replace(result, unloadable=unloadable, notes=[*result.notes, *notes])
         if folder:
             result.write_into(folder)
     return result
@@ -187,7 +187,9 @@ class _Contest:
             self._hold(self.folder, inputs)
             journal = FolderJournal(self.folder, Tally.from_json)
             self.stack.callback(journal.close)
-        result = play_together(self.settings, plan, journal, self.workers, self.progress, self.on_look)
+        result = play_together(
+            self.settings, plan, journal, self.workers, self.progress, self.on_look
+        )
         try:
             return replace(result, notes=[*result.notes, *watch.verify()])
         except BotError:
@@ -210,7 +212,9 @@ class _Contest:
         notes = kept_entries.admit(folder, journal, inputs) if self.folder else []
         run = RoundRobin(self.settings, plan, journal, self.workers, self.progress, self.on_look)
         result = run.result()
-        return replace(result, notes=[*result.notes, *notes, *kept_entries.verify(journal, watches)])
+        return replace(
+            result, notes=[*result.notes, *notes, *kept_entries.verify(journal, watches)]
+        )
 
     def _is_watched(self, plan: Plan) -> bool:
         # Under a debugger, the first moves that a bot makes should be those of the run.

@@ -9,7 +9,14 @@ from cardenvs.agents.player import Player
 from cardenvs.arena import schedule
 from cardenvs.arena.luck import LuckMeter
 from cardenvs.arena.metrics import metrics_of, usual_metric
-from cardenvs.arena.stopping import FIRST_LOOK, MAX_BLOCKS, MIN_BLOCKS, PILOT_BLOCKS, blocks_to_decide, sequential
+from cardenvs.arena.stopping import (
+    FIRST_LOOK,
+    MAX_BLOCKS,
+    MIN_BLOCKS,
+    PILOT_BLOCKS,
+    blocks_to_decide,
+    sequential,
+)
 from cardenvs.core.checks import one_of, real_number, true_or_false, whole_number
 from cardenvs.core.errors import OptionError
 from cardenvs.core.statistics import Moments, Scale, blocks_for
@@ -49,7 +56,7 @@ class Settings:
     """None leaves it to `luck_meter`, which a round robin asks for each pair."""
     critic: str | None
     by_pairs: bool
-    """Whether this is a round robin that keeps each pair's games apart, as those of format 1 do not."""
+    """Whether each pair's games are kept apart: in any round robin but one stored as `FORMAT`."""
     entrants: Mapping[str, Player]
 
     @classmethod
@@ -84,7 +91,9 @@ class Settings:
         if self.blocks and stored.get("decide"):
             # It stopped when it looked decided, which no later play can undo: its rule stays.
             settings = replace(settings, decide=stored["decide"])
-        if settings.by_pairs and not self._has_length:  # The default would change with a late entry.
+        if (
+            settings.by_pairs and not self._has_length
+        ):  # The default would change with a late entry.
             settings = replace(settings, blocks=stored.get("blocks"))
         return settings
 
@@ -123,7 +132,9 @@ class Settings:
         if luck is None:
             luck = self.critic is not None or (not self.starts and meter.saves_time(players))
         if luck and self.starts:
-            raise OptionError("Luck is measured against shuffled cards, so it cannot be with starts")
+            raise OptionError(
+                "Luck is measured against shuffled cards, so it cannot be with starts"
+            )
         return meter if luck else None
 
     def seatings(self, entrants: int) -> list[schedule.Seating]:

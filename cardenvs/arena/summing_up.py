@@ -20,7 +20,7 @@ from cardenvs.arena.stopping import BETTER, NO_VERDICT, UNCLEAR, sequential, ver
 from cardenvs.arena.tally import Tally
 from cardenvs.core import statistics
 from cardenvs.core.statistics import Moments, Scale
-from cardenvs.core.text import listed
+from cardenvs.core.text import in_words
 
 PairMoments: TypeAlias = dict[Pair, dict[str, Moments]]
 """The moments of each pair's own games, in the primary metric with and without its luck."""
@@ -151,7 +151,9 @@ def _head_to_head(pooled: _Comparison, pairs: PairMoments, metric: str) -> _Comp
     return _Comparison((first, second), pairs[pair], places, pooled.is_void)
 
 
-def _cross_table(ranked: Sequence[str], pairs: PairMoments, metric: str, scale: Scale) -> pd.DataFrame:
+def _cross_table(
+    ranked: Sequence[str], pairs: PairMoments, metric: str, scale: Scale
+) -> pd.DataFrame:
     rows = []
     for agent, other in itertools.permutations(ranked, 2):
         pair = pair_of(agent, other)
@@ -196,7 +198,9 @@ def with_forfeiters(result: ArenaResult, forfeits: Mapping[str, int]) -> ArenaRe
         return result
     rows = pd.DataFrame({"agent": [*forfeits], "forfeits": [*forfeits.values()]})
     everyone = itertools.combinations([*result.standings.agent, *forfeits], 2)
-    pairs = pd.DataFrame([each for each in everyone if each[1] in forfeits], columns=["agent", "other"])
+    pairs = pd.DataFrame(
+        [each for each in everyone if each[1] in forfeits], columns=["agent", "other"]
+    )
     pairs = pairs.assign(p=1.0, p_holm=1.0, significant=False, verdict=NO_VERDICT)
     return _with_set_aside(result, rows, pairs)
 
@@ -205,7 +209,7 @@ def _with_set_aside(
     result: ArenaResult, rows: pd.DataFrame, pairs: pd.DataFrame, when: str = ""
 ) -> ArenaResult:
     note = (
-        f"{listed([*rows.agent])} forfeited half of the games or more{when}. "
+        f"{in_words([*rows.agent])} forfeited half of the games or more{when}. "
         "The other agents' figures come from games among themselves alone."
     )
     return dataclasses.replace(

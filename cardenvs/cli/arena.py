@@ -1,13 +1,19 @@
 """`cardenvs arena`."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from cardenvs.cli import common
 from cardenvs.core.errors import BotError
+from cardenvs.core.text import in_words
 from cardenvs.games import make_game
+
+if TYPE_CHECKING:
+    from cardenvs.arena import ArenaResult
+
+_CARDS_JUDGED, _WORST_MOVES = 120, 3  # Of each bot, for its page.
 
 
 @common.with_game_options
@@ -18,14 +24,14 @@ def arena(
         typer.Argument(
             metavar="AGENT...",
             help="Such as heuristic, montecarlo:worlds=20, a model's path, bot.py:MyBot, "
-            "or 'exec:node bot.js'.",
+            "'exec:node bot.js', NAME=SPEC, or a glob in quotes: 'class/*/bot.py:choose'.",
         ),
     ],
     field: Annotated[
         str | None, typer.Option(help="Seat each agent alone among copies of this one.")
     ] = None,
     round_robin: Annotated[
-        bool, typer.Option("--round-robin", help="Play each pair head to head.")
+        bool, typer.Option("--round-robin", help="Play each pair head to head, for a cross-table.")
     ] = False,
     metric: Annotated[
         str | None, typer.Option(help="points, margin, wins or penalty_rate.")
@@ -72,7 +78,7 @@ def arena(
 ) -> None:
     """Compare agents on the same cards from every seat."""
     from cardenvs.arena import run_arena
-    from cardenvs.cli.printing import print_look, print_result
+    from cardenvs.cli.arena_printing import print_look, print_result
 
     chosen = make_game(game, **game_options)
     with (
@@ -103,11 +109,26 @@ def arena(
             progress=progress,
             on_look=print_look,
         )
+        if out and result.cross_table is not None and recorded_blocks != 0:
+            _add_worst_moves(result, out, seed=seed, jobs=jobs, ray=ray, progress=progress)
     if as_json:
         print(result.to_json())
     else:
-        print_result(result)
+        print_result(result, out)
+    failures = []
     if result.broken:
-        raise BotError(
-            f"No verdict: half or more of the games were forfeited by {' and '.join(result.broken)}"
-        )
+        failures.append(f"half or more of the games were forfeited by {in_words(result.broken)}")
+    if result.unloadable:
+        failures.append(f"{in_words([*result.unloadable])} could not be loaded")
+    if failures:
+        raise BotError(f"No verdict for some: {'; '.join(failures)}")
+
+
+def _add_worst_moves(result: "ArenaResult", folder: Path, **options: Any) -> None:
+    """Review each sound bot's first deals, and put its worst moves on its page."""
+    import cardenvs
+
+    if agents := [name for name in result.standings.agent if name not in result.broken]:
+        deals = _CARDS_JUDGED // result.game.hand_size
+        review = cardenvs.review(folder, agents=agents, deals=deals, listed=_WORST_MOVES, **options)
+        result.write_leaderboard(folder, review)

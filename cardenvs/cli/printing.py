@@ -1,17 +1,14 @@
 """Results in the terminal."""
 
-import sys
-from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rich import box
-from rich.console import Console
 from rich.table import Table
 
-from cardenvs.arena import ArenaResult
-from cardenvs.arena.metrics import METRICS, RAW, metric_label, usual_metric
-from cardenvs.arena.stopping import UNCLEAR, WITHIN
+from cardenvs.arena.metrics import usual_metric
+from cardenvs.cli.text_tables import plain_console as _console
+from cardenvs.cli.text_tables import table_of as _table
 from cardenvs.core.statistics import Estimate
 from cardenvs.core.text import printable
 
@@ -24,58 +21,6 @@ if TYPE_CHECKING:
     from cardenvs.study import Study
 
 _ROWS_SHOWN = 5
-_WIDEST_LOOK = 2  # In stakes. A wider interval rules out no result.
-_FEW = 4  # With more columns than this, headings take two lines.
-
-
-def print_result(result: ArenaResult) -> None:
-    console = _console()
-    standings = result.standings.to_dict("records")
-    primary = metric_label(result.game, result.metric).lower()
-    console.print(f"{result.game}: {result.matches:,} matches in {result.blocks:,} blocks")
-    console.print(f"{printable(result.field[0].upper() + result.field[1:])}; ranked by {primary}\n")
-
-    headings = [metric_label(result.game, metric) for metric in METRICS]
-    rows = ([row["agent"], *(_estimate(row, metric) for metric in METRICS)] for row in standings)
-    console.print(_table(["Agent", *headings], rows))
-    if result.luck:
-        rows = ([row["agent"], *(_estimate(row, RAW + m) for m in METRICS)] for row in standings)
-        console.print("", _table(["With luck left in", *headings], rows))
-
-    others = [name for name in result.standings.columns[1:] if not name.startswith((*METRICS, RAW))]
-    others = [name for name in others if not name.endswith(("_low", "_high"))]
-    headings = [name.replace("_", " ").capitalize() for name in others]
-    rows = ([row["agent"], *(_figure(row, name) for name in others)] for row in standings)
-    console.print("", _table(["Agent", *headings], rows))
-
-    if len(result.differences):
-        headings = ["Pair", f"Difference in {primary}"]
-        rows = (
-            [
-                f"{row.agent} - {row.other}",
-                _gap(row, result.metric),
-                "<0.001" if row.p_holm < 0.001 else f"{row.p_holm:.3f}",
-                f"within ±{result.decide:g}" if row.verdict == WITHIN else row.verdict,
-            ]
-            for row in result.differences.itertuples()
-        )
-        console.print("", _table([*headings, "Holm p", "Verdict"], rows))
-    console.print("\nIntervals are 95%. Figures of style are for each deal.")
-    for note in result.notes:
-        console.print(printable(note))
-
-
-def print_look(result: ArenaResult) -> None:
-    """Print the pair that is furthest from settled, as the run goes."""
-    if len(pairs := result.differences):
-        still_open = pairs[pairs.verdict == UNCLEAR]
-        pairs = still_open if len(still_open) else pairs
-        row = pairs.loc[(pairs.high - pairs.low).idxmax()]
-        gap = _gap(row, result.metric)
-        if row.high - row.low > _WIDEST_LOOK * result.game.stake:
-            gap = "too few to tell"
-        line = f"{result.blocks:9,} blocks: {gap} for {row.agent} - {row.other}"
-        print(printable(line), file=sys.stderr)
 
 
 def print_exploit(found: "Exploit", folder: Path) -> None:
@@ -124,7 +69,7 @@ def print_comparison(comparison: "Comparison", folder: Path) -> None:
                 row.group,
                 str(row.runs),
                 Estimate.in_row(row).text(metric),
-                _gap(row, metric),
+                Estimate.in_row(row, "difference").text(metric, signed=True),
             ]
             for row in groups.itertuples()
         )
@@ -187,30 +132,5 @@ def _mistake(move: Any, valued: bool) -> str:
     )
 
 
-def _console() -> Console:
-    return Console(markup=False, emoji=False, highlight=False)
-
-
-def _table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> Table:
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
-    table.add_column(headings[0], overflow="fold")
-    for heading in headings[1:]:
-        two_lines = "\n".join(heading.split(maxsplit=1)) if len(headings) > _FEW else heading
-        table.add_column(two_lines, justify="right", no_wrap=True)
-    for row in rows:
-        table.add_row(*map(printable, row))
-    return table
-
-
 def _estimate(row: Any, metric: str) -> str:
-    return Estimate.in_row(row, metric).text(metric.removeprefix(RAW))
-
-
-def _gap(row: Any, metric: str) -> str:
-    return Estimate.in_row(row, "difference").text(metric, signed=True)
-
-
-def _figure(row: dict[str, Any], name: str) -> str:
-    if f"{name}_low" in row:
-        return _estimate(row, name)
-    return format(row[name], {"forfeits": ",", "ms_a_move": ".3g"}.get(name, ".3f"))
+    return Estimate.in_row(row, metric).text(metric)

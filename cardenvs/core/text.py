@@ -1,5 +1,7 @@
 """These functions prepare names and counts for printing."""
 
+from collections.abc import Sequence
+
 
 def printable(text: str) -> str:
     """Return the text with control characters escaped, so that they cannot steer a terminal."""
@@ -16,3 +18,8 @@ def shortened(text: str, length: int) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if int(number) == 1 else 's'}"
+
+
+def in_words(names: Sequence[str]) -> str:
+    """Join the names as a sentence does: "a, b and c"."""
+    return f"{', '.join(names[:-1])} and {names[-1]}" if len(names) > 1 else "".join(names)

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
-from support import python
+from support import contents, python
 
 import cardenvs
 from cardenvs import BotError, OptionError, RecordError, RunFolderError
@@ -129,6 +129,34 @@ def test_the_measure_agrees_with_the_control_under_any_thresholds(counts):
         tricks="all",
     )
     assert found.value == pytest.approx(found.by_control, abs=0.06) and found.low > 0.2
+
+
+@pytest.mark.usefixtures("in_an_empty_folder")
+def test_a_repeated_study_is_read_and_not_overwritten():
+    def study():
+        agents = {"=007": "heuristic", "1": "random"}
+        return study_agents("369", agents, deals=200, judge="montecarlo", judged_deals=1, out="s")
+
+    first = study()
+    Path("s/report.html").write_text("With my notes.")
+    before, again = contents("s"), study()
+    assert contents("s") == before and again.records == first.records
+    for name, frame in first.tables.items():
+        pd.testing.assert_frame_equal(again.tables[name], frame, check_dtype=False)
+
+
+@pytest.mark.parametrize(
+    "control",
+    [
+        "heuristic:penalty_counts=3,6,9",
+        "heuristic:penalty_counts=3",
+        "net:penalty_counts=4,other_rules=true",
+        cardenvs.make_agent("heuristic", "369"),
+    ],
+)
+def test_a_control_that_knows_a_real_penalty_count_is_refused(control):
+    with pytest.raises(OptionError, match="is no control"):
+        study_agents("369", {"a": "heuristic"}, controls={"a": control}, deals=200, judged_deals=0)
 
 
 def test_a_control_that_disagrees_is_pointed_out():

@@ -172,6 +172,43 @@ def test_bad_settings_make_no_folder(tmp_path, options, message):
     assert not (tmp_path / "run").exists()
 
 
+def test_training_on_the_processor_leaves_an_old_gpu_driver_alone(tmp_path, monkeypatch):
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    assert (
+        train("66", tmp_path, steps=1, tuning=TINY, evaluation_matches=1, device="cpu").steps == 128
+    )
+
+
+def test_compiling_is_not_charged_to_the_minutes(tmp_path, monkeypatch):
+    import numba
+
+    improve, clock = PpoLearner.improve, [0.0]
+
+    def compiling_for_an_hour(learner):
+        with numba.core.event.trigger_event("numba:compiler_lock"):
+            clock[0] += 3600
+        clock[0] += 1
+        return improve(learner)
+
+    monkeypatch.setattr(PpoLearner, "improve", compiling_for_an_hour)
+    monkeypatch.setattr(
+        "cardenvs.training.run.time", type("T", (), {"monotonic": lambda: clock[0]})
+    )
+    monkeypatch.setattr(numba.core.event, "timer", lambda: clock[0])
+    assert train("66", tmp_path, minutes=0.05, tuning=TINY, evaluation_matches=1).steps == 3 * 128
+
+
+def test_a_potential_takes_the_learners_discount_or_is_refused(tmp_path):
+    def run(name, **gamma):
+        hook = cardenvs.Potential(lambda states: states["card_points"], **gamma)
+        options = {"tuning": TINY | {"gamma": 0.5}, "evaluation_matches": 1, "shaping": [hook]}
+        return train("66", tmp_path / name, steps=64, **options).model.read_bytes()
+
+    assert run("a") == run("b", gamma=0.5)
+    with pytest.raises(OptionError, match=r"gamma=1, but the learner discounts by 0\.5"):
+        run("c", gamma=1)
+
+
 def test_a_time_budget_ends(tmp_path):
     result = tiny(tmp_path, steps=None, minutes=0.005, reward="win")
     assert result.seconds >= 0.3
