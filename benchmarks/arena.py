@@ -1,8 +1,11 @@
 """The arena's speed and memory: `python benchmarks/arena.py` on an idle machine."""
 
+import contextlib
+import re
 import shlex
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 
@@ -17,6 +20,7 @@ from cardenvs.arena.schedule import all_against_all
 from cardenvs.arena.tally import Gatherer
 
 EXAMPLE = Path(__file__).parent.parent / "examples" / "external_bot.py"
+STUDENT = EXAMPLE.with_name("rule_bot_66.py")
 MEMORY = """
 import resource, sys
 from cardenvs.arena import run_arena
@@ -111,7 +115,46 @@ def memory():
         yield "Peak memory", f"{deals:,} deals", f"{peak.strip()} MB"
 
 
+def megabytes(pid):
+    """The memory of a process and its descendants on Linux, with shared pages counted once."""
+    with contextlib.suppress(OSError, TypeError):  # It may end at any moment.
+        own = re.search(r"Pss: +(\d+)", Path(f"/proc/{pid}/smaps_rollup").read_text())[1]
+        lists = Path(f"/proc/{pid}/task").glob("*/children")
+        children = [child for path in lists for child in path.read_text().split()]
+        return int(own) / 1024 + sum(map(megabytes, children))
+    return 0
+
+
+def tournament(bots):
+    """The whole command, with its pages, for rule bots that each play some moves at random."""
+    with tempfile.TemporaryDirectory() as folder:
+        for number in range(bots):
+            slips = f"random.choice(view.legal_cards) if random.random() < {number / bots} else"
+            code = f"import random\ndef slips(view): return {slips} choose(view)\n"
+            Path(folder, f"bot{number}.py").write_text(STUDENT.read_text() + code)
+        words = "arena 66 *.py:slips --round-robin --max-deals 1 --blocks 50 --ms-a-move 200"
+        command = [sys.executable, "-m", "cardenvs", *words.split(), "--jobs=2", "--out=cup"]
+        start, peak = time.perf_counter(), 0
+        with subprocess.Popen(command, cwd=folder) as child:
+            while child.poll() is None:
+                peak = max(peak, megabytes(child.pid))
+                with contextlib.suppress(subprocess.TimeoutExpired):
+                    child.wait(3)
+        seconds, pairs = time.perf_counter() - start, bots * (bots - 1) // 2
+        assert child.returncode == 0
+    figures = f"{seconds:.0f} s, {seconds / pairs:.2f} s a pair, {peak:.0f} MB"
+    yield "Round robin", f"{bots} Python bots with a time limit", figures
+
+
+def twelve_bots():
+    return tournament(12)
+
+
+def forty_bots():
+    return tournament(40)
+
+
 if __name__ == "__main__":
-    parts = [duplicate_play, kept_speed, two_jobs, protocol, memory]
+    parts = [duplicate_play, kept_speed, two_jobs, protocol, memory, twelve_bots, forty_bots]
     chosen = [part for part in parts if part.__name__ in sys.argv[1:]] or parts
     show(["Figure", "Of", "Value"], (row for part in chosen for row in part()))

@@ -20,9 +20,13 @@ from cardenvs.core.text import printable
 MAX_AGENTS = 64
 _PROGRAM = "exec:"
 _WILDCARD = re.compile(r"[*?]|\[.+?\]")
-_FILE = r"(?P<path>.+?\.(?:py|safetensors|zip))"
+_SUFFIXES = r"\.(?:py|safetensors|zip)"
+_FILE, _SUFFIX = rf"(.+?{_SUFFIXES})", re.compile(rf"{_SUFFIXES}$", re.IGNORECASE)
 _SPEC_OF_A_FILE = re.compile(rf"{_FILE}(?=:|$)", re.IGNORECASE)
 _MODEL_OPTION = re.compile(rf"[:,]\s*model\s*=\s*{_FILE}\s*(?=,|$)", re.IGNORECASE)
+_BARE_PATH = re.compile(
+    r"([^:]+)"
+)  # Such as checkpoints/step-*, where a wildcard hides the suffix.
 _WORD = re.compile(r"[^\W_]*")
 
 
@@ -84,8 +88,8 @@ def _name_and_spec(spec: AgentSpec) -> tuple[str | None, AgentSpec]:
     name, equals, rest = spec.partition("=")
     if not equals or ":" in name:
         return None, spec
-    file, folder = _SPEC_OF_A_FILE.match(spec), os.path.dirname(name)  # noqa: PTH120
-    if file and (_exists(file["path"]) or _files(file["path"]) or (folder and _exists(folder))):
+    path, folder = _path_in(spec), os.path.dirname(name)  # noqa: PTH120
+    if path and (_exists(path[1]) or _files(path[1]) or (folder and _exists(folder))):
         return None, spec
     if not (name.strip() and rest.strip()):
         raise OptionError(
@@ -101,16 +105,22 @@ def _matches(spec: AgentSpec) -> list[tuple[str, str]]:
         return []
     if text.startswith(_PROGRAM):
         return [*_matching_programs(text.removeprefix(_PROGRAM))]
-    file = _MODEL_OPTION.search(text) if built_in_kind(text) else _SPEC_OF_A_FILE.match(text)
-    start, end = file.span("path") if file else (0, len(text))
-    if (not file and built_in_kind(text)) or not _is_glob(pattern := text[start:end]):
+    if not (found := _path_in(text)) or not _is_glob(pattern := found[1]):
         return []
     if not (paths := _files(pattern)):
         raise OptionError(
             f"No file matches {pattern}. A glob ends in the files' names, as in "
             "class/*/bot.py:choose or runs/*/model.safetensors."
         )
+    start, end = found.span(1)
     return [(_name_of(path, pattern), text[:start] + path + text[end:]) for path in paths]
+
+
+def _path_in(spec: str) -> re.Match[str] | None:
+    """Find the part of a spec that may be a path, as the match's first group."""
+    if built_in_kind(spec):
+        return _MODEL_OPTION.search(spec)
+    return _SPEC_OF_A_FILE.match(spec) or _BARE_PATH.fullmatch(spec)
 
 
 def _matching_programs(command: str) -> Iterator[tuple[str, str]]:
@@ -150,4 +160,4 @@ def _name_of(path: str, pattern: str) -> str:
     before, *_, after = _WILDCARD.split(pattern)
     start = len(before) - len(_WORD.findall(before[::-1])[0])
     end = len(path) - len(after) + len(_WORD.findall(after)[0])
-    return path[start:end] or path
+    return _SUFFIX.sub("", path[start:end]) or path

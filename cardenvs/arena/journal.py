@@ -121,7 +121,7 @@ class FolderJournal(Journal[Work]):
         self._open()
 
     def close(self) -> None:
-        with self._lines, self._records:
+        with contextlib.closing(self._lines), contextlib.closing(self._records):
             if self._writing and not self._records.closed:
                 self._records.truncate(self._committed)
 

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+from textwrap import shorten
 from typing import Any
 
 from cardenvs.arena import ArenaResult
@@ -12,11 +13,11 @@ from cardenvs.arena.ranking import places, rank_text
 from cardenvs.arena.stopping import UNCLEAR, WITHIN
 from cardenvs.cli.text_tables import print_sentences, print_table
 from cardenvs.core.statistics import Estimate
-from cardenvs.core.text import counted, printable, shortened
+from cardenvs.core.text import counted, printable
 
 _WIDEST_LOOK = 2  # In stakes. A wider interval rules out no result.
 _MOST_AGENTS_IN_FULL = 4  # More have too many pairs for a screen.
-_ROWS_OF_A_SCREEN, _NOTES_OF_A_SCREEN, _LONGEST_NOTE = 12, 3, 220
+_ROWS_OF_A_SCREEN, _NOTES_OF_A_SCREEN, _LONGEST_NOTE = 12, 3, 160
 
 
 def print_result(result: ArenaResult, folder: Path | None = None) -> None:
@@ -34,14 +35,15 @@ def print_result(result: ArenaResult, folder: Path | None = None) -> None:
         _print_ranking(result, _ROWS_OF_A_SCREEN if is_paged else None)
     if is_small and len(result.differences):
         _print_pairs(result, primary)
-    notes = [*result.notes]
-    if is_paged:
-        shown = [shortened(note, _LONGEST_NOTE) for note in notes[:_NOTES_OF_A_SCREEN]]
-        more = len(notes) - len(shown)
-        notes = [*shown, f"The leaderboard has {counted(more, 'more note')}."] if more else shown
-    print_sentences("", " ".join(_legend(result, in_full, is_small)), *notes)
-    if folder and is_paged:
-        print(printable(f"The leaderboard is {folder / LEADERBOARD}"))
+    legend = " ".join(_legend(result, in_full, is_small))
+    if not (folder and is_paged):
+        print_sentences("", legend, *result.notes)
+        return
+    notes = [shorten(note, _LONGEST_NOTE) for note in result.notes[:_NOTES_OF_A_SCREEN]]
+    print_sentences("", legend, *notes)
+    more = len(result.notes) - len(notes)
+    with_more = f", with {counted(more, 'more note')}," if more else ""
+    print(printable(f"The leaderboard{with_more} is {folder / LEADERBOARD}"))
 
 
 def print_look(result: ArenaResult) -> None:

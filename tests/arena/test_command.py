@@ -88,7 +88,8 @@ def test_a_tournament_takes_one_screen_whatever_its_size(capsys, monkeypatch):
     print_result(result, Path("cup"))
     lines = capsys.readouterr().out.splitlines()
     assert len(lines) <= 24 and max(map(len, lines)) <= 80
-    assert "... and 6 more" in lines and lines[-1] == "The leaderboard is cup/leaderboard.html"
+    assert "... and 6 more" in lines
+    assert lines[-1] == "The leaderboard, with 2 more notes, is cup/leaderboard.html"
     print_result(result)  # Without pages to turn to, nothing is left out.
     assert {*agents} <= {*capsys.readouterr().out.split()}
 
