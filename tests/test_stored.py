@@ -80,6 +80,27 @@ def test_an_arena_run_version_1_is_whole(tmp_path):
     assert found == stored
 
 
+def round_robin(folder, *more, blocks=2):
+    agents = ["heuristic", "random", "random:close=false", *more]
+    return run_arena("66", agents, round_robin=True, blocks=blocks, max_deals=1, out=folder)
+
+
+@pytest.mark.parametrize("name", ["round-robin-pooled", "round-robin-1"])
+def test_a_round_robin_is_whole_and_goes_on(name, tmp_path):
+    folder = shutil.copytree(STORED / name, tmp_path / "run")
+    records = (folder / "records.jsonl").read_bytes()
+    stored = json.loads((folder / "result.json").read_text())
+    found = json.loads(round_robin(folder).to_json())
+    for table in stored.keys() & {"standings", "differences", "cross_table"}:
+        for then, now in zip(stored[table], found[table], strict=True):
+            assert {column: now[column] for column in then} == pytest.approx(then)
+    assert (folder / "records.jsonl").read_bytes() == records
+    late = ["heuristic"] if "cross_table" in stored else []
+    longer = round_robin(folder, *late, blocks=4)
+    assert longer.matches == len([*cardenvs.read_records(folder)]) == (48 if late else 24)
+    assert (folder / "records.jsonl").read_bytes().startswith(records)
+
+
 @pytest.mark.parametrize("method", TUNINGS)
 def test_a_training_run_version_1_goes_on(method, tmp_path):
     folder, seen = shutil.copytree(STORED / f"{method}-1", tmp_path / "run"), []

@@ -157,12 +157,15 @@ class HostedAgent(RemoteAgent):
         self._host, self._seed, self._seconds = HOSTS.take(player, server), seed, seconds_a_move
         self._number, self._moves_a_deal = next(self._host.numbers), 2 * player.game.hand_size
         self._loaded_in: Process | None = None
-        self._token, self._warms_up = player.token, warms_up
+        self._token, self._warms_up, self._has_own_server = player.token, warms_up, bool(server)
         self.fault_in_loading: BotError | None = None
         try:
             self.launch()  # This sets `listens`.
         except BotError as fault:
             self.fault_in_loading = fault  # It recurs in play.
+        except BaseException:
+            HOSTS.give_back()
+            raise
 
     def launch(self) -> None:
         host = self._host
@@ -191,6 +194,8 @@ class HostedAgent(RemoteAgent):
             if self._is_loaded:
                 self._host.call(SECONDS_TO_WARM_UP, "close", self._number)
         finally:
+            if self._has_own_server:  # Which is about to end.
+                self._host.close()
             HOSTS.give_back()
 
     @property
