@@ -20,12 +20,12 @@ from typing import Any
 import cloudpickle
 import numpy as np
 
+from cardenvs.agents.baselines import RandomAgent
 from cardenvs.agents.faults import Answer, describe, traceback_of
 from cardenvs.agents.hosted.external import SECONDS_TO_START
 from cardenvs.agents.hosted.fork_server import ForkServer
 from cardenvs.agents.logs import write_as
 from cardenvs.agents.player import Player, import_torch_for
-from cardenvs.agents.player_kinds import built_in_player
 from cardenvs.agents.probes import sample_deals
 from cardenvs.agents.seat import RemoteAgent, Seat
 from cardenvs.core.child_process import Process, end_with_parent
@@ -229,7 +229,7 @@ def load_kernels(seat: Seat) -> None:
 
 
 def _load_what_all_bots_need(game: Game) -> None:
-    load_kernels(seat := Seat(built_in_player("random", game, "random", {}), 0))
+    load_kernels(seat := Seat(Player("random", game, partial(RandomAgent, game), ()), 0))
     next(sample_deals(seat))
 
 
