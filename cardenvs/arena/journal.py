@@ -51,6 +51,10 @@ class FolderJournal(Journal[Work]):
     or a user's, so they are moved to another file and never deleted.
     """
 
+    _lines: BinaryIO
+    _records: BinaryIO
+    _checksum: int
+
     def __init__(self, folder: Path, read: Callable[[Line], Work]) -> None:
         self._folder, self._read_line = folder, read
         with contextlib.suppress(OSError, ValueError, LookupError, TypeError):

@@ -97,7 +97,7 @@ class Leaderboard:
         """Place a figure on the axis that spans every agent's interval, in percent."""
         low = min(row[f"{self.metric}_low"] for row in self.rows.values())
         high = max(row[f"{self.metric}_high"] for row in self.rows.values())
-        return round(100 * (figure - low) / float(high - low), 1)
+        return round(float(100 * (figure - low) / (high - low)), 1)
 
     def _cells(self, cross_table: pd.DataFrame) -> Iterator[tuple[tuple[str, str], Cell]]:
         figures = {(row.agent, row.other): Estimate.in_row(row) for row in cross_table.itertuples()}

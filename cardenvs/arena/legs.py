@@ -3,17 +3,23 @@
 import base64
 import zlib
 from collections import defaultdict
+from collections.abc import Collection, Iterable
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
+from cardenvs.arena.forfeits import Report, first_of_each_agent
 from cardenvs.arena.journal import Line
+from cardenvs.arena.metrics import RAW
 from cardenvs.arena.play import Plan, play_job
-from cardenvs.arena.tally import Gatherer
+from cardenvs.arena.tally import Gatherer, Tally
+from cardenvs.core.statistics import Moments
 from cardenvs.core.types import Floats
 
 Pair: TypeAlias = tuple[str, str]
 """Two entrants' names in sorted order, so that their games owe nothing to the other entries."""
+PairMoments: TypeAlias = dict[Pair, dict[str, Moments]]
+"""The moments of each pair's own games, in the primary metric with and without its luck."""
 
 
 def pair_of(first: str, second: str) -> Pair:
@@ -66,7 +72,44 @@ def play_leg(plan: Plan, blocks: range, goal: int, deadline: float | None) -> Pl
     return PlayedLeg(line, records, printed)
 
 
-def block_means(line: Line) -> dict[str, Floats]:
+def add_up(
+    lines: Iterable[Line], plan: Plan, blocks: int, primary: str, set_aside: Collection[str]
+) -> tuple[Tally, PairMoments]:
+    """Add up the legs among the plan's entrants in these first blocks, in all and for each pair.
+
+    The figures of single blocks are held by entrant, so memory does not grow with the pairs.
+    Of the entrants that are set aside, only the reports of forfeits are taken.
+    """
+    places = {name: place for place, name in enumerate(plan.names)}
+    measured = [*plan.metrics, *(RAW + metric for metric in plan.metrics)]
+    sums = {metric: np.zeros((len(places), blocks)) for metric in measured}
+    totals = defaultdict[str, Floats](lambda: np.zeros(len(places)))
+    pairs, reports, has_luck = PairMoments(), list[Report](), False
+    for line in lines:
+        leg = Leg.in_line(line)
+        counts = {*leg.pair} <= places.keys() and leg.blocks.stop <= blocks
+        if found := [each for each in line["forfeits"] if counts or each["agent"] in set_aside]:
+            reports += first_of_each_agent(found, reports)
+        if not counts:
+            continue
+        means, rows = _block_means(line), [places[name] for name in leg.pair]
+        has_luck |= RAW + primary in means
+        for metric in plan.metrics:  # Luck is taken out of some pairs' figures, and not others'.
+            means.setdefault(RAW + metric, means[metric])
+        for metric, values in means.items():
+            sums[metric][rows, leg.blocks.start : leg.blocks.stop] += values
+        for name, values in line["totals"].items():
+            totals[name][rows] += values
+        own = pairs.setdefault(leg.pair, {})
+        for metric in primary, RAW + primary:
+            more = Moments.of(means[metric])
+            own[metric] = own[metric] + more if metric in own else more
+    kept, opponents = measured if has_luck else plan.metrics, len(places) - 1
+    moments = {metric: Moments.of(sums[metric] / opponents) for metric in kept}
+    return Tally(moments, totals, reports), pairs
+
+
+def _block_means(line: Line) -> dict[str, Floats]:
     """Return a leg's figures in each metric, as (the two entrants, blocks)."""
     return {
         name: np.frombuffer(zlib.decompress(base64.b64decode(text)), "<f8").reshape(2, -1)

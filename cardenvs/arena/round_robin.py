@@ -12,24 +12,19 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 
-import numpy as np
-
 from cardenvs.agents.player import Player
 from cardenvs.arena.chunks import QUICK_CHUNK, SLOW_CHUNK, expected_matches
-from cardenvs.arena.forfeits import FaultTeller, Report, first_of_each_agent
+from cardenvs.arena.forfeits import FaultTeller
 from cardenvs.arena.journal import FolderJournal
-from cardenvs.arena.legs import Leg, Pair, block_means, pair_of, play_leg
+from cardenvs.arena.legs import Leg, Pair, PairMoments, add_up, pair_of, play_leg
 from cardenvs.arena.luck import ms_a_choice
-from cardenvs.arena.metrics import RAW, scale_of
+from cardenvs.arena.metrics import scale_of
 from cardenvs.arena.play import Plan
 from cardenvs.arena.results import ArenaResult
 from cardenvs.arena.schedule import all_against_all
 from cardenvs.arena.settings import Settings
 from cardenvs.arena.stopping import BLOCKS_TO_TELL_A_BROKEN_BOT, MAX_BLOCKS, MIN_BLOCKS
-from cardenvs.arena.summing_up import BROKEN_SHARE, PairMoments, sum_up, with_forfeiters
-from cardenvs.arena.tally import Tally
-from cardenvs.core.statistics import Moments
-from cardenvs.core.types import Floats
+from cardenvs.arena.summing_up import BROKEN_SHARE, sum_up, with_forfeiters
 from cardenvs.core.workers import Job, Progress, Workers
 
 SECONDS_A_LEG = 3.0
@@ -257,43 +252,15 @@ class RoundRobin:
             self._legs[pair] = [leg for leg in self._legs[pair] if leg.blocks.stop <= blocks]
 
     def _sum_up(self) -> tuple[ArenaResult, PairMoments]:
-        """Read the journal once. The figures of single blocks are held by entrant, not by pair."""
         settings, names = self._settings, self._ranked()
-        blocks, places = (
-            self._common_blocks(_pairs_among(names)),
-            {n: i for i, n in enumerate(names)},
-        )
-        measured = [*self._plan.metrics, *(RAW + metric for metric in self._plan.metrics)]
-        sums = {metric: np.zeros((len(names), blocks)) for metric in measured}
-        totals = defaultdict[str, Floats](lambda: np.zeros(len(names)))
-        pairs, reports, has_luck = PairMoments(), list[Report](), False
-        forfeiters = [name for name in self._plan.names if name not in names]
-        for line in self._journal.lines():
-            leg = Leg.in_line(line)
-            counts = {*leg.pair} <= places.keys() and leg.blocks.stop <= blocks
-            if found := [
-                each for each in line["forfeits"] if counts or each["agent"] in forfeiters
-            ]:
-                reports += first_of_each_agent(found, reports)
-            if not counts:
-                continue
-            means, rows = block_means(line), [places[name] for name in leg.pair]
-            has_luck |= RAW + settings.metric in means
-            means = {metric: means.get(metric, means[metric.removeprefix(RAW)]) for metric in sums}
-            for metric, values in means.items():
-                sums[metric][rows, leg.blocks.start : leg.blocks.stop] += values
-            for name, values in line["totals"].items():
-                totals[name][rows] += values
-            own = pairs.setdefault(leg.pair, {})
-            for metric in settings.metric, RAW + settings.metric:
-                more = Moments.of(means[metric])
-                own[metric] = own[metric] + more if metric in own else more
-        kept = measured if has_luck else self._plan.metrics
-        moments = {metric: Moments.of(sums[metric] / (len(names) - 1)) for metric in kept}
         plan = replace(self._plan, names=names, seatings=settings.seatings(len(names)))
-        result = sum_up(settings, plan, Tally(moments, totals, reports), pairs)
-        forfeits = self._sums(lambda leg: leg.forfeits)
-        return with_forfeiters(result, {name: int(forfeits[name]) for name in forfeiters}), pairs
+        blocks, forfeits = (
+            self._common_blocks(_pairs_among(names)),
+            self._sums(lambda leg: leg.forfeits),
+        )
+        forfeiters = {name: int(forfeits[name]) for name in self._plan.names if name not in names}
+        tally, pairs = add_up(self._journal.lines(), plan, blocks, settings.metric, forfeiters)
+        return with_forfeiters(sum_up(settings, plan, tally, pairs), forfeiters), pairs
 
 
 def _pairs_among(names: Sequence[str]) -> list[Pair]:

@@ -3,12 +3,12 @@
 import dataclasses
 import itertools
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from cardenvs.arena.legs import Pair, pair_of
+from cardenvs.arena.legs import PairMoments, pair_of
 from cardenvs.arena.metrics import RAW, direction_of, scale_of
 from cardenvs.arena.play import Plan
 from cardenvs.arena.ranking import contradictions, rank_range, sure_wins
@@ -21,9 +21,6 @@ from cardenvs.arena.tally import Tally
 from cardenvs.core import statistics
 from cardenvs.core.statistics import Moments, Scale
 from cardenvs.core.text import in_words
-
-PairMoments: TypeAlias = dict[Pair, dict[str, Moments]]
-"""The moments of each pair's own games, in the primary metric with and without its luck."""
 
 _BOOKKEEPING = ("deals", "moves", "seconds", "forfeits")
 _FORFEIT_COLUMNS = ["agent", "block", "seat", "deal", "move"]

@@ -63,7 +63,9 @@ class ForkServer:
         ours, theirs = socket.socketpair()
         with theirs:
             command = [*_COMMAND, self._task.hex()]
-            server = subprocess.Popen(command, stdin=theirs, stdout=2, start_new_session=True)
+            server = subprocess.Popen(
+                command, stdin=theirs.fileno(), stdout=2, start_new_session=True
+            )
         return server, ours
 
 
