@@ -149,7 +149,7 @@ def test_a_clear_gap_is_decided_in_under_half_the_blocks_of_a_precision():
 
 def test_the_command_shows_the_interval_narrowing():
     output = CliRunner().invoke(app, "arena 66 heuristic heuristic --max-deals 1 --decide 0.2")
-    assert output.stderr.count(" blocks: +0.00 (") > 3 and "within ±0.2" in output.stdout
+    assert output.stderr.count(" blocks: +0.00 ± ") > 3 and "within ±0.2" in output.stdout
     assert run_arena("66", ["random", "net"], decide=0.05).differences.verdict[0] == "better"
 
 
