@@ -1,18 +1,15 @@
 """Results in the terminal."""
 
 import itertools
-import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from rich import box
-from rich.console import Console
 from rich.table import Table
 
-from cardenvs.arena import ArenaResult
-from cardenvs.arena.metrics import METRICS, RAW, metric_label, usual_metric
-from cardenvs.arena.stopping import UNCLEAR, WITHIN
+from cardenvs.arena.metrics import usual_metric
+from cardenvs.cli.text_tables import plain_console, table_of
 from cardenvs.core.statistics import Estimate
 from cardenvs.core.text import printable
 
@@ -26,58 +23,6 @@ if TYPE_CHECKING:
     from cardenvs.study import Study
 
 _ROWS_SHOWN, _HABITS_SHOWN, _EXAMPLES_SHOWN = 5, 3, 3
-_WIDEST_LOOK = 2  # In stakes. A wider interval rules out no result.
-_FEW = 4  # With more columns than this, headings take two lines.
-
-
-def print_result(result: ArenaResult) -> None:
-    console = _console()
-    standings = result.standings.to_dict("records")
-    primary = metric_label(result.game, result.metric).lower()
-    console.print(f"{result.game}: {result.matches:,} matches in {result.blocks:,} blocks")
-    console.print(f"{printable(result.field[0].upper() + result.field[1:])}; ranked by {primary}\n")
-
-    headings = [metric_label(result.game, metric) for metric in METRICS]
-    rows = ([row["agent"], *(_estimate(row, metric) for metric in METRICS)] for row in standings)
-    console.print(_table(["Agent", *headings], rows))
-    if result.luck:
-        rows = ([row["agent"], *(_estimate(row, RAW + m) for m in METRICS)] for row in standings)
-        console.print("", _table(["With luck left in", *headings], rows))
-
-    others = [name for name in result.standings.columns[1:] if not name.startswith((*METRICS, RAW))]
-    others = [name for name in others if not name.endswith(("_low", "_high"))]
-    headings = [name.replace("_", " ").capitalize() for name in others]
-    rows = ([row["agent"], *(_figure(row, name) for name in others)] for row in standings)
-    console.print("", _table(["Agent", *headings], rows))
-
-    if len(result.differences):
-        headings = ["Pair", f"Difference in {primary}"]
-        rows = (
-            [
-                f"{row.agent} - {row.other}",
-                _gap(row, result.metric),
-                "<0.001" if row.p_holm < 0.001 else f"{row.p_holm:.3f}",
-                f"within ±{result.decide:g}" if row.verdict == WITHIN else row.verdict,
-            ]
-            for row in result.differences.itertuples()
-        )
-        console.print("", _table([*headings, "Holm p", "Verdict"], rows))
-    console.print("\nIntervals are 95%. Figures of style are for each deal.")
-    for note in result.notes:
-        console.print(printable(note))
-
-
-def print_look(result: ArenaResult) -> None:
-    """Print the pair that is furthest from settled, as the run goes."""
-    if len(pairs := result.differences):
-        still_open = pairs[pairs.verdict == UNCLEAR]
-        pairs = still_open if len(still_open) else pairs
-        row = pairs.loc[(pairs.high - pairs.low).idxmax()]
-        gap = _gap(row, result.metric)
-        if row.high - row.low > _WIDEST_LOOK * result.game.stake:
-            gap = "too few to tell"
-        line = f"{result.blocks:9,} blocks: {gap} for {row.agent} - {row.other}"
-        print(printable(line), file=sys.stderr)
 
 
 def print_exploit(found: "Exploit", folder: Path) -> None:
@@ -98,7 +43,7 @@ def print_study(study: "Study", folder: Path) -> None:
     from cardenvs.study.findings import REPORT
     from cardenvs.study.wording import opening, summary_text
 
-    console, headlines = _console(), summary_text(study)
+    console, headlines = plain_console(), summary_text(study)
     table = Table(*headlines.columns, box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
     for name, *figures in headlines.to_numpy():
         table.add_row(
@@ -116,7 +61,7 @@ def print_study(study: "Study", folder: Path) -> None:
 
 
 def print_comparison(comparison: "Comparison", folder: Path) -> None:
-    console, metric = _console(), usual_metric(comparison.game)
+    console, metric = plain_console(), usual_metric(comparison.game)
     final = comparison.final[comparison.final.metric == metric]
     for judge, groups in final.groupby("opponent", sort=False):
         rows = (
@@ -124,31 +69,31 @@ def print_comparison(comparison: "Comparison", folder: Path) -> None:
                 row.group,
                 str(row.runs),
                 Estimate.in_row(row).text(metric),
-                _gap(row, metric),
+                Estimate.in_row(row, "difference").text(metric, signed=True),
             ]
             for row in groups.itertuples()
         )
         console.print(printable(f"At the end, against {judge}:"))
-        console.print(_table(["Group", "Runs", metric.capitalize(), "Less the first"], rows), "")
+        console.print(table_of(["Group", "Runs", metric.capitalize(), "Less the first"], rows), "")
     for line in "Intervals are 95%, over the runs of each group.", *comparison.notes:
         console.print(printable(line))
     console.print(printable(f"The curves are in {folder / 'comparison.png'}"), soft_wrap=True)
 
 
 def print_advice(advice: "Advice", game: "Game") -> None:
-    console = _console()
+    console = plain_console()
     rows = (
         [row.action, Estimate.in_row(row).text(signed=True)] for row in advice.values.itertuples()
     )
     console.print(printable(f"Values by {advice.judge}, in {game.unit}, with 95% intervals:"))
-    console.print(_table(["Move", "Value"], rows))
+    console.print(table_of(["Move", "Value"], rows))
     if len(advice.cards):
         rows = (
             [card, *(f"{chance:.0%}" for chance in row)] for card, *row in advice.cards.itertuples()
         )
         premise = "the others play like net" if advice.reads_moves else "only the rules are known"
         console.print(f"\nWhere the unseen cards are, if {premise}:")
-        console.print(_table(["Card", *advice.cards], rows))
+        console.print(table_of(["Card", *advice.cards], rows))
 
 
 def print_review(review: "Review", folder: Path) -> None:
@@ -190,36 +135,11 @@ def _example(played: str, better: str, example: "Example") -> list[str]:
 
 
 def _print_lines(lines: Iterable[str], with_a_path: str) -> None:
-    console = _console()
+    console = plain_console()
     for line in (*lines, ""):
         console.print(printable(line))
     console.print(printable(with_a_path), soft_wrap=True)
 
 
-def _console() -> Console:
-    return Console(markup=False, emoji=False, highlight=False)
-
-
-def _table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> Table:
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
-    table.add_column(headings[0], overflow="fold")
-    for heading in headings[1:]:
-        two_lines = "\n".join(heading.split(maxsplit=1)) if len(headings) > _FEW else heading
-        table.add_column(two_lines, justify="right", no_wrap=True)
-    for row in rows:
-        table.add_row(*map(printable, row))
-    return table
-
-
 def _estimate(row: Any, metric: str) -> str:
-    return Estimate.in_row(row, metric).text(metric.removeprefix(RAW))
-
-
-def _gap(row: Any, metric: str) -> str:
-    return Estimate.in_row(row, "difference").text(metric, signed=True)
-
-
-def _figure(row: dict[str, Any], name: str) -> str:
-    if f"{name}_low" in row:
-        return _estimate(row, name)
-    return format(row[name], {"forfeits": ",", "ms_a_move": ".3g"}.get(name, ".3f"))
+    return Estimate.in_row(row, metric).text(metric)
