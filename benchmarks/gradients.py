@@ -8,10 +8,10 @@ from threadpoolctl import threadpool_limits
 from timing import per_second, rates, show
 
 import cardenvs
-from cardenvs.training import torch_network
 from cardenvs.training.learner import Experiment
 from cardenvs.training.methods import METHODS
-from cardenvs.training.recipes import recipe_for
+from cardenvs.training.network import suits
+from cardenvs.training.tuning import recipe_for
 
 THREADS = torch.get_num_threads()
 
@@ -26,7 +26,7 @@ def training(game, method, is_compiled):
     def work():
         before = learner.num_timesteps
         torch.set_num_threads(1 if is_compiled else learner.network.threads)
-        with mock.patch.object(torch_network.TorchSuits, "is_compiled", is_compiled):
+        with mock.patch.object(suits.TorchSuits, "is_compiled", is_compiled):
             learner.improve()
         return learner.num_timesteps - before
 

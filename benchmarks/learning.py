@@ -15,9 +15,9 @@ import cardenvs
 from cardenvs.envs.sb3 import make_vec_env
 from cardenvs.games import GAMES
 from cardenvs.training.learner import Experiment
-from cardenvs.training.ppo import PpoLearner
+from cardenvs.training.ppo.learner import PpoLearner
 from cardenvs.training.ppo_policy import SuitPolicy
-from cardenvs.training.recipes import recipe_for
+from cardenvs.training.tuning import recipe_for
 
 TABLES, THREADS = 1024, torch.get_num_threads()
 

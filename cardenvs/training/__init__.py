@@ -1,24 +1,10 @@
-"""Training, and reading and converting models. Needs the train extra."""
+"""Training, and reading and converting models. It needs the train extra."""
+
+import lazy_loader
 
 from cardenvs.core.errors import require_extra
 
 require_extra("train", "Training")
 
-from cardenvs.training.convert import convert  # noqa: E402
-from cardenvs.training.launch import train  # noqa: E402
-from cardenvs.training.loading import load_network  # noqa: E402
-from cardenvs.training.run import Progress, TrainingResult  # noqa: E402
-from cardenvs.training.torch_live_ranks import LiveRanks  # noqa: E402
-from cardenvs.training.tunings import CloningTuning, LookaheadTuning, Tuning  # noqa: E402
-
-__all__ = [
-    "CloningTuning",
-    "LiveRanks",
-    "LookaheadTuning",
-    "Progress",
-    "TrainingResult",
-    "Tuning",
-    "convert",
-    "load_network",
-    "train",
-]
+# The names are in __init__.pyi.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

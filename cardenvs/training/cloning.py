@@ -17,16 +17,16 @@ from cardenvs.core.streams import key_for
 from cardenvs.engine.arrays import observe
 from cardenvs.engine.matches import Matches
 from cardenvs.tables.many_tables import SeatAtManyTables
-from cardenvs.training.examples import Examples, taught_examples
+from cardenvs.training.demonstrations import Examples, teacher_examples
 from cardenvs.training.learner import LOSSES, Experiment, SuitLearner
-from cardenvs.training.tunings import CloningTuning
+from cardenvs.training.tuning import CloningTuning
 
-MEMORY = 1_000_000
+REPLAY_SIZE = 1_000_000
 """How many of a teacher's latest choices are kept."""
-_BATCHES_A_ROUND, _MOST_HELD_OUT = 16, 8192
-_PATIENCE_IN_PASSES, _LEAST_PATIENCE_IN_ROUNDS = 10, 20
-_CHECKPOINTED = 200_000
-_TAUGHT, _ACTIONS, _WORTHS = "taught/", "taught actions", "taught worths"
+_BATCHES_A_ROUND, _MAX_HELD_OUT = 16, 8192
+_PATIENCE_IN_PASSES, _MIN_PATIENCE_IN_ROUNDS = 10, 20
+_MAX_IN_A_CHECKPOINT = 200_000
+_STATES, _ACTIONS, _OUTCOMES = "taught/", "taught actions", "taught worths"
 _BEST, _BEST_LOSS, _BEST_STEPS = "best/", "best loss", "best steps"
 
 
@@ -43,23 +43,23 @@ class _Cloning(SuitLearner[CloningTuning]):
         self._key = key_for(self.experiment.seed, "training", self.num_timesteps)
         self._rng = np.random.default_rng(self._key)
 
-    def _figures(self, examples: Examples) -> dict[str, Tensor]:
+    def _metrics(self, examples: Examples) -> dict[str, Tensor]:
         seen = observe(self.game, examples.states, examples.states["player"].astype(np.int64))
         logs, _, values = self.network.evaluate(*seen)
-        actions, worths = (torch.from_numpy(each).to(self.device) for each in examples[1:3])
-        taught = logs.gather(1, actions[:, None])[:, 0]
-        known = ~worths.isnan()
-        errors = values[known] - worths[known] / self.game.spread
+        actions, outcomes = (torch.from_numpy(each).to(self.device) for each in examples[1:3])
+        chosen = logs.gather(1, actions[:, None])[:, 0]
+        known = ~outcomes.isnan()
+        errors = values[known] - outcomes[known] / self.game.spread
         return {
-            "cross_entropy": -taught.mean(),
-            "value_loss": errors.square().sum() / len(worths),
-            "agreement": (taught == logs.amax(1)).float().mean(),  # Touching cards tie.
+            "cross_entropy": -chosen.mean(),
+            "value_loss": errors.square().sum() / len(outcomes),
+            "agreement": (chosen == logs.amax(1)).float().mean(),  # Touching cards tie.
         }
 
     def _learn(self, batch: Examples) -> None:
-        figures = self._figures(batch)
-        loss = figures["cross_entropy"] + self.tuning.vf_coef * figures["value_loss"] / 2
-        self.descend(loss, **figures)
+        metrics = self._metrics(batch)
+        loss = metrics["cross_entropy"] + self.tuning.vf_coef * metrics["value_loss"] / 2
+        self.gradient_step(loss, **metrics)
 
 
 class _FromTeacher(_Cloning):
@@ -69,7 +69,10 @@ class _FromTeacher(_Cloning):
         self._teacher: SeatAtManyTables | None = None
         self._matches = Matches(self.game, tuning.num_envs, pool=experiment.starts)
         kinds = self.game.code.STATE, np.int64, np.float32, np.bool_
-        self._memory, self._taught = Examples._make(np.zeros(MEMORY, kind) for kind in kinds), 0
+        self._replay, self._collected = (
+            Examples._make(np.zeros(REPLAY_SIZE, kind) for kind in kinds),
+            0,
+        )
         self._batches_due = 0.0
 
     def start(self, logger: Logger, steps: int | None) -> None:
@@ -82,10 +85,10 @@ class _FromTeacher(_Cloning):
     def improve(self) -> bool:
         tuning = self.tuning
         while self._batches_due < 1:
-            self._batches_due += self._watch_teacher() * tuning.replays / tuning.batch_size
+            self._batches_due += self._collect() * tuning.replays / tuning.batch_size
         for _ in range(min(int(self._batches_due), _BATCHES_A_ROUND)):
-            rows = self._rng.integers(min(self._taught, MEMORY), size=tuning.batch_size)
-            self._learn(self._memory.rows(rows))
+            rows = self._rng.integers(min(self._collected, REPLAY_SIZE), size=tuning.batch_size)
+            self._learn(self._replay.rows(rows))
             self._batches_due -= 1
         return True
 
@@ -94,11 +97,17 @@ class _FromTeacher(_Cloning):
             self._teacher.close()
 
     def tensors(self) -> Weights:
-        """With the latest choices of a slow teacher, which would take long to get again."""
-        first = self._taught if self._player.is_quick else max(self._taught - _CHECKPOINTED, 0)
-        states, actions, worths, _ = self._memory.rows(np.arange(first, self._taught) % MEMORY)
-        fields = {_TAUGHT + name: states[name] for name in states.dtype.names or ()}
-        kept: dict[str, Any] = {**fields, _ACTIONS: actions, _WORTHS: worths}
+        """Include a slow teacher's latest choices, which would take long to get again."""
+        first = (
+            self._collected
+            if self._player.is_quick
+            else max(self._collected - _MAX_IN_A_CHECKPOINT, 0)
+        )
+        states, actions, outcomes, _ = self._replay.rows(
+            np.arange(first, self._collected) % REPLAY_SIZE
+        )
+        fields = {_STATES + name: states[name] for name in states.dtype.names or ()}
+        kept: dict[str, Any] = {**fields, _ACTIONS: actions, _OUTCOMES: outcomes}
         return {**super().tensors(), **kept}
 
     def restore(self, tensors: Weights) -> None:
@@ -106,40 +115,40 @@ class _FromTeacher(_Cloning):
         actions = tensors[_ACTIONS].astype(np.int64)
         states = gather(self.game.blank, np.zeros_like(actions))
         for name in {*(states.dtype.names or ())} - {"spare"}:
-            if _TAUGHT + name not in tensors:  # States have changed, so the teacher is asked anew.
+            if _STATES + name not in tensors:  # States have changed, so the teacher is asked anew.
                 return
-            states[name] = tensors[_TAUGHT + name]
-        self._remember(Examples(states, actions, tensors[_WORTHS], actions < 0))
+            states[name] = tensors[_STATES + name]
+        self._add_to_replay(Examples(states, actions, tensors[_OUTCOMES], actions < 0))
 
-    def _watch_teacher(self) -> int:
+    def _collect(self) -> int:
         assert self._teacher
-        # A teacher with memory would take its own move for played.
-        whims = 0 if self._teacher.has_memory else self.tuning.whims
-        return self._remember(
-            taught_examples(self._teacher, self._matches, self.objective, whims, self._rng)
+        # A teacher with memory would assume that its own move was played.
+        epsilon = 0 if self._teacher.has_memory else self.tuning.whims
+        return self._add_to_replay(
+            teacher_examples(self._teacher, self._matches, self.objective, epsilon, self._rng)
         )
 
-    def _remember(self, new: Examples) -> int:
-        rows = (self._taught + np.arange(len(new.actions))) % MEMORY
-        as_bytes(self._memory.states)[rows] = as_bytes(new.states)
-        self._memory.actions[rows], self._memory.worths[rows] = new.actions, new.worths
-        self._taught += len(rows)
+    def _add_to_replay(self, new: Examples) -> int:
+        rows = (self._collected + np.arange(len(new.actions))) % REPLAY_SIZE
+        as_bytes(self._replay.states)[rows] = as_bytes(new.states)
+        self._replay.actions[rows], self._replay.outcomes[rows] = new.actions, new.outcomes
+        self._collected += len(rows)
         return len(rows)
 
 
 class _FromRecords(_Cloning):
-    """Records can be learnt by heart, so the model is the one that did best on those held out."""
+    """Records can be overfitted, so the model is the one that did best on those held out."""
 
     def __init__(self, experiment: Experiment, tuning: CloningTuning, examples: Examples) -> None:
         super().__init__(experiment, tuning)
         held_out = examples.held_out & ~examples.held_out.all()
         self._examples, self._rows = examples, np.flatnonzero(~held_out)
-        spaced = math.ceil(held_out.sum() / _MOST_HELD_OUT) or 1
-        self._held_out = examples.rows(np.flatnonzero(held_out)[::spaced])
+        stride = math.ceil(held_out.sum() / _MAX_HELD_OUT) or 1
+        self._held_out = examples.rows(np.flatnonzero(held_out)[::stride])
         self._best, self._best_loss, self._best_steps = super().to_model(), math.inf, 0
         self._patience = max(
             _PATIENCE_IN_PASSES * len(self._rows),
-            _LEAST_PATIENCE_IN_ROUNDS * _BATCHES_A_ROUND * tuning.batch_size,
+            _MIN_PATIENCE_IN_ROUNDS * _BATCHES_A_ROUND * tuning.batch_size,
         )
 
     def improve(self) -> bool:
@@ -149,10 +158,10 @@ class _FromRecords(_Cloning):
         loss = -float(self.num_timesteps)  # With nothing held out, the latest is taken for best.
         if len(self._held_out.actions):
             with torch.no_grad():
-                figures = self._figures(self._held_out)
-            for name, figure in figures.items():
-                self.logger.record(f"{LOSSES}held_out_{name}", figure.item())
-            loss = figures["cross_entropy"].item()
+                metrics = self._metrics(self._held_out)
+            for name, metric in metrics.items():
+                self.logger.record(f"{LOSSES}held_out_{name}", metric.item())
+            loss = metrics["cross_entropy"].item()
         if loss < self._best_loss:
             self._best, self._best_loss = super().to_model(), loss
             self._best_steps = self.num_timesteps
@@ -163,8 +172,8 @@ class _FromRecords(_Cloning):
 
     def tensors(self) -> Weights:
         best = {_BEST + name: weight for name, weight in self._best.weights.items()}
-        marks = {_BEST_LOSS: np.array(self._best_loss), _BEST_STEPS: np.array(self._best_steps)}
-        return {**super().tensors(), **best, **marks}
+        scalars = {_BEST_LOSS: np.array(self._best_loss), _BEST_STEPS: np.array(self._best_steps)}
+        return {**super().tensors(), **best, **scalars}
 
     def restore(self, tensors: Weights) -> None:
         super().restore(tensors)

@@ -1,4 +1,4 @@
-"""What a hook pays on fixed moves, which tells its version and what a network needs to learn it."""
+"""Running a hook on fixed moves, to tell its version and what a network needs to learn it."""
 
 from collections.abc import Callable, Generator, Iterator
 from functools import partial
@@ -47,7 +47,7 @@ class CheckedHook:
             self.versioned = Versioned((text,), behave=self._behave, is_code=True)
 
     def refuse_if_about_a_suit(self) -> None:
-        """A potential is let through, since it does not change what there is to learn."""
+        """Refuse a hook that favours a suit. A potential may, since it changes no best policy."""
         game = variant(self._game, max_deals=1)
         if isinstance(self.hook, Discounted):
             return
@@ -60,7 +60,7 @@ class CheckedHook:
             )
 
     def is_about_ranks(self) -> bool:
-        """Whether it pays differently for touching cards, which `live_ranks` takes for one."""
+        """Tell whether it pays differently for touching cards, which `live_ranks` merges."""
         if isinstance(self.hook, Discounted):
             return False
         matches = Matches(self._game, _TABLES, shaping=[self._copy()])
@@ -81,7 +81,7 @@ class CheckedHook:
         yield digest_of(self._paid(self._game, SUITS, deals=2).round(5) + 0)
 
     def _paid(self, game: Game, suits: str, deals: int = 1) -> Floats:
-        """All that it pays in random play, with the suits of the first deal renamed to these."""
+        """Return its rewards in random play, with the suits of the first deal renamed to these."""
         plain, shown = Matches(game, _TABLES), Matches(game, _TABLES, shaping=[self._copy()])
         renaming, paid = Symmetry(game, suits), list[Any]()
         plain.reset(_SEED)
@@ -97,7 +97,7 @@ class CheckedHook:
 
 
 def _random_play(matches: Matches, deals: int) -> Iterator[tuple[Ints, Ints]]:
-    """The tables and their actions, just before each move is made."""
+    """Yield the tables and their actions, just before each move is made."""
     rng = np.random.default_rng(_SEED)
     for _ in range(deals):
         while len(rows := np.flatnonzero(~matches.states["deal_over"])):

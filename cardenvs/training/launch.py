@@ -1,51 +1,28 @@
-"""`train`: from its arguments to a run."""
+"""The function `train`, which turns its options into a run and starts it."""
 
 import contextlib
 import dataclasses
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-from cardenvs.agents.networks.models import Model
-from cardenvs.agents.player import Origin, Player
-from cardenvs.agents.seating import try_out, versioned
-from cardenvs.agents.specs import AgentSpec, parse_player, plays_the_shipped_net
-from cardenvs.analysis.training_files import CHECKPOINT, JUDGE, MODEL, snapshots_in
-from cardenvs.core.checks import one_of, real_number, whole_number
-from cardenvs.core.errors import OptionError, RunFolderError
+from cardenvs.agents.specs import AgentSpec
 from cardenvs.core.files import users_path
 from cardenvs.core.global_generators import borrowed_generators, seed_global_generators
-from cardenvs.core.run_folders import run_folder, stored_settings
-from cardenvs.core.versions import Versioned, Watch
-from cardenvs.engine.kernel_types import objective_kind
-from cardenvs.engine.shaping import Shaping, listed_hooks
+from cardenvs.core.run_folders import run_folder
+from cardenvs.core.versions import Watch
+from cardenvs.engine.shaping import Shaping
 from cardenvs.games import game_for
 from cardenvs.games.protocol import Game
-from cardenvs.records.starts import Starts, pool_of, pool_summary
+from cardenvs.records.starts import Starts
 from cardenvs.tables.opponents import Opponents
-from cardenvs.training.examples import Examples, Records, recorded_examples
-from cardenvs.training.hook_checks import CheckedHook
-from cardenvs.training.learner import SELF, Experiment
-from cardenvs.training.loading import SHIPPED, Source, model_from
-from cardenvs.training.methods import METHODS
-from cardenvs.training.own_policy import policy_class
-from cardenvs.training.recipes import recipe_for
+from cardenvs.training.config import Agents, RunConfig, chosen_device
+from cardenvs.training.demonstrations import Records
+from cardenvs.training.learner import Experiment
+from cardenvs.training.model_files import Source
 from cardenvs.training.run import Progress, Run, TrainingResult
-from cardenvs.training.settings import (
-    budget,
-    checked_device,
-    described,
-    jury_for,
-    numbered,
-    scheduled_opponents,
-    tuned,
-)
-
-FIRST_FORMAT, FORMAT = "cardenvs training run 1", "cardenvs training run 2"
-Inputs: TypeAlias = dict[str, Versioned]
-"""All that a run must find unchanged to go on, by name. What reads an argument adds to it."""
 
 
 def train(
@@ -68,8 +45,8 @@ def train(
     records: Records | None = None,
     starts: Starts = None,
     tuning: Mapping[str, Any] | None = None,
-    judges: Sequence[AgentSpec] | Mapping[str, AgentSpec] | None = None,
-    rungs: Sequence[AgentSpec] | Mapping[str, AgentSpec] | None = None,
+    judges: Agents | None = None,
+    rungs: Agents | None = None,
     evaluation_matches: int = 200,
     device: str = "auto",
     callback: Any = None,
@@ -117,144 +94,35 @@ def train(
     """
     given = dict(locals())
     game, folder = game_for(train, game, game_options), users_path(out)
-    chosen = METHODS[one_of("method", method, METHODS)]
-    _refuse_options_of_other_methods(method, given)
-    stored = _settings_to_go_on_from(folder)
-    recipe, has_opponents = recipe_for(game), "opponents" in chosen.options
-    if is_first_format := stored.get("format") == FIRST_FORMAT:
-        recipe = recipe._replace(plays_itself=False, has_stranger=False)
-    self_play, seed = real_number("self_play", self_play, 0, 1), whole_number("seed", seed, 0)
-    if opponents is None:
-        alone = not has_opponents or (recipe.plays_itself and not self_play)
-        opponents = SELF if alone else recipe.baselines
-
+    config = RunConfig(game, folder, method, given)
+    config.budget(minutes, steps)
+    seed, reward, self_play = config.seed(seed), config.reward(reward), config.self_play(self_play)
     with borrowed_generators():
-        seed_global_generators(seed)
-        checked = [CheckedHook(hook, game) for hook in listed_hooks(shaping)]
-        hooks, pool = [each.hook for each in checked], pool_of(starts, game)
-        for each in checked if policy is None else ():
-            each.refuse_if_about_a_suit()
-        if recipe.ppo.live_ranks and any(each.is_about_ranks() for each in checked):
-            recipe = recipe._replace(ppo=dataclasses.replace(recipe.ppo, live_ranks=False))
-        stages, met = scheduled_opponents(game, opponents, schedule, self_play)
-        inputs = {name: versioned(player) for name, player in numbered("the opponent", met)}
-        names = (name for name, _ in numbered("the hook", hooks))
-        inputs |= {name: each.versioned for name, each in zip(names, checked, strict=True)}
+        seed_global_generators(seed)  # Users' code may draw from them as it loads.
         experiment = Experiment(
             game,
-            reward := reward or chosen.default_reward,
+            reward,
             seed,
-            checked_device(device, policy is not None),
-            starts=pool,
-            shaping=hooks,
-            opponents=stages,
+            device=chosen_device(device, policy is not None),
+            shaping=config.shaping(shaping, policy is not None),
+            starts=config.starts(starts),
+            opponents=config.opponents(opponents, schedule, self_play),
             self_play=self_play,
-            policy=_own_policy(policy, policy_kwargs, inputs),
+            policy=config.policy(policy, policy_kwargs),
             policy_kwargs=policy_kwargs,
-            init=_first_weights(init, game, folder, stored, inputs),
-            teacher=_what_to_clone(game, reward, teacher, records, inputs)
-            if "teacher" in chosen.options
-            else None,
+            init=config.init(init),
+            teacher=config.teacher(teacher, records, reward),
             callback=callback,
         )
-        teachers = [experiment.teacher] if isinstance(experiment.teacher, Player) else []
-        met += teachers
-        if not any(each.origin is Origin.OURS for each in teachers):
-            # A stranger's habit may be about the ranks as printed, which live ranks hide.
-            recipe = recipe._replace(clone=dataclasses.replace(recipe.clone, live_ranks=False))
-        jury = jury_for(game, recipe, judges, rungs, met, evaluation_matches)
-        inputs |= {
-            JUDGE + name: versioned(judge)
-            for name, judge in jury.judges.items()
-            if not plays_the_shipped_net(judge.name)  # A new one measures the curve anew.
-        }
+        evaluator = config.evaluator(judges, rungs, evaluation_matches)
+        parameters = config.tuning(experiment, tuning)
 
-    own_stored = stored if stored.get("method") == method else {}
-    parameters = tuned(recipe.tuning(method), experiment, tuning, own_stored)
-    length = budget(minutes, steps, stored, folder)
-    settings = {
-        "format": FIRST_FORMAT if is_first_format else FORMAT,
-        "game": game.name,
-        **game.options,
-        "method": method,
-        **length,
-        "seed": seed,
-        "reward": reward,
-        "shaping": described(shaping) or None,
-        "opponents": described(opponents) if has_opponents else None,
-        "self_play": self_play,
-        "starts": pool_summary(pool),
-        **{name: described(given[name]) for name in ("init", "schedule", "policy", "teacher")},
-        "judges": judges and [*jury.judges],
-        "evaluation_matches": jury.matches,
-        **dataclasses.asdict(parameters),
-    }
-    new_budget = [name for name in length if length[name] != stored.get(name)]
-    watch = Watch(inputs)
+    watch = Watch(config.inputs)
     with (
         borrowed_generators(),
         threadpool_limits(1, "blas"),  # NumPy's threads would fight torch's for the cores.
-        contextlib.closing(chosen.learner(experiment, parameters)) as learner,
-        run_folder(folder, settings, inputs, new_budget),
+        contextlib.closing(config.method.learner(experiment, parameters)) as learner,
+        run_folder(folder, config.settings, config.inputs, config.new_budget),
     ):
-        result = Run(folder, settings, learner, jury).finish(on_progress)
+        result = Run(folder, config.settings, learner, evaluator).finish(on_progress)
         return dataclasses.replace(result, notes=watch.verify())
-
-
-def _settings_to_go_on_from(folder: Path) -> Mapping[str, Any]:
-    stored = stored_settings(folder)
-    if stored and (folder / MODEL).exists() and not (folder / CHECKPOINT).exists():
-        raise RunFolderError(
-            f"{folder} holds a finished run without its {CHECKPOINT}, so it cannot go on: give it "
-            "as init for a run in a new folder"
-        )
-    return stored
-
-
-def _refuse_options_of_other_methods(method: str, given: Mapping[str, Any]) -> None:
-    for name, other in METHODS.items():
-        for option in other.options if name != method else ():
-            if given[option]:
-                raise OptionError(f"{option} is an option of the method {name}, not of {method}")
-
-
-def _own_policy(
-    policy: type | str | None, policy_kwargs: Mapping[str, Any] | None, inputs: Inputs
-) -> type | None:
-    if policy is None:
-        if policy_kwargs:
-            raise OptionError(
-                "policy_kwargs are for a policy of your own: give ours a tuning instead"
-            )
-        return None
-    kind, inputs["the policy"] = policy_class(policy)
-    inputs["policy_kwargs"] = Versioned((sorted((policy_kwargs or {}).items()),), is_code=True)
-    return kind
-
-
-def _first_weights(
-    init: Source | None, game: Game, folder: Path, stored: Mapping[str, Any], inputs: Inputs
-) -> Model | None:
-    if init is None:
-        return None
-    if init == SHIPPED:  # It may have changed since, and the first snapshot is what it was.
-        first = snapshots_in(folder).get(0) if stored.get("init") == SHIPPED else None
-        return model_from(first or init, game)
-    model = model_from(init, game)
-    inputs["init"] = Versioned(sorted(model.weights.items()))
-    return model
-
-
-def _what_to_clone(
-    game: Game, reward: str, teacher: AgentSpec | None, records: Records | None, inputs: Inputs
-) -> Player | Examples:
-    if records is not None:
-        name = None if teacher is None else str(teacher)
-        examples = recorded_examples(records, game, name, objective_kind(reward))
-        inputs["the teacher"] = Versioned(examples[1:])
-        return examples
-    if teacher is None:
-        raise OptionError("The method clone needs a teacher or records")
-    try_out(player := parse_player(teacher, game))
-    inputs["the teacher"] = versioned(player)
-    return player

@@ -18,15 +18,15 @@ from cardenvs.engine.kernel_types import Dealing, objective_kind
 from cardenvs.engine.shaping import Shaping
 from cardenvs.games.protocol import Game
 from cardenvs.tables.opponents import Opponents
-from cardenvs.training.examples import Examples
-from cardenvs.training.optimisers import Muon, checkpoint, restore
-from cardenvs.training.torch_network import TorchSuits
-from cardenvs.training.tunings import CloningTuning, LookaheadTuning
+from cardenvs.training.demonstrations import Examples
+from cardenvs.training.network.optimisers import Muon, checkpoint, restore
+from cardenvs.training.network.suits import TorchSuits
+from cardenvs.training.tuning import CloningTuning, LookaheadTuning
 
 SELF = "self"
-"""In place of opponents: the learner plays every seat, and learns from them all."""
+"""Given this as its opponents, the learner plays every seat, and learns from them all."""
 LOSSES = "train/"
-"""How the names of losses begin in the logger, as in Stable-Baselines3."""
+"""The prefix of the losses in the logger, as in Stable-Baselines3."""
 _WARM_UP_UPDATES = 16
 OwnTuning = TypeVar("OwnTuning", LookaheadTuning, CloningTuning)
 
@@ -39,7 +39,7 @@ def diverged(steps: int) -> DivergenceError:
 
 
 class Experiment(NamedTuple):
-    """What to learn, whatever the method."""
+    """An experiment says what is to be learnt, whatever the method."""
 
     game: Game
     reward: str
@@ -49,7 +49,7 @@ class Experiment(NamedTuple):
     init: Model | None = None
     shaping: Shaping = None
     opponents: Mapping[float, Opponents] = {0: SELF}
-    """By the share of the budget at which they take over."""
+    """The opponents, by the share of the budget at which they take over."""
     self_play: float = 0
     policy: Any = None
     policy_kwargs: Mapping[str, Any] | None = None
@@ -61,50 +61,50 @@ class Learner(ABC):
     game: Game
     num_timesteps: int
     share_left: float = 1.0
-    """Of the budget. The run sets it, and schedules read it."""
+    """The share of the budget that is left. The run sets it, and schedules read it."""
     network: TorchSuits | None
-    trained: nn.Module
-    """What the optimiser changes."""
+    module: nn.Module
+    """The module whose parameters the optimiser changes."""
 
     @abstractmethod
     def start(self, logger: Logger, steps: int | None) -> None:
-        """Begin at `num_timesteps`, with deals not seen before. `steps` is any budget of them."""
+        """Begin at `num_timesteps`, with new deals. `steps` is the budget, if it is in steps."""
 
     @abstractmethod
     def improve(self) -> bool:
-        """Play a little, and learn from it. False ends the run before its budget does."""
+        """Play and learn for one round. Return False to end the run early."""
 
     @abstractmethod
     def to_model(self) -> Model: ...
 
     @abstractmethod
     def tensors(self) -> Weights:
-        """All that `restore` needs to go on."""
+        """Return all that `restore` needs to go on."""
 
     @abstractmethod
     def restore(self, tensors: Weights) -> None: ...
 
-    def meet(self, snapshots: Sequence[Path]) -> None:  # noqa: B027
-        """Hear of the models kept so far, oldest first, which it may play against."""
+    def set_snapshots(self, snapshots: Sequence[Path]) -> None:  # noqa: B027
+        """Take the models saved so far, oldest first, as possible opponents."""
 
     def finish(self) -> None:  # noqa: B027
-        """The last round has been learnt."""
+        """React to the end of the last round."""
 
     def close(self) -> None:  # noqa: B027
-        """The run has ended, or has been stopped."""
+        """Release processes and threads, whether the run has ended or was stopped."""
 
     @torch.no_grad()
     def largest_weight(self) -> float:
-        """It is NaN if any weight is."""
-        return nn.utils.parameters_to_vector(self.trained.parameters()).abs().max().item()
+        """Return the largest absolute weight, which is NaN if any weight is."""
+        return nn.utils.parameters_to_vector(self.module.parameters()).abs().max().item()
 
-    def warmth(self, batch_size: int) -> float:
-        """The share of the learning rate that applies now: it rises quickly, and then falls."""
+    def lr_scale(self, batch_size: int) -> float:
+        """Return the share of the learning rate that applies now: a warm-up, then linear decay."""
         return min(self.share_left, self.num_timesteps / batch_size / _WARM_UP_UPDATES)
 
 
 class SuitLearner(Learner, Generic[OwnTuning]):
-    """A method that steps a suit network down a loss of its own. Its value learns the reward."""
+    """This is the base of the methods that minimise a loss of their own, without SB3's loop."""
 
     network: TorchSuits
 
@@ -117,32 +117,34 @@ class SuitLearner(Learner, Generic[OwnTuning]):
         self.network = TorchSuits(self.game, tuning.width, tuning.depth, tuning.live_ranks).to(
             self.device
         )
-        self.trained = self.network.layers
+        self.module = self.network.layers
         self.optimiser = Muon(self.network, tuning.learning_rate, tuning.weight_decay)
         if tuning.priors:
-            self.optimiser.follow_priors(self.network)
+            self.optimiser.use_priors(self.network)
         if experiment.init:
             self.network.take_weights(experiment.init, self.game.spread)
 
     def start(self, logger: Logger, steps: int | None) -> None:
         self.logger = logger
 
-    def descend(self, loss: Tensor, **figures: Tensor) -> None:
-        """Learn from one batch, and log its figures."""
+    def gradient_step(self, loss: Tensor, **metrics: Tensor) -> None:
+        """Learn from one batch, and log its metrics."""
         tuning = self.tuning
         self.num_timesteps += tuning.batch_size
-        self.optimiser.param_groups[0]["lr"] = tuning.learning_rate * self.warmth(tuning.batch_size)
+        self.optimiser.param_groups[0]["lr"] = tuning.learning_rate * self.lr_scale(
+            tuning.batch_size
+        )
         self.optimiser.zero_grad()
         loss.backward()  # type: ignore[no-untyped-call]
         self.optimiser.step()
-        for name, figure in {"loss": loss, **figures}.items():
-            self.logger.record_mean(LOSSES + name, figure.item())
+        for name, metric in {"loss": loss, **metrics}.items():
+            self.logger.record_mean(LOSSES + name, metric.item())
 
     def to_model(self) -> Model:
         return self.network.to_model(self.experiment.reward, self.game.spread)
 
     def tensors(self) -> Weights:
-        return checkpoint(self.trained, self.optimiser)
+        return checkpoint(self.module, self.optimiser)
 
     def restore(self, tensors: Weights) -> None:
-        restore(self.trained, self.optimiser, tensors)
+        restore(self.module, self.optimiser, tensors)

@@ -5,16 +5,16 @@ from typing import Any, NamedTuple
 
 from cardenvs.training.cloning import cloning_learner
 from cardenvs.training.learner import Experiment, Learner
-from cardenvs.training.lookahead import LookaheadLearner
-from cardenvs.training.ppo import PpoLearner
+from cardenvs.training.lookahead.learner import LookaheadLearner
+from cardenvs.training.ppo.learner import PpoLearner
 
 
 class Method(NamedTuple):
     learner: Callable[[Experiment, Any], Learner]
-    """Takes the method's own tuning, from the game's recipe."""
+    """Its second argument is the method's own class of tuning."""
     default_reward: str
     options: tuple[str, ...] = ()
-    """Those of `train` that only this method takes."""
+    """The options of `train` that this method takes and some other does not."""
 
 
 METHODS = {

@@ -1,4 +1,7 @@
-"""The suit network as a MaskablePPO policy."""
+"""The suit network as a MaskablePPO policy.
+
+Saved zips name this module, and `MaskablePPO.load` imports it, so it must not move.
+"""
 
 from typing import Any
 
@@ -13,12 +16,12 @@ from cardenvs.agents.networks.models import Model
 from cardenvs.agents.networks.suit_packing import Shape
 from cardenvs.games import make_game
 from cardenvs.games.protocol import Game
-from cardenvs.training.optimisers import Muon
-from cardenvs.training.torch_network import Evaluation, TorchSuits
+from cardenvs.training.network.optimisers import Muon
+from cardenvs.training.network.suits import Evaluation, TorchSuits
 
 
 class SuitPolicy(MaskableActorCriticPolicy):
-    """Takes `policy_kwargs` of `game`, `width`, `depth`, `muon`, `weight_decay`, `live_ranks`."""
+    """Its `policy_kwargs` are `game`, `width`, `depth`, `muon`, `weight_decay` and `live_ranks`."""
 
     def __init__(
         self,
@@ -58,9 +61,9 @@ class SuitPolicy(MaskableActorCriticPolicy):
             actions = logs.argmax(1, keepdim=True)
         else:
             # One uniform number a row is several times quicker than torch.multinomial.
-            so_far = logs.softmax(1).cumsum(1)
+            cumulative = logs.softmax(1).cumsum(1)
             actions = torch.searchsorted(
-                so_far, (1 - torch.rand_like(so_far[:, :1])) * so_far[:, -1:]
+                cumulative, (1 - torch.rand_like(cumulative[:, :1])) * cumulative[:, -1:]
             ).clamp(max=logs.shape[1] - 1)  # NaNs go past the end.
         return actions[:, 0], values[:, None], logs.gather(1, actions)[:, 0]
 

@@ -24,15 +24,14 @@ from cardenvs.analysis.training_files import (
     snapshots_in,
 )
 from cardenvs.core.compiler.jit import timing_compilation
-from cardenvs.training.curve import Jury
+from cardenvs.training.evaluation import Evaluator
 from cardenvs.training.learner import LOSSES, Learner, diverged
 
 _LARGEST_WEIGHT = 1e6
-STAGES = 20
-"""A run keeps its model this many times."""
+SNAPSHOTS_A_RUN = 20
 SECONDS_BETWEEN_CHECKPOINTS = 20
 SECONDS_BETWEEN_EVALUATIONS = 15
-"""Under a budget in minutes, which a short run would otherwise spend on its curve."""
+"""This applies to a budget in minutes, which a short run would otherwise spend on its curve."""
 
 
 @dataclass(frozen=True)
@@ -85,17 +84,24 @@ class Progress:
 
 
 class Run:
+    """A run drives a learner through its budget, and keeps its files."""
+
     def __init__(
-        self, folder: Path, settings: Mapping[str, Any], learner: Learner, jury: Jury
+        self, folder: Path, settings: Mapping[str, Any], learner: Learner, evaluator: Evaluator
     ) -> None:
-        self.folder, self.settings, self.learner, self.jury = folder, settings, learner, jury
-        self.progress, self._ended_under = Progress(learner=learner), None
+        self.folder, self.settings, self.learner, self.evaluator = (
+            folder,
+            settings,
+            learner,
+            evaluator,
+        )
+        self.progress, self._ended_early_under = Progress(learner=learner), None
         self._budget = settings["steps"] or settings["minutes"]
-        self._measured_with = jury.shipped_net
+        self._net_digest = evaluator.shipped_net_digest
         if (folder / CHECKPOINT).exists():
             about, tensors = read_tensors(folder / CHECKPOINT, CHECKPOINT_KIND)
             self.progress = Progress(**about["progress"], learner=learner)
-            self._measured_with = about.get("shipped_net")
+            self._net_digest = about.get("shipped_net")
             learner.restore(tensors)
             learner.num_timesteps = self.progress.steps
             if about.get("ended_early_under") != self._budget:
@@ -104,21 +110,21 @@ class Run:
     def finish(self, on_progress: Callable[[Progress], object] | None) -> TrainingResult:
         progress = self.progress
         if progress.share_done < 1:
-            if self._measured_with != self.jury.shipped_net:
+            if self._net_digest != self.evaluator.shipped_net_digest:
                 self._measure_the_curve_again()
-            with self._own_threads():
+            with self._torch_threads():
                 self._train(on_progress or (lambda _: None))
         # An extended run keeps its earlier model and curve until now.
         model, path = self.learner.to_model(), self.folder / MODEL
         if not (path.exists() and _has_the_same_weights(Model.load(path), model)):
-            self.jury.write_curve(self.folder, pd.DataFrame(progress.curve))
+            self.evaluator.write_curve(self.folder, pd.DataFrame(progress.curve))
             model.save(path)  # Last: it marks the end.
         curve = pd.DataFrame(progress.curve)
         return TrainingResult(self.folder / MODEL, progress.steps, progress.seconds, curve)
 
     @contextlib.contextmanager
-    def _own_threads(self) -> Iterator[None]:
-        """torch's idle threads spin, which would slow those of compiled code."""
+    def _torch_threads(self) -> Iterator[None]:
+        """Give torch one thread beside a compiled network, since its idle threads spin."""
         threads, network = torch.get_num_threads(), self.learner.network
         torch.set_num_threads(1 if network and network.is_compiled else threads)
         try:
@@ -136,28 +142,28 @@ class Run:
         with contextlib.closing(self._logger), timing_compilation() as seconds_compiling:
 
             def clock() -> float:
-                """It stands still while kernels compile: that is no training."""
+                """Tell the time, leaving out what is spent on compiling kernels."""
                 return time.monotonic() - seconds_compiling()
 
             if progress.snapshots:
-                self._share_snapshots()
+                self._offer_snapshots()
             else:
-                self._take_stock()
+                self._snapshot_and_evaluate()
             learner.share_left = 1 - progress.share_done
             learner.start(self._logger, self.settings["steps"])
             last_time = last_saved = clock()
             while progress.share_done < 1:
                 report(progress)
-                stage = int(progress.share_done * STAGES)
+                interval = int(progress.share_done * SNAPSHOTS_A_RUN)
                 learner.share_left = 1 - progress.share_done
-                self._ended_under = None if self._improve() else self._budget
+                self._ended_early_under = None if self._improve() else self._budget
                 now = clock()
-                self._advance(now - last_time)
+                self._record_round(now - last_time)
                 last_time = now
-                new_stage = int(progress.share_done * STAGES) > stage
-                if new_stage:
-                    self._take_stock()
-                if new_stage or now - last_saved > SECONDS_BETWEEN_CHECKPOINTS:
+                snapshot_is_due = int(progress.share_done * SNAPSHOTS_A_RUN) > interval
+                if snapshot_is_due:
+                    self._snapshot_and_evaluate()
+                if snapshot_is_due or now - last_saved > SECONDS_BETWEEN_CHECKPOINTS:
                     self._save_checkpoint()
                     last_saved = now
                 self._logger.dump(progress.steps)
@@ -165,58 +171,58 @@ class Run:
             report(progress)
 
     def _improve(self) -> bool:
-        """Learn for one round. What NaNs break on the way is reported as the divergence it is."""
+        """Learn for one round. An error that NaNs have caused is reported as divergence."""
         try:
             goes_on = self.learner.improve()
         except (ValueError, RuntimeError, IndexError):
-            self._refuse_divergence()
+            self._check_divergence()
             raise
-        self._refuse_divergence()
+        self._check_divergence()
         return goes_on
 
-    def _refuse_divergence(self) -> None:
+    def _check_divergence(self) -> None:
         loss = self._logger.name_to_value.get(f"{LOSSES}loss", 0)
         if not (math.isfinite(loss) and self.learner.largest_weight() < _LARGEST_WEIGHT):
             raise diverged(self.learner.num_timesteps)
 
     def _measure_the_curve_again(self) -> None:
-        """A judge's net has changed with an upgrade, and one curve must have one yardstick."""
+        """Evaluate the snapshots again, since an upgrade has changed the net that judges them."""
         points = {row["steps"]: row["seconds"] for row in self.progress.curve}
-        kept, self._measured_with = snapshots_in(self.folder), self.jury.shipped_net
+        kept, self._net_digest = snapshots_in(self.folder), self.evaluator.shipped_net_digest
         self.progress.curve = [
             {"steps": steps, "seconds": seconds} | row
             for steps, seconds in points.items()
             if steps in kept
-            for row in self.jury.evaluate(Model.load(kept[steps]))
+            for row in self.evaluator.evaluate(Model.load(kept[steps]))
         ]
 
     def _share_spent(self) -> float:
         spent = self.progress.steps if self.settings["steps"] else self.progress.seconds / 60
         return float(min(spent / self._budget, 1))
 
-    def _advance(self, seconds: float) -> None:
+    def _record_round(self, seconds: float) -> None:
         progress, logged = self.progress, self._logger.name_to_value
         progress.steps = self.learner.num_timesteps
         progress.seconds += seconds
-        progress.share_done = 1 if self._ended_under else self._share_spent()
+        progress.share_done = 1 if self._ended_early_under else self._share_spent()
         progress.losses = {
-            name.removeprefix(LOSSES): float(figure)
-            for name, figure in logged.items()
+            name.removeprefix(LOSSES): float(value)
+            for name, value in logged.items()
             if name.startswith(LOSSES)
         } or progress.losses
         self._logger.record("time/steps_a_second", progress.steps / progress.seconds)
 
-    def _take_stock(self) -> None:
-        """Keep a snapshot, evaluate it if that is due, and let it join the pool."""
+    def _snapshot_and_evaluate(self) -> None:
+        """Save a snapshot, evaluate it if that is due, and offer it as an opponent."""
         progress, model = self.progress, self.learner.to_model()
         progress.snapshots.append(snapshot_name(progress.steps))
         model.save(self.folder / SNAPSHOTS / progress.snapshots[-1])
         if self._evaluation_is_due():
-            for row in self.jury.evaluate(model):
+            for row in self.evaluator.evaluate(model):
                 progress.curve.append({"steps": progress.steps, "seconds": progress.seconds} | row)
                 for metric in "points", "margin", "wins":
                     self._logger.record(f"{metric}/against {row['opponent']}", row[metric])
-        self._share_snapshots()
+        self._offer_snapshots()
 
     def _evaluation_is_due(self) -> bool:
         progress = self.progress
@@ -225,14 +231,16 @@ class Run:
         then, now = progress.curve[-1]["seconds"], progress.seconds
         return bool(now // SECONDS_BETWEEN_EVALUATIONS > then // SECONDS_BETWEEN_EVALUATIONS)
 
-    def _share_snapshots(self) -> None:
-        self.learner.meet([self.folder / SNAPSHOTS / name for name in self.progress.snapshots])
+    def _offer_snapshots(self) -> None:
+        self.learner.set_snapshots(
+            [self.folder / SNAPSHOTS / name for name in self.progress.snapshots]
+        )
 
     def _save_checkpoint(self) -> None:
         about = {
             "progress": dataclasses.asdict(self.progress),
-            "ended_early_under": self._ended_under,
-            "shipped_net": self._measured_with,
+            "ended_early_under": self._ended_early_under,
+            "shipped_net": self._net_digest,
         }
         write_tensors(self.folder / CHECKPOINT, CHECKPOINT_KIND, about, self.learner.tensors())
 

@@ -13,7 +13,7 @@ import typer
 from cardenvs.cli.main import app
 from cardenvs.games import GAMES, make_game
 from cardenvs.training.methods import METHODS
-from cardenvs.training.recipes import recipe_for
+from cardenvs.training.tuning import recipe_for
 
 DOCS = Path(__file__).parents[1]
 # Beside what each module exports, the types that its functions return.

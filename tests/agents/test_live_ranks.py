@@ -12,7 +12,7 @@ from cardenvs.agents.networks import live_ranks
 from cardenvs.engine.kernels import reading
 from cardenvs.engine.templates import kernels_for
 from cardenvs.training import LiveRanks, train
-from cardenvs.training.torch_network import TorchSuits
+from cardenvs.training.network.suits import TorchSuits
 
 SUITS = "CDHS"
 every_table_size = pytest.mark.parametrize("players", [3, 4, 5])

@@ -11,7 +11,7 @@ from cardenvs import make_agent, make_game
 from cardenvs.agents.networks.architectures import Suits
 from cardenvs.agents.networks.models import Model, write_tensors
 from cardenvs.core.layout import Layout, Section
-from cardenvs.training.torch_network import TorchSuits
+from cardenvs.training.network.suits import TorchSuits
 
 SUITS = "CDHS"
 ADDED_SINCE = {"369": ("trick", "voids", "tricks_left"), "66": ("led", "shown", "card_points")}

@@ -17,7 +17,7 @@ from cardenvs.cli import main
 from cardenvs.core.files import write_atomically
 from cardenvs.study import study_agents
 from cardenvs.training import train
-from cardenvs.training.ppo import PpoLearner
+from cardenvs.training.ppo.learner import PpoLearner
 
 TINY = {"width": 4, "num_envs": 8, "n_steps": 8, "batch_size": 64}
 

@@ -322,6 +322,6 @@ def test_a_slow_teachers_choices_survive_a_stop():
     first.improve()
     write_tensors(Path("kept"), "kind", {}, first.tensors())
     second.restore(read_tensors(Path("kept"), "kind")[1])
-    assert second._taught == first._taught > 8
-    for kept, made in zip(second._memory, first._memory, strict=True):
+    assert second._collected == first._collected > 8
+    for kept, made in zip(second._replay, first._replay, strict=True):
         assert kept[:1000].tobytes() == made[:1000].tobytes()

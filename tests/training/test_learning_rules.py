@@ -11,12 +11,12 @@ from support import every_game
 
 import cardenvs
 from cardenvs.training import Tuning
-from cardenvs.training.advantages import FORCED, Timeline, estimate_advantages
 from cardenvs.training.learner import Experiment
-from cardenvs.training.optimisers import Muon
-from cardenvs.training.ppo import PpoLearner
-from cardenvs.training.priors import priors_for
-from cardenvs.training.torch_network import TorchSuits
+from cardenvs.training.network.optimisers import Muon
+from cardenvs.training.network.priors import priors_for
+from cardenvs.training.network.suits import TorchSuits
+from cardenvs.training.ppo.advantages import FORCED, Timeline, estimate_advantages
+from cardenvs.training.ppo.learner import PpoLearner
 
 
 def scrambled(game, width, depth):
@@ -86,7 +86,7 @@ def test_a_prior_is_a_change_of_variables(game):
     ours = scrambled(game, 16, 1)
     latent, priors = copy.deepcopy(ours), priors_for(ours.game, ours.shape)
     optimisers = Muon(ours, 0.01, 0), Muon(latent, 0.01, 0)
-    optimisers[0].follow_priors(ours)
+    optimisers[0].use_priors(ours)
 
     def effective():
         weights = dict(latent.named_parameters())

@@ -13,10 +13,10 @@ from support import every_game
 import cardenvs
 from cardenvs.agents.networks.models import shipped_model
 from cardenvs.records.starts import pool_of
-from cardenvs.training import self_play
 from cardenvs.training.learner import Experiment
-from cardenvs.training.lookahead import LookaheadLearner
-from cardenvs.training.tunings import LookaheadTuning
+from cardenvs.training.lookahead import self_play
+from cardenvs.training.lookahead.learner import LookaheadLearner
+from cardenvs.training.tuning import LookaheadTuning
 
 SURE = 1e7
 """A factor for the logits that leaves nothing to chance."""

@@ -23,9 +23,9 @@ from cardenvs.cli.main import app
 from cardenvs.study import training_runs
 from cardenvs.training import LookaheadTuning, Tuning, run, train
 from cardenvs.training.learner import Experiment
-from cardenvs.training.lookahead import LookaheadLearner
-from cardenvs.training.ppo import PpoLearner
-from cardenvs.training.ppo_env import TrainingEnv
+from cardenvs.training.lookahead.learner import LookaheadLearner
+from cardenvs.training.ppo.env import TrainingEnv
+from cardenvs.training.ppo.learner import PpoLearner
 
 TINY = {"width": 8, "num_envs": 16, "n_steps": 8, "batch_size": 64}
 ROLLOUT = TINY["num_envs"] * TINY["n_steps"]

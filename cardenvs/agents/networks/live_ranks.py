@@ -1,4 +1,4 @@
-"""The suit network's front end in 3-6-9, compiled. `training.torch_live_ranks` is its twin.
+"""The suit network's front end in 3-6-9, compiled. `training.network.live_ranks` is its twin.
 
 Once the ace and king of a suit are gone, its queen is an ace. So the network is shown each card by
 its place among the live cards, which are those still held, and it chooses among places too.

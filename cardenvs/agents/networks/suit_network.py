@@ -2,7 +2,7 @@
 
 One small network is shared by the four suits, each of which also sees their mean. Suits are
 interchangeable, so what is learnt of one holds for all. `suit_packing` lays out its weights, and
-`training.torch_network` is its trainable twin.
+`training.network.suits` is its trainable twin.
 """
 
 import math

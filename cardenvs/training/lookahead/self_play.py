@@ -1,4 +1,4 @@
-"""A network in every seat, noting what other moves were worth in the same cards. A template."""
+"""Self-play that records what other moves were worth in the same cards. It is a template."""
 
 import math
 from typing import NamedTuple
@@ -35,14 +35,14 @@ CHOICE = np.dtype(
 
 
 class RolloutBuffer(NamedTuple):
-    """A row for each choice that a seat had."""
+    """The buffer has a row for each choice that a seat had."""
 
     observations: Bits
     """(rows, observation size)."""
     masks: Bits
     """(rows, actions)."""
     advantages: Singles
-    """(rows, actions), over the likeliest. Unbiased: 0 if not tried, scaled up if seldom tried."""
+    """(rows, actions), against the likeliest. They are importance-weighted, and 0 if untried."""
     targets: Singles
     """(rows,). The λ-returns that the value learns."""
 
@@ -53,7 +53,7 @@ class SelfPlayConfig(NamedTuple):
     breadth: float
     """An action is tried this many times as often as it would be played."""
     epsilon: float
-    """The share of moves made at random, so that the value is learnt off the beaten path too."""
+    """The share of moves made at random, so that the value also learns unlikely positions."""
     trace: float
     """λ: how much of a later error of the value is credited to an earlier choice."""
 
@@ -62,7 +62,7 @@ class DealScratch(NamedTuple):
     trial: States
     """(1,)."""
     choices: Structs
-    """(most moves,). The CHOICEs of the deal in hand."""
+    """(most moves,). The CHOICEs of the current deal."""
     states: States
     """(most moves,). Before each choice."""
     probabilities: Floats
@@ -73,7 +73,7 @@ class DealScratch(NamedTuple):
 def play_deal(
     s: State, config: SelfPlayConfig, player: RolloutPlayer, scratch: DealScratch, key: Key
 ) -> int:
-    """Note each choice, and return how many there were. Moves are drawn as rollouts draw them."""
+    """Record each choice, and return how many there were. Moves are drawn as rollouts draw them."""
     net, made = player.net, 0
     while not s.deal_over:
         legal, distinct = game.legal(s), game.distinct(s)
@@ -86,12 +86,12 @@ def play_deal(
             clear(probabilities)
             for each in members(legal):
                 probabilities[highest_up_to(distinct, each)] += net.probabilities[each]
-            luck = fraction(draw(draw(key, _SAMPLE), s.move_count))
-            action = suit_network.sample_action(net.probabilities, legal, luck)
-            whim = draw(draw(key, _EXPLORE), s.move_count)
-            choice.is_random = fraction(whim) < config.epsilon
+            uniform = fraction(draw(draw(key, _SAMPLE), s.move_count))
+            action = suit_network.sample_action(net.probabilities, legal, uniform)
+            exploration = draw(draw(key, _EXPLORE), s.move_count)
+            choice.is_random = fraction(exploration) < config.epsilon
             if choice.is_random:
-                action = lowest(pick(legal, draw(whim, 0)))
+                action = lowest(pick(legal, draw(exploration, 0)))
             choice.seat, choice.value = s.player, suit_network.value(net)
             choice.action = highest_up_to(distinct, action)
             choice.likeliest = highest_up_to(distinct, likeliest)
@@ -103,7 +103,7 @@ def play_deal(
 
 @compiled
 def worth_as_played(choices: Structs, number: int, end: State, objective: int) -> float:
-    """What a rollout of the action played would find, or NaN if the deal went another way."""
+    """Return what a rollout of the played action would find, or NaN if the deal differed."""
     seat = choices[number].seat
     for later in range(number + 1, len(choices)):
         if choices[later].is_solved:

@@ -10,15 +10,15 @@ from sb3_contrib.common.maskable.buffers import MaskableRolloutBufferSamples
 from cardenvs.core.arrays import read_only
 from cardenvs.core.types import Flags, Floats, Ints, Singles
 from cardenvs.games.protocol import Game
-from cardenvs.training.advantages import FORCED, Timeline, estimate_advantages
-from cardenvs.training.ppo_env import Stepped
-from cardenvs.training.tunings import Tuning
+from cardenvs.training.ppo.advantages import FORCED, Timeline, estimate_advantages
+from cardenvs.training.ppo.env import TableStep
+from cardenvs.training.tuning import Tuning
 
-_FEWEST_IN_A_BATCH = 2  # The advantage of one could not be normalised.
+_MIN_BATCH_SIZE = 2  # The advantage of one could not be normalised.
 
 
 class ChoiceBuffer:
-    """It has what `MaskablePPO.train` asks of a buffer."""
+    """This buffer has only the members that `MaskablePPO.train` and callbacks use."""
 
     def __init__(self, game: Game, tuning: Tuning, device: torch.device) -> None:
         self._tuning, self._device = tuning, device
@@ -40,7 +40,7 @@ class ChoiceBuffer:
         self._step = self._size = 0
         self._rows: Ints = np.empty(0, np.int64)
 
-    def add_positions(self, seen: Stepped, tables: Ints) -> tuple[Any, Any]:
+    def add_positions(self, seen: TableStep, tables: Ints) -> tuple[Any, Any]:
         """Note the tables where there is a choice, and return their observations and masks."""
         timeline, self._new = self._timeline, slice(self._size, self._size + len(tables))
         timeline.movers[self._step], timeline.choices[self._step] = seen.movers, FORCED
@@ -55,16 +55,22 @@ class ChoiceBuffer:
         self._actions[self._new], self._values[self._new] = actions, values
         self._logs[self._new] = log_probabilities
 
-    def add_outcomes(self, stepped: Stepped, dones: Flags) -> None:
-        self._seats = stepped.rewards.shape[1]
-        self._timeline.rewards[self._step, :, : self._seats] = stepped.rewards
+    def add_outcomes(self, step: TableStep, dones: Flags) -> None:
+        self._seats = step.rewards.shape[1]
+        self._timeline.rewards[self._step, :, : self._seats] = step.rewards
         self._timeline.dones[self._step] = dones
         self._step += 1
 
     def finish(self) -> None:
-        gamma, trace = float(self._tuning.gamma), float(self._tuning.gae_lambda)
+        gamma, gae_lambda = float(self._tuning.gamma), float(self._tuning.gae_lambda)
         estimate_advantages(
-            self._timeline, self._seats, gamma, trace, self._values, self._advantages, self._usable
+            self._timeline,
+            self._seats,
+            gamma,
+            gae_lambda,
+            self._values,
+            self._advantages,
+            self._usable,
         )
         self._rows = np.flatnonzero(self._usable[: self._size])
         self.values, self.advantages = self._values[self._rows], self._advantages[self._rows]
@@ -83,13 +89,13 @@ class ChoiceBuffer:
         return read_only(self._logs[self._rows])
 
     @property
-    def has_a_batch(self) -> bool:
-        return len(self._rows) >= _FEWEST_IN_A_BATCH
+    def has_batch(self) -> bool:
+        return len(self._rows) >= _MIN_BATCH_SIZE
 
     def get(self, batch_size: int) -> Iterator[MaskableRolloutBufferSamples]:
         """Batches of equal size, as near to the one asked for as can be."""
         size = len(self._rows)
-        batches = max(1, min(round(size / batch_size), size // _FEWEST_IN_A_BATCH))
+        batches = max(1, min(round(size / batch_size), size // _MIN_BATCH_SIZE))
         for rows in np.array_split(np.random.permutation(self._rows), batches):  # noqa: NPY002
             values, advantages = self._values[rows], self._advantages[rows]
             columns = (

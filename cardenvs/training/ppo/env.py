@@ -17,11 +17,11 @@ from cardenvs.envs.spaces import Actions, bits_space
 from cardenvs.tables.opponents import Opponents, blended
 from cardenvs.tables.single_seat import Restart, SingleSeatTables
 from cardenvs.training.learner import SELF, Experiment
-from cardenvs.training.tunings import Tuning
+from cardenvs.training.tuning import Tuning
 
 
-class Stepped(NamedTuple):
-    """At each table."""
+class TableStep(NamedTuple):
+    """Each field has a row for each table."""
 
     observations: Bits
     masks: Bits
@@ -37,11 +37,11 @@ class _EverySeat:
     def __init__(self, tables: int, **options: Any) -> None:
         self._batch = Batch(num_envs=tables, **options)
 
-    def reset(self, seed: Key) -> Stepped:
-        return self._stepped(self._batch.reset(seed))
+    def reset(self, seed: Key) -> TableStep:
+        return self._table_step(self._batch.reset(seed))
 
-    def step(self, actions: Ints) -> Stepped:
-        return self._stepped(self._batch.step(actions))
+    def step(self, actions: Ints) -> TableStep:
+        return self._table_step(self._batch.step(actions))
 
     def credit(self, hook: Potential, rows: Ints) -> Floats:
         return hook.credit(gather(self._batch.states, rows))
@@ -49,9 +49,9 @@ class _EverySeat:
     def close(self) -> None:
         pass
 
-    def _stepped(self, step: Step) -> Stepped:
+    def _table_step(self, step: Step) -> TableStep:
         paid = step.rewards.astype(np.float64)
-        return Stepped(
+        return TableStep(
             step.observation, step.action_mask, step.player, paid, step.deal_done, step.done
         )
 
@@ -61,16 +61,18 @@ class _AmongOpponents:
         self.tables = SingleSeatTables(num_envs=tables, on_illegal="raise", **options)
         self._movers = np.zeros(tables, np.int64)
 
-    def reset(self, seed: Key) -> Stepped:
+    def reset(self, seed: Key) -> TableStep:
         self.tables.reset(seed)
-        nowhere, seen = np.zeros(len(self._movers), np.bool_), self.tables.seen
-        return Stepped(*seen[:2], self._movers, np.zeros((len(nowhere), 1)), nowhere, nowhere)
+        none_ended, seen = np.zeros(len(self._movers), np.bool_), self.tables.seen
+        return TableStep(
+            *seen[:2], self._movers, np.zeros((len(none_ended), 1)), none_ended, none_ended
+        )
 
-    def step(self, actions: Ints) -> Stepped:
+    def step(self, actions: Ints) -> TableStep:
         turn, over = self.tables.step(actions, Restart.SAME_STEP), np.zeros(len(actions), np.bool_)
         over[turn.endings.rows if turn.endings else []] = True
         seen, paid = self.tables.seen, turn.rewards[:, None]
-        return Stepped(*seen[:2], self._movers, paid, turn.deals_ended > 0, over)
+        return TableStep(*seen[:2], self._movers, paid, turn.deals_ended > 0, over)
 
     def credit(self, hook: Potential, rows: Ints) -> Floats:
         states: States = gather(self.tables.matches.states, rows)
@@ -81,14 +83,14 @@ class _AmongOpponents:
 
 
 class TrainingEnv(VecEnv):
-    """Scales the rewards and, where they are paid by the deal, ends a return with each deal.
+    """This environment scales the rewards, and ends a return with each deal that pays one.
 
     Later deals would add only noise to it. The match goes on, so every score is met in training.
     `step` gives the mover's reward, and `latest` has those of all the seats that learn.
     """
 
     render_mode = None
-    latest: Stepped
+    latest: TableStep
 
     def __init__(self, experiment: Experiment, tuning: Tuning) -> None:
         self.game = game = experiment.game
@@ -98,35 +100,33 @@ class TrainingEnv(VecEnv):
             "game": game,
             "reward": experiment.reward,
             "shaping": hooks,
-        }
-        self._table_options |= {
             "starts": experiment.starts,
             "seed": key_for(experiment.seed, "opponents"),
         }
         self._by_deal = experiment.reward != "win"
         self.reward_scale = tuning.reward_scale if self._by_deal else 1
         self.num_envs = tuning.num_envs
-        self._opponents, self._share = experiment.opponents[0], experiment.self_play
+        self._opponents, self._self_play = experiment.opponents[0], experiment.self_play
         self._snapshots: Sequence[Agent] = ()
-        self.seating, self._has_newcomers = self._seat(self._opponents), False
-        # That of our environments by default, so that a saved .zip loads onto them.
+        self.seating, self._opponents_changed = self._seat(self._opponents), False
+        # The same spaces as our environments have, so that a saved .zip loads onto them.
         observations = bits_space(game.observation_layout.size, np.float32)
         super().__init__(tuning.num_envs, observations, Actions(len(game.action_names)))
 
     def set_opponents(self, opponents: Opponents) -> None:
-        """From the next rollout on. Matches that are under way among opponents keep theirs."""
-        self._opponents, self._has_newcomers = opponents, True
+        """Change the opponents from the next rollout on. Matches under way keep theirs."""
+        self._opponents, self._opponents_changed = opponents, True
 
     def set_snapshots(self, snapshots: Sequence[Agent]) -> None:
-        """Likewise, for the share of the seats that `self_play` gives them."""
-        self._snapshots, self._has_newcomers = snapshots, True
+        """Change the snapshots that `self_play` seats, from the next rollout on."""
+        self._snapshots, self._opponents_changed = snapshots, True
 
-    def seat_newcomers(self) -> None:
-        if not self._has_newcomers:
+    def apply_opponents(self) -> None:
+        if not self._opponents_changed:
             return
-        opponents, seating, self._has_newcomers = self._opponents, self.seating, False
+        opponents, seating, self._opponents_changed = self._opponents, self.seating, False
         if self._snapshots and opponents != SELF:
-            opponents = blended(opponents, self._snapshots, self._share)
+            opponents = blended(opponents, self._snapshots, self._self_play)
         if isinstance(seating, _AmongOpponents) and opponents != SELF:
             seating.tables.set_opponents(opponents)
         elif isinstance(seating, _AmongOpponents) or opponents != SELF:
@@ -144,18 +144,15 @@ class TrainingEnv(VecEnv):
         self._actions = actions
 
     def step_wait(self) -> tuple[Any, Any, Any, Any]:
-        movers, stepped = self.latest.movers, self.seating.step(self._actions)
-        dones, rewards = (
-            stepped.deal_ended if self._by_deal else stepped.match_ended,
-            stepped.rewards,
-        )
+        movers, step = self.latest.movers, self.seating.step(self._actions)
+        dones, rewards = step.deal_ended if self._by_deal else step.match_ended, step.rewards
         # A potential must count as 0 where a return ends, or it would change the best policy.
         for hook in self._potentials:
-            if len(rows := np.flatnonzero(dones & ~stepped.match_ended)):
+            if len(rows := np.flatnonzero(dones & ~step.match_ended)):
                 rewards[rows] -= self.seating.credit(hook, rows)
         rewards /= self.reward_scale
-        self.latest, own = stepped, rewards[np.arange(self.num_envs), movers].astype(np.float32)
-        return stepped.observations, own, dones, [{}] * self.num_envs
+        self.latest, own = step, rewards[np.arange(self.num_envs), movers].astype(np.float32)
+        return step.observations, own, dones, [{}] * self.num_envs
 
     def action_masks(self) -> Flags:
         return self.latest.masks.view(np.bool_)

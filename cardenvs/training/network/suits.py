@@ -12,12 +12,12 @@ from cardenvs.agents.networks.suit_packing import Shape, packing_for, split_by_s
 from cardenvs.core.cards import SUIT_COUNT
 from cardenvs.core.thread_safety import per_thread
 from cardenvs.games.protocol import Game
-from cardenvs.training.backpropagation import RULED_OUT, Inputs
-from cardenvs.training.compiled_passes import CompiledPasses
-from cardenvs.training.torch_live_ranks import LiveRanks
+from cardenvs.training.network.backpropagation import ILLEGAL_LOG_PROBABILITY, Inputs
+from cardenvs.training.network.compiled_passes import CompiledPasses
+from cardenvs.training.network.live_ranks import LiveRanks
 
 _OUTPUT_GAIN = 0.01  # So that the first policy is nearly uniform.
-_WIDEST_COMPILED = 128  # Wider weights leave the cache, and torch's batched products win.
+_MAX_COMPILED_WIDTH = 128  # Wider weights leave the cache, and torch's batched products win.
 
 
 class Evaluation(NamedTuple):
@@ -29,7 +29,7 @@ class Evaluation(NamedTuple):
 
 
 class TorchSuits(nn.Module):
-    """One small network, shared by the four suits, each of which also sees their mean.
+    """The four suits share one small network, and each also sees their mean.
 
     Args:
         game: The game whose observations it reads.
@@ -60,7 +60,7 @@ class TorchSuits(nn.Module):
         self.register_buffer("_action_order", torch.tensor(split.action_order), persistent=False)
 
     def forward(self, observations: Tensor) -> tuple[Tensor, Tensor]:
-        """From (rows, observation size) to logits, (rows, actions), and values, (rows, 1)."""
+        """Map (rows, observation size) to logits, (rows, actions), and values, (rows, 1)."""
         layers: Any = self.layers
         features, places = self.front_end(observations) if self.front_end else (observations, None)
         inputs = features.index_select(1, self._input_order).to(layers["table"].bias.dtype)
@@ -78,10 +78,10 @@ class TorchSuits(nn.Module):
     @property
     def is_compiled(self) -> bool:
         """Whether `evaluate` runs compiled code, which brings its own threads."""
-        return self._input_order.is_cpu and self.width <= _WIDEST_COMPILED
+        return self._input_order.is_cpu and self.width <= _MAX_COMPILED_WIDTH
 
     def evaluate(self, observations: Any, masks: Any) -> Evaluation:
-        """The policy over the legal actions, and the values, in the quickest way that there is.
+        """Compute the policy over the legal actions, and the values, compiled if that is quicker.
 
         Both arguments are arrays or tensors of zeros and ones. Each row needs a legal action.
         """
@@ -100,14 +100,14 @@ class TorchSuits(nn.Module):
             seen = np.ascontiguousarray(observations.numpy(), np.int8)
             inputs = Inputs(seen, np.ascontiguousarray(masks.numpy()))
             return Evaluation(*self._passes(inputs, [*self.layers.parameters()]))
-        halved = observations.is_cpu and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
-        with torch.autocast("cpu", torch.bfloat16, enabled=halved):
+        has_bfloat16 = observations.is_cpu and bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+        with torch.autocast("cpu", torch.bfloat16, enabled=has_bfloat16):
             logits, values = self(observations)
-        logs = torch.where(masks, logits.float(), RULED_OUT).log_softmax(1)
+        logs = torch.where(masks, logits.float(), ILLEGAL_LOG_PROBABILITY).log_softmax(1)
         return Evaluation(logs, -(logs.exp() * logs).sum(1), values.float()[:, 0])
 
     def to_model(self, objective: str | None = None, value_unit: float = 1) -> Model:
-        """A model, which can be saved and can play.
+        """Copy the weights into a model, which can be saved and can play.
 
         Args:
             objective: What the value estimates, if `champion` may rely on it.

@@ -25,8 +25,8 @@ from cardenvs.core.compiler.matrices import (
 from cardenvs.core.types import Bitboard, Bits, Flags, Singles
 
 GROUP = 32
-"""Rows that go backwards together. More would not stay in the first cache."""
-RULED_OUT = -1e8
+"""The rows that go backward together. More would not fit in the L1 cache."""
+ILLEGAL_LOG_PROBABILITY = -1e8
 """The log-probability of an illegal action, as in sb3-contrib."""
 _NEGLIGIBLE = -40.0  # A log-probability. Smaller ones would give denormal numbers, which are slow.
 
@@ -39,7 +39,7 @@ class Inputs(NamedTuple):
 
 
 class Outputs(NamedTuple):
-    """Or the gradient of a loss by them."""
+    """These are the network's outputs, or the gradient of a loss with respect to them."""
 
     log_probabilities: Singles
     """(rows, actions)."""
@@ -48,18 +48,18 @@ class Outputs(NamedTuple):
     values: Singles
 
 
-class Backward(NamedTuple):
-    """One thread's means to go backwards."""
+class BackwardBuffers(NamedTuple):
+    """These are one thread's buffers for the backward pass."""
 
     gradient: SuitNetwork
-    """Of the loss, by each packed weight. It is added to."""
+    """The accumulated gradient of the loss with respect to each packed weight."""
     own: Singles
-    """The network's, transposed, like `shared`."""
+    """The network's `own` weights, transposed, as `shared` is too."""
     shared: Singles
     errors: Singles
-    """(the table and the suits, GROUP, width). The gradient by the layer in hand."""
+    """(the table and the suits, GROUP, width). The gradient at the current layer."""
     pooled: Singles
-    """(GROUP, width), like `scratch`. The gradient by what the suits share."""
+    """(GROUP, width), like `scratch`. The gradient at what the suits share."""
     scratch: Singles
 
 
@@ -76,9 +76,9 @@ def _take_row(inputs: Inputs, row: int, net: SuitNetwork) -> Bitboard:
 
 @kernel
 def forward_rows(
-    net: SuitNetwork, inputs: Inputs, first: int, last: int, out: Outputs, kept: Singles
+    net: SuitNetwork, inputs: Inputs, first: int, last: int, out: Outputs, activations: Singles
 ) -> None:
-    """`kept`, (groups, rows of `hidden`, GROUP, width), is for going backwards, or empty."""
+    """Run rows forward. `activations` is (groups, rows of `hidden`, GROUP, width), or empty."""
     for row in range(first, last):
         legal = _take_row(inputs, row, net)
         suit_network.forward(net, True)
@@ -88,17 +88,17 @@ def forward_rows(
             odds = math.exp(logits[action] - top)
             total, mean = total + odds, mean + odds * (logits[action] - top)
         log_total = math.log(total)
-        logs[:] = RULED_OUT
+        logs[:] = ILLEGAL_LOG_PROBABILITY
         for action in members(legal):
             logs[action] = logits[action] - top - log_total
         out.entropies[row], out.values[row] = log_total - mean / total, suit_network.value(net)
-        for each in range(len(net.hidden) if len(kept) else 0):
-            assign(kept[row // GROUP, each, row % GROUP], net.hidden[each])
+        for each in range(len(net.hidden) if len(activations) else 0):
+            assign(activations[row // GROUP, each, row % GROUP], net.hidden[each])
 
 
 @compiled
 def _back_through_output(
-    action: int, error: float, slot: int, hidden: Singles, net: SuitNetwork, back: Backward
+    action: int, error: float, slot: int, hidden: Singles, net: SuitNetwork, back: BackwardBuffers
 ) -> None:
     number = net.output_of[action]
     source = net.output_rows[number]
@@ -115,7 +115,7 @@ def _add_rows(total: Singles, rows: Singles) -> None:
 
 
 @subroutine
-def _back_through_blocks(hidden: Singles, back: Backward) -> None:
+def _back_through_blocks(hidden: Singles, back: BackwardBuffers) -> None:
     """Turn `back.errors` from those of the last layer into those of the inputs' sums."""
     gradient, errors, pooled, scratch = back.gradient, back.errors, back.pooled, back.scratch
     depth = len(back.own)
@@ -153,26 +153,28 @@ def backward_rows(
     first: int,
     last: int,
     out: Outputs,
-    by: Outputs,
-    kept: Singles,
-    back: Backward,
+    upstream: Outputs,
+    activations: Singles,
+    back: BackwardBuffers,
 ) -> None:
-    """Add to `back.gradient`, given that of the loss `by` the outputs. `first` begins a group."""
+    """Add the rows' gradients to `back.gradient`. `first` must begin a group."""
     for start in range(first, last, GROUP):
-        hidden, size = kept[start // GROUP], min(GROUP, last - start)
+        hidden, size = activations[start // GROUP], min(GROUP, last - start)
         clear(back.errors)
         for slot in range(size):
             row, total = start + slot, 0.0
             legal, logs = _take_row(inputs, row, net), out.log_probabilities[row]
             suit_network.apply_front_end(net)
             for action in members(legal):
-                total += by.log_probabilities[row, action]
+                total += upstream.log_probabilities[row, action]
             for action in members(legal):
                 probability = math.exp(logs[action]) if logs[action] > _NEGLIGIBLE else 0.0
-                share = total + by.entropies[row] * (logs[action] + out.entropies[row])
-                error = by.log_probabilities[row, action] - probability * share
+                share = total + upstream.entropies[row] * (logs[action] + out.entropies[row])
+                error = upstream.log_probabilities[row, action] - probability * share
                 _back_through_output(action, error, slot, hidden, net, back)
-            _back_through_output(len(net.outputs) - 1, by.values[row], slot, hidden, net, back)
+            _back_through_output(
+                len(net.outputs) - 1, upstream.values[row], slot, hidden, net, back
+            )
         _back_through_blocks(hidden, back)
         for slot in range(size):
             _take_row(inputs, start + slot, net)

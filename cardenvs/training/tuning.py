@@ -1,32 +1,34 @@
-"""The network and the parameters of each training method. `recipes` has each game's values."""
+"""The parameters of each training method, and each game's defaults for a new run."""
 
 import dataclasses
-from dataclasses import dataclass
-from typing import TypeAlias
+from dataclasses import dataclass, replace
+from typing import NamedTuple, TypeAlias
 
 from cardenvs.core.checks import real_number, true_or_false, whole_number
+from cardenvs.games.protocol import Game
+from cardenvs.tables.opponents import Opponents
 
 _MAX_SIZE = 1 << 20
 _SHARES = ("gamma", "gae_lambda", "ent_decay", "whims", "trace")
-_LEAST = {"batch_size": 2, "n_steps": 2, "reward_scale": 1e-6, "replays": 1e-3}
+_MINIMUMS = {"batch_size": 2, "n_steps": 2, "reward_scale": 1e-6, "replays": 1e-3}
 
 
-class _Checked:
+class _Validated:
     def __post_init__(self) -> None:
         for field in dataclasses.fields(self):  # type: ignore[arg-type]
             name, value = field.name, getattr(self, field.name)
             if field.type is bool:
                 true_or_false(name, value)
             elif field.type is int:
-                whole_number(name, value, int(_LEAST.get(name, 1)), _MAX_SIZE)
+                whole_number(name, value, int(_MINIMUMS.get(name, 1)), _MAX_SIZE)
             elif name in _SHARES:
                 real_number(name, value, 0, 1)
             else:
-                real_number(name, value, _LEAST.get(name, 0))
+                real_number(name, value, _MINIMUMS.get(name, 0))
 
 
 @dataclass(frozen=True)
-class Tuning(_Checked):
+class Tuning(_Validated):
     """The network and MaskablePPO's parameters, under sb3-contrib's names where it has them."""
 
     width: int = 64
@@ -44,7 +46,7 @@ class Tuning(_Checked):
     n_epochs: int = 1
     """The passes over each rollout."""
     learning_rate: float = 0.012
-    """At the start. It falls in a straight line to 0."""
+    """The learning rate at the start. It falls in a straight line to 0."""
     gamma: float = 1.0
     """The discount, once a turn of the seat."""
     gae_lambda: float = 0.55
@@ -58,7 +60,7 @@ class Tuning(_Checked):
     vf_coef: float = 2.0
     """The weight of the value's loss."""
     reward_scale: float = 1.0
-    """Divides `score` and `margin` rewards, so that values are near 1."""
+    """The divisor of `score` and `margin` rewards, so that values are near 1."""
     muon: bool = True
     """Whether the inner matrices learn by Muon. Otherwise all learn by Adam."""
     weight_decay: float = 0.03
@@ -68,7 +70,7 @@ class Tuning(_Checked):
 
 
 @dataclass(frozen=True)
-class LookaheadTuning(_Checked):
+class LookaheadTuning(_Validated):
     """The network and the parameters of `--method lookahead`. A step is a choice of any seat."""
 
     width: int = 64
@@ -80,9 +82,9 @@ class LookaheadTuning(_Checked):
     batch_size: int = 1024
     """The examples in one update."""
     batches: int = 4
-    """Played with one network, and then each learnt from once."""
+    """How many batches are played with one network. Each is then learnt from once."""
     learning_rate: float = 0.012
-    """At the start. It falls in a straight line to 0."""
+    """The learning rate at the start. It falls in a straight line to 0."""
     weight_decay: float = 0.03
     """How fast the weights shrink, times the learning rate."""
     ent_coef: float = 0.06
@@ -102,7 +104,7 @@ class LookaheadTuning(_Checked):
 
 
 @dataclass(frozen=True)
-class CloningTuning(_Checked):
+class CloningTuning(_Validated):
     """The network and the parameters of `--method clone`. A step is one example learnt from."""
 
     width: int = 64
@@ -114,7 +116,7 @@ class CloningTuning(_Checked):
     batch_size: int = 1024
     """The examples in one update."""
     learning_rate: float = 0.008
-    """At the start. It falls in a straight line to 0."""
+    """The learning rate at the start. It falls in a straight line to 0."""
     weight_decay: float = 0.03
     """How fast the weights shrink, times the learning rate."""
     vf_coef: float = 0.5
@@ -130,3 +132,46 @@ class CloningTuning(_Checked):
 
 
 AnyTuning: TypeAlias = Tuning | LookaheadTuning | CloningTuning
+
+
+class Recipe(NamedTuple):
+    """A recipe holds a game's defaults for a new run. One that goes on has those that it stored."""
+
+    baselines: Opponents = "heuristic"
+    """Who sits beside the snapshots under `self_play`, unless opponents are given."""
+    judges: tuple[str, ...] = ("random", "heuristic")
+    ppo: Tuning = Tuning()
+    lookahead: LookaheadTuning = LookaheadTuning()
+    clone: CloningTuning = CloningTuning()
+
+    def tuning(self, method: str) -> AnyTuning:
+        tuning: AnyTuning = getattr(self, method)
+        return tuning
+
+
+_369 = Recipe(
+    {"random": 1, "heuristic": 1},
+    ppo=Tuning(live_ranks=True, reward_scale=6),
+    lookahead=LookaheadTuning(
+        depth=2,
+        live_ranks=True,
+        ent_coef=0.03,
+        last_ent_coef=0.005,
+        vf_coef=2.0,
+        breadth=5.0,
+        trace=0.6,
+    ),
+    clone=CloningTuning(live_ranks=True),
+)
+_66 = Recipe(
+    judges=("random:close=false", "heuristic"),
+    # With less entropy it gives up closing before it can play a closed deal, and for good.
+    ppo=Tuning(n_steps=48, gae_lambda=0.45, ent_coef=0.25, reward_scale=2),
+    lookahead=LookaheadTuning(batch_size=2048, batches=2, ent_coef=0.1, breadth=8.0),
+)
+
+
+def recipe_for(game: Game) -> Recipe:
+    if game.name == "369":  # The tables keep in step, so a rollout should be one whole deal.
+        return _369._replace(ppo=replace(_369.ppo, n_steps=game.cards.bit_count()))
+    return _66 if game.name == "66" else Recipe()

@@ -1,4 +1,4 @@
-"""Choices to imitate: from game records, or from a teacher's play."""
+"""The choices that cloning imitates, from game records or from a teacher's play."""
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
@@ -28,26 +28,26 @@ _HELD_OUT_ONE_IN = 10
 
 
 class Examples(NamedTuple):
-    """A row for each choice. States are kept, since they are smaller than observations."""
+    """Each choice has a row. States are kept, since they are smaller than observations."""
 
     states: States
     actions: Ints
-    worths: Singles
+    outcomes: Singles
     """What the deal came to for the mover; NaN if it was not finished."""
     held_out: Flags
 
     def rows(self, rows: Ints) -> "Examples":
-        states, actions, worths, held_out = self
-        return Examples(gather(states, rows), actions[rows], worths[rows], held_out[rows])
+        states, actions, outcomes, held_out = self
+        return Examples(gather(states, rows), actions[rows], outcomes[rows], held_out[rows])
 
 
-def joined(parts: Sequence[Examples]) -> Examples:
+def _joined(parts: Sequence[Examples]) -> Examples:
     states, *others = zip(*parts, strict=True)
     return Examples(join(states), *map(np.concatenate, others))
 
 
 def recorded_examples(records: Records, game: Game, name: str | None, objective: int) -> Examples:
-    """The choices of the player with this name, or of all. Whole blocks are held out."""
+    """Read the choices of the player with this name, or of all. Whole blocks are held out."""
     parts, names, total = [], set[str](), 0
     for decisions in decisions_in(_records_of(records, game)):
         names.update(decisions.columns["agent"])
@@ -56,15 +56,15 @@ def recorded_examples(records: Records, game: Game, name: str | None, objective:
         if (total := total + len(choices)) > MAX_EXAMPLES:
             raise OptionError(f"The records may hold at most {MAX_EXAMPLES:,} choices")
         columns = choices.columns
-        worths = _worths(game, choices.ends, objective)[choices.end_of, columns["seat"]]
-        cards = np.where(columns["block"] < 0, columns["match"], columns["block"])
-        held_out = cards % _HELD_OUT_ONE_IN == _HELD_OUT_ONE_IN - 1
-        parts.append(Examples(choices.states, columns["action"], worths, held_out))
+        outcomes = _outcomes(game, choices.ends, objective)[choices.end_of, columns["seat"]]
+        blocks = np.where(columns["block"] < 0, columns["match"], columns["block"])
+        held_out = blocks % _HELD_OUT_ONE_IN == _HELD_OUT_ONE_IN - 1
+        parts.append(Examples(choices.states, columns["action"], outcomes, held_out))
     if name is not None:
         one_of("player in the records", name, sorted(map(str, names)))
     if not total:
         raise OptionError("The records hold no choice to learn from")
-    return joined(parts)
+    return _joined(parts)
 
 
 def _records_of(records: Records, game: Game) -> Iterator[MatchRecord]:
@@ -80,10 +80,10 @@ def _records_of(records: Records, game: Game) -> Iterator[MatchRecord]:
             yield record
 
 
-def taught_examples(
-    teacher: Seat, matches: Matches, objective: int, whims: float, rng: np.random.Generator
+def teacher_examples(
+    teacher: Seat, matches: Matches, objective: int, epsilon: float, rng: np.random.Generator
 ) -> Examples:
-    """From one deal at each table. A share of the moves made is random, to show it new ground."""
+    """Play one deal at each table. A share `epsilon` of the moves is random, for exploration."""
     game, rows, parts, places = matches.game, matches.rows, [], []
     ruinous = [game.action_numbers[name] for name in game.ruinous_actions]
     while len(rows):
@@ -98,17 +98,19 @@ def taught_examples(
         places.append((rows[choices], seats[choices]))
         masks[:, ruinous] = 0
         at_random = ((1 + rng.random(masks.shape, np.float32)) * masks).argmax(axis=1)
-        matches.play(rows, np.where(rng.random(len(rows)) < whims, at_random, actions))
+        matches.play(rows, np.where(rng.random(len(rows)) < epsilon, at_random, actions))
         rows = rows[~matches.states["deal_over"][rows]]
-    worths = _worths(game, matches.states, objective)[*np.hstack(places)]
+    outcomes = _outcomes(game, matches.states, objective)[*np.hstack(places)]
     matches.tell_endings()
     matches.carry_on(matches.rows, restart=True)
     before, chosen = zip(*parts, strict=True)
-    return Examples(join(before), np.concatenate(chosen), worths, np.zeros(len(worths), np.bool_))
+    return Examples(
+        join(before), np.concatenate(chosen), outcomes, np.zeros(len(outcomes), np.bool_)
+    )
 
 
-def _worths(game: Game, ends: States, objective: int) -> Singles:
-    worths = np.zeros((len(ends), game.players), np.float32)
-    kernels_for(game)[reading.appraise](ends, objective, worths)
-    worths[~ends["deal_over"]] = np.nan
-    return worths
+def _outcomes(game: Game, ends: States, objective: int) -> Singles:
+    outcomes = np.zeros((len(ends), game.players), np.float32)
+    kernels_for(game)[reading.appraise](ends, objective, outcomes)
+    outcomes[~ends["deal_over"]] = np.nan
+    return outcomes

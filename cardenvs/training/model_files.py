@@ -1,4 +1,4 @@
-"""Trained weights, read back: to start a run from, or as torch modules."""
+"""Trained models, read back as torch modules or converted to other formats."""
 
 import os
 from pathlib import Path
@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from cardenvs.agents.networks.models import Model, read_tensors, shipped_model
+from cardenvs.agents.networks.sb3_models import read_sb3_zip
 from cardenvs.agents.networks.suit_packing import Shape
 from cardenvs.agents.networks.torch_graph import TorchGraph
 from cardenvs.agents.specs import read_model
@@ -17,14 +18,14 @@ from cardenvs.core.errors import ModelError, OptionError
 from cardenvs.core.files import users_path
 from cardenvs.games import game_for
 from cardenvs.games.protocol import Game
-from cardenvs.training.torch_network import TorchSuits
+from cardenvs.training.network.suits import TorchSuits
 
 Source: TypeAlias = str | os.PathLike[str] | Model
 SHIPPED = "net"
 
 
 def model_from(source: Source, game: Game) -> Model:
-    """From `net`, a model, a run's checkpoint, or a run's folder. Its rules may be others."""
+    """Read `net`, a model, a checkpoint or a run's folder, which may be for other rules."""
     if not isinstance(source, str | os.PathLike | Model):
         raise OptionError(f"Expected net, or the path of a model or a run, not {shown(source)}")
     if isinstance(source, Model):
@@ -46,7 +47,7 @@ def _latest_snapshot(folder: Path) -> Model:
 
 
 def _from_checkpoint(path: Path) -> Model:
-    """It holds only numbers, so the snapshots beside it say what they are."""
+    """A checkpoint holds only tensors, so the architecture comes from the latest snapshot."""
     tensors, like = read_tensors(path, CHECKPOINT_KIND)[1], _latest_snapshot(path.parent)
     names = {name: f"{name.removeprefix('policy.')}/value" for name in like.weights}
     weights = {name: tensors.get(key, like.weights[name]) for name, key in names.items()}
@@ -55,7 +56,7 @@ def _from_checkpoint(path: Path) -> Model:
 
 
 def load_network(source: Source, game: str | Game, **game_options: Any) -> nn.Module:
-    """A shipped net or a model as a torch module, which can be inspected and trained.
+    """Load a shipped net or a model as a torch module, which can be inspected and trained.
 
     Args:
         source: `"net"` for the shipped net, or the path of a model or of a run's folder.
@@ -97,3 +98,20 @@ class _Perceptron(nn.Module):
         for layer in inner:
             hidden = self._activation(layer(hidden))
         return last(hidden), torch.full_like(hidden[:, :1], torch.nan)
+
+
+def convert(source: str | Path, target: str | Path, game: str | Game, **game_options: Any) -> None:
+    """Save a Stable-Baselines3 `.zip` as a model file, which plays without torch.
+
+    Args:
+        source: The `.zip`. Nothing in it is unpickled.
+        target: The `.safetensors` file to write.
+        game: The game that it was trained on.
+        **game_options: The game's options, such as `players=5` or `max_deals=1`.
+
+    Raises:
+        ModelError: If its policy or its observations cannot be reproduced exactly.
+    """
+    if users_path(target).exists():
+        raise ModelError(f"{target} already exists: choose a new name")
+    read_sb3_zip(users_path(source), game_for(convert, game, game_options)).save(target)

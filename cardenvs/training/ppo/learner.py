@@ -9,6 +9,7 @@ import torch
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger
+from stable_baselines3.common.utils import ConstantSchedule
 from torch import Tensor
 
 from cardenvs.agents.networks.architectures import Weights
@@ -16,26 +17,16 @@ from cardenvs.agents.networks.models import Model, ModelAgent
 from cardenvs.core.streams import key_for, seed_for
 from cardenvs.core.types import Ints
 from cardenvs.training.learner import LOSSES, Experiment, Learner, diverged
-from cardenvs.training.optimisers import Muon, checkpoint, restore
-from cardenvs.training.own_policy import TracedPolicy
-from cardenvs.training.ppo_buffer import ChoiceBuffer
-from cardenvs.training.ppo_env import TrainingEnv
+from cardenvs.training.network.optimisers import Muon, checkpoint, restore
+from cardenvs.training.network.own_policy import TracedPolicy
+from cardenvs.training.ppo.buffer import ChoiceBuffer
+from cardenvs.training.ppo.env import TrainingEnv
 from cardenvs.training.ppo_policy import SuitPolicy
-from cardenvs.training.tunings import Tuning
+from cardenvs.training.tuning import Tuning
 
 POOL_SIZE = 6
-_OF_OUR_POLICY = ("width", "depth", "live_ranks", "muon", "weight_decay")
+_SUIT_POLICY_OPTIONS = ("width", "depth", "live_ranks", "muon", "weight_decay")
 _ENDLESS = 1 << 40  # Steps, for callbacks that ask how many a run in minutes will have.
-
-
-class _Rate:
-    """The learning rate, as the schedule that SB3 asks for. A callback may replace it."""
-
-    def __init__(self, rate: float) -> None:
-        self.now = rate
-
-    def __call__(self, progress_remaining: float) -> float:
-        return self.now
 
 
 class PpoLearner(Learner):
@@ -45,7 +36,7 @@ class PpoLearner(Learner):
         self._callback: BaseCallback | None = None
         self._losses: dict[str, float] = {}
         self._stage = 0.0
-        ours = {name: getattr(tuning, name) for name in _OF_OUR_POLICY}
+        ours = {name: getattr(tuning, name) for name in _SUIT_POLICY_OPTIONS}
         self.ppo = ppo = MaskablePPO(
             experiment.policy or SuitPolicy,
             self.env,
@@ -63,7 +54,7 @@ class PpoLearner(Learner):
             seed=seed_for(experiment.seed, "network"),
             device=experiment.device,
         )
-        self._rate = ppo.lr_schedule = _Rate(tuning.learning_rate)
+        self._rate = ppo.lr_schedule = ConstantSchedule(tuning.learning_rate)
         self._ent_coef = ppo.ent_coef = float(np.float64(tuning.ent_coef))
         self._buffer = ChoiceBuffer(self.game, tuning, ppo.device)
         ppo.rollout_buffer = self._buffer  # type: ignore[assignment]
@@ -71,7 +62,7 @@ class PpoLearner(Learner):
         if type(ppo.policy) is SuitPolicy:
             self._source, self.network = ppo.policy, ppo.policy.network
             if tuning.priors and isinstance(ppo.policy.optimizer, Muon):
-                ppo.policy.optimizer.follow_priors(self.network)
+                ppo.policy.optimizer.use_priors(self.network)
             if experiment.init:
                 self.network.take_weights(experiment.init, self.env.reward_scale)
         else:
@@ -80,7 +71,7 @@ class PpoLearner(Learner):
                 self._source.take_weights(experiment.init)
             if tuning.muon:
                 ppo.policy.optimizer = Muon(ppo.policy, tuning.learning_rate, tuning.weight_decay)
-        self.trained = self.network.layers if self.network else ppo.policy
+        self.module = self.network.layers if self.network else ppo.policy
 
     @property
     def num_timesteps(self) -> int:
@@ -108,19 +99,19 @@ class PpoLearner(Learner):
         ppo._current_progress_remaining = self.share_left
         if not self._collect_rollouts():
             return False
-        self._rate.now = tuning.learning_rate * self.warmth(tuning.batch_size)
+        self._rate.val = tuning.learning_rate * self.lr_scale(tuning.batch_size)
         if ppo.ent_coef is self._ent_coef:  # Otherwise a callback has taken it over.
             share = 1 - tuning.ent_decay * (1 - self.share_left)
             self._ent_coef = ppo.ent_coef = tuning.ent_coef * share
-        if self._buffer.has_a_batch:
+        if self._buffer.has_batch:
             ppo.train()
         logged = ppo.logger.name_to_value
         self._losses = {name: logged[name] for name in logged if name.startswith(LOSSES)}
         return True
 
-    def meet(self, snapshots: Sequence[Path]) -> None:
+    def set_snapshots(self, snapshots: Sequence[Path]) -> None:
         if self._experiment.self_play:
-            # They sample their moves: a pool that always played its best would be learnt by heart.
+            # They sample their moves: a pool that always played its best would be overfitted to.
             models = map(Model.load, snapshots[-POOL_SIZE:])
             self.env.set_snapshots([ModelAgent(each, self.game, temperature=1) for each in models])
 
@@ -135,10 +126,10 @@ class PpoLearner(Learner):
         return self._source.to_model()
 
     def tensors(self) -> Weights:
-        return checkpoint(self.trained, self.ppo.policy.optimizer)
+        return checkpoint(self.module, self.ppo.policy.optimizer)
 
     def restore(self, tensors: Weights) -> None:
-        restore(self.trained, self.ppo.policy.optimizer, tensors)
+        restore(self.module, self.ppo.policy.optimizer, tensors)
 
     def _follow_schedule(self) -> None:
         schedule = self._experiment.opponents
@@ -146,10 +137,10 @@ class PpoLearner(Learner):
         if stage != self._stage:
             self._stage = stage
             self.env.set_opponents(schedule[stage])
-        self.env.seat_newcomers()
+        self.env.apply_opponents()
 
     def _collect_rollouts(self) -> bool:
-        """As sb3-contrib does it, with its names for callbacks, but asking only about choices."""
+        """Collect as sb3-contrib does, with its names for callbacks, but skip forced moves."""
         ppo, env, callback, rollout_buffer = self.ppo, self.env, self._callback, self._buffer
         assert callback
         ppo.policy.set_training_mode(False)
@@ -159,12 +150,12 @@ class PpoLearner(Learner):
             action_masks, (actions, values, log_probs) = env.action_masks(), self._choose()
             movers, (new_obs, rewards, dones, infos) = env.latest.movers, env.step(actions)
             ppo.num_timesteps += env.num_envs
-            ppo._last_obs, as_paid = env.latest.observations, rewards.copy()
+            ppo._last_obs, original_rewards = env.latest.observations, rewards.copy()
             callback.update_locals(locals() | {"self": ppo})
             if not callback.on_step():
                 return False
             if self._experiment.callback:  # It may have changed them in place.
-                env.latest.rewards[np.arange(env.num_envs), movers] += rewards - as_paid
+                env.latest.rewards[np.arange(env.num_envs), movers] += rewards - original_rewards
             rollout_buffer.add_outcomes(env.latest, dones)
         self._choose()  # For the values that the last choices are measured against.
         rollout_buffer.finish()
@@ -173,7 +164,7 @@ class PpoLearner(Learner):
 
     @torch.no_grad()
     def _choose(self) -> tuple[Ints, Tensor | None, Tensor | None]:
-        """Each table's action and, for a callback, its value and log-probability."""
+        """Return each table's action and, for a callback, its value and log-probability."""
         seen, policy, device = self.env.latest, self.ppo.policy, self.ppo.device
         actions: Ints = seen.masks.view(np.bool_).argmax(axis=1)
         tables = np.flatnonzero(seen.masks.sum(axis=1, dtype=np.int8) > 1)
@@ -187,7 +178,7 @@ class PpoLearner(Learner):
             self._buffer.add_choices(actions[tables], values, logs)
         if not self._experiment.callback:
             return actions, None, None
-        every_log = torch.zeros(len(actions))
-        every_log[tables] = torch.from_numpy(logs)
-        every_value = policy.predict_values(torch.from_numpy(seen.observations).to(device))
-        return actions, every_value, every_log.to(device)
+        all_logs = torch.zeros(len(actions))
+        all_logs[tables] = torch.from_numpy(logs)
+        all_values = policy.predict_values(torch.from_numpy(seen.observations).to(device))
+        return actions, all_values, all_logs.to(device)

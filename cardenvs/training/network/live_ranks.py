@@ -20,7 +20,7 @@ class Ranked(NamedTuple):
 
 
 class LiveRanks(nn.Module):
-    """Turns observations of 3-6-9 into features that rank each card among the live ones.
+    """This module turns observations of 3-6-9 into features that rank cards among the live ones.
 
     A live card is one that somebody still holds. The module has no weights. Let a network make 52
     outputs from the `features`, and take `outputs.gather(1, places)` as the logits of the cards.
@@ -55,7 +55,7 @@ class LiveRanks(nn.Module):
             self.register_buffer(name, torch.tensor(constant).float(), persistent=False)
 
     def forward(self, observations: Tensor) -> Ranked:
-        """From (rows, observation size) to the `features` and the `places`."""
+        """Map (rows, observation size) to the `features` and the `places`."""
         seen = {name: _field(observations.float(), at) for name, at in self._seen.items()}
         hand, trick, beating, played = (
             torch.unflatten(seen[name], -1, (SUIT_COUNT, -1))
@@ -109,7 +109,7 @@ class LiveRanks(nn.Module):
 
 
 def _field(observations: Tensor, indices: np.ndarray) -> Tensor:
-    """(rows, width), or (rows, seats, width) for a field of each seat."""
+    """Return (rows, width), or (rows, seats, width) for a field of each seat."""
     parts = [observations[:, row[0] : row[-1] + 1] for row in np.atleast_2d(indices).tolist()]
     return torch.stack(parts, 1) if indices.ndim > 1 else parts[0]
 

@@ -9,13 +9,13 @@ FORCED = -1
 
 
 class Timeline(NamedTuple):
-    """Each is (steps, tables)."""
+    """A timeline says what happened in a rollout. Each field is (steps, tables)."""
 
     movers: Ints
     choices: Ints
     """The move's row among the choices, or FORCED."""
     rewards: Floats
-    """With a last axis of seats."""
+    """The rewards have a last axis of seats."""
     dones: Flags
 
 
@@ -24,24 +24,24 @@ def estimate_advantages(
     timeline: Timeline,
     seats: int,
     gamma: float,
-    trace: float,
+    gae_lambda: float,
     values: Singles,
     advantages: Singles,
     usable: Flags,
 ) -> None:
-    """A seat is discounted once a turn. A choice is usable once its seat's next one is known."""
+    """Discount a seat once a turn. A choice is usable once its seat's next one is known."""
     steps, tables = timeline.movers.shape
     for table in range(tables):
         for seat in range(seats):
-            ahead, later_errors, known = 0.0, 0.0, False
+            target, later_errors, known = 0.0, 0.0, False
             for step in range(steps - 1, -1, -1):
                 if timeline.dones[step, table]:
-                    ahead, later_errors, known = 0.0, 0.0, True
-                ahead += timeline.rewards[step, table, seat]
+                    target, later_errors, known = 0.0, 0.0, True
+                target += timeline.rewards[step, table, seat]
                 if timeline.movers[step, table] == seat:
                     row = timeline.choices[step, table]
                     if row != FORCED:
-                        advantages[row], usable[row] = ahead - values[row] + later_errors, known
-                        ahead, later_errors = values[row], trace * advantages[row] * known
+                        advantages[row], usable[row] = target - values[row] + later_errors, known
+                        target, later_errors = values[row], gae_lambda * advantages[row] * known
                         known = True
-                    ahead, later_errors = gamma * ahead, gamma * later_errors
+                    target, later_errors = gamma * target, gamma * later_errors

@@ -9,18 +9,18 @@ from torch import Tensor, nn
 from torch.optim import Adam, Optimizer
 
 from cardenvs.agents.networks.architectures import Weights
-from cardenvs.training.priors import priors_for
-from cardenvs.training.torch_network import TorchSuits
+from cardenvs.training.network.priors import priors_for
+from cardenvs.training.network.suits import TorchSuits
 
 _MOMENTUM = 0.9
 _NEWTON_SCHULZ = 3.4445, -4.7750, 2.0315  # Keller Jordan's quintic.
 _ITERATIONS = 5
-_SIZE_OF_ADAMS_STEP = 0.2  # Its root mean square, so that one learning rate serves both.
+_ADAM_STEP_RMS = 0.2  # Matching it lets one learning rate serve both.
 _HEADS = ("_out.", "action_net.", "value_net.")
 
 
 class Muon(Adam):
-    """Muon for the inner matrices, and Adam for the heads and the biases.
+    """The inner matrices learn by Muon, and the heads and the biases by Adam.
 
     torch's own Muon takes one matrix at a time in bfloat16, which most processors only emulate.
     """
@@ -36,22 +36,22 @@ class Muon(Adam):
         self._priors: list[tuple[Any, Tensor, bool]] = []
 
     @torch.no_grad()
-    def follow_priors(self, network: TorchSuits) -> None:
-        """For a new network, whose first weights are then drawn from them too."""
+    def use_priors(self, network: TorchSuits) -> None:
+        """Precondition a new network's updates by the priors, and draw its weights from them."""
         for name, prior in priors_for(network.game, network.shape).items():
             matrix = network.get_parameter(f"layers.{name}.weight")
             self._priors.append((matrix, prior, by_output := name.endswith("_out")))
-            matrix.copy_(_through(matrix, prior, by_output))
+            matrix.copy_(_apply_prior(matrix, prior, by_output))
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
         starts = [matrix.clone() for matrix, _, _ in self._priors]
         for matrix, prior, by_output in self._priors:
-            matrix.grad = _through(matrix.grad, prior, by_output)
+            matrix.grad = _apply_prior(matrix.grad, prior, by_output)
         self._step_matrices()
         loss = super().step(closure)
         for start, (matrix, prior, by_output) in zip(starts, self._priors, strict=True):
-            torch.add(start, _through(matrix - start, prior, by_output), out=matrix)
+            torch.add(start, _apply_prior(matrix - start, prior, by_output), out=matrix)
         return loss
 
     def _step_matrices(self) -> None:
@@ -60,7 +60,7 @@ class Muon(Adam):
             steps = orthogonalised(torch.stack([*map(self._nesterov_gradient, matrices)]))
             for matrix, step in zip(matrices, steps, strict=True):
                 matrix.mul_(1 - rate * self._weight_decay)
-                matrix.sub_(step, alpha=rate * _SIZE_OF_ADAMS_STEP * max(shape) ** 0.5)
+                matrix.sub_(step, alpha=rate * _ADAM_STEP_RMS * max(shape) ** 0.5)
                 matrix.grad = None  # So that Adam passes it over.
 
     def _nesterov_gradient(self, matrix: Any) -> Tensor:
@@ -73,12 +73,12 @@ class Muon(Adam):
         return torch.lerp(matrix.grad, momentum, _MOMENTUM)
 
 
-def _through(matrix: Tensor, prior: Tensor, by_output: bool) -> Tensor:
+def _apply_prior(matrix: Tensor, prior: Tensor, by_output: bool) -> Tensor:
     return prior.to(matrix) @ matrix if by_output else matrix @ prior.to(matrix)
 
 
 def orthogonalised(matrices: Tensor) -> Tensor:
-    """A stack of matrices, each with its singular values brought near to 1."""
+    """Bring the singular values of each matrix in a stack near to 1."""
     if matrices.shape[1] > matrices.shape[2]:
         return orthogonalised(matrices.mT).mT
     linear, cubic, quintic = _NEWTON_SCHULZ
@@ -96,7 +96,7 @@ def _by_shape(matrices: Iterable[Tensor]) -> Iterable[tuple[torch.Size, list[Ten
 
 
 def checkpoint(module: nn.Module, optimiser: Optimizer) -> Weights:
-    """The module's state, with what the optimiser keeps for each parameter."""
+    """Return the module's state, with what the optimiser keeps for each parameter."""
     tensors = {f"{name}/value": value for name, value in module.state_dict().items()}
     for name, parameter in module.named_parameters():
         kept = optimiser.state.get(parameter, {}).items()

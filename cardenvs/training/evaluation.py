@@ -20,11 +20,13 @@ from cardenvs.core.streams import key_for
 from cardenvs.games.protocol import Game
 from cardenvs.render.plots import as_text, png_bytes
 
-# The same for every run, and no run trains on them.
+# Every run is evaluated on these deals, and none trains on them.
 EVALUATION_SEED = key_for(0, "evaluation")
 
 
-class Jury(NamedTuple):
+class Evaluator(NamedTuple):
+    """An evaluator measures a run's models against its judges, and draws the curve."""
+
     game: Game
     judges: Mapping[str, Player]
     rungs: Mapping[str, Player]
@@ -33,13 +35,13 @@ class Jury(NamedTuple):
     matches: int
 
     @property
-    def shipped_net(self) -> str | None:
+    def shipped_net_digest(self) -> str | None:
         """A digest of the shipped net, if a judge plays with it."""
         nets = (each.model for each in self.judges.values() if plays_the_shipped_net(each.name))
         return next((digest_of(sorted(net.weights.items())) for net in nets if net), None)
 
     def evaluate(self, agent: AgentSpec) -> list[dict[str, Any]]:
-        """Unshaped results, alone in a field of each judge."""
+        """Return a row of unshaped results for each judge, which fills all the other seats."""
         rows, blocks = [], max(2, self.matches // self.game.players)
         for name, judge in self.judges.items():
             result = run_arena(

@@ -20,13 +20,13 @@ from cardenvs.core.types import Key
 from cardenvs.engine.matches import Matches
 from cardenvs.engine.solver import ending_workspace
 from cardenvs.engine.templates import kernels_for
-from cardenvs.training import self_play
 from cardenvs.training.learner import Experiment, SuitLearner
-from cardenvs.training.self_play import CHOICE, DealScratch, RolloutBuffer, SelfPlayConfig
-from cardenvs.training.tunings import LookaheadTuning
+from cardenvs.training.lookahead import self_play
+from cardenvs.training.lookahead.self_play import CHOICE, DealScratch, RolloutBuffer, SelfPlayConfig
+from cardenvs.training.tuning import LookaheadTuning
 
 _PARTS_A_THREAD = 4  # So that the thread that learns finds some left when it is done.
-_FEWEST_ROWS_A_PART = 256  # Each plays whole deals, and what is over its share is wasted.
+_MIN_ROWS_A_PART = 256  # Each plays whole deals, and what is over its share is wasted.
 
 
 class LookaheadLearner(SuitLearner[LookaheadTuning]):
@@ -40,12 +40,12 @@ class LookaheadLearner(SuitLearner[LookaheadTuning]):
         super().__init__(experiment, tuning)
         game, wanted, threads = self.game, tuning.batch_size * tuning.batches, self.network.threads
         parts = 1
-        self._players: ThreadPoolExecutor | None = None
+        self._pool: ThreadPoolExecutor | None = None
         if threads > 1:
-            parts = max(1, min(_PARTS_A_THREAD * threads, wanted // _FEWEST_ROWS_A_PART))
+            parts = max(1, min(_PARTS_A_THREAD * threads, wanted // _MIN_ROWS_A_PART))
             self.network.threads = threads // 2
-            self._players = ThreadPoolExecutor(threads - threads // 2, "cardenvs")
-        self._under_way: list[tuple[Future[object], Callable[[], object]]] = []
+            self._pool = ThreadPoolExecutor(threads - threads // 2, "cardenvs")
+        self._pending: list[tuple[Future[object], Callable[[], object]]] = []
         longest, actions = game.code.STATE["moves"].shape[0], len(game.action_names)
         self._config = SelfPlayConfig(
             -(-wanted // parts), float(tuning.breadth), float(tuning.whims), float(tuning.trace)
@@ -61,14 +61,16 @@ class LookaheadLearner(SuitLearner[LookaheadTuning]):
             )
             for _ in range(parts)
         ]
-        self._room = self._config.rows + longest
+        self._part_size = self._config.rows + longest
         self._buffer = RolloutBuffer(
-            np.zeros((parts * self._room, game.observation_layout.size), np.int8),
-            np.zeros((parts * self._room, actions), np.int8),
-            np.zeros((parts * self._room, actions), np.float32),
-            np.zeros(parts * self._room, np.float32),
+            np.zeros((parts * self._part_size, game.observation_layout.size), np.int8),
+            np.zeros((parts * self._part_size, actions), np.int8),
+            np.zeros((parts * self._part_size, actions), np.float32),
+            np.zeros(parts * self._part_size, np.float32),
         )
-        self._rows = np.flatnonzero(np.arange(parts * self._room) % self._room < self._config.rows)
+        self._rows = np.flatnonzero(
+            np.arange(parts * self._part_size) % self._part_size < self._config.rows
+        )
         self._rows = self._rows[:wanted]
 
     def start(self, logger: Logger, steps: int | None) -> None:
@@ -77,7 +79,7 @@ class LookaheadLearner(SuitLearner[LookaheadTuning]):
 
     def improve(self) -> bool:
         key = key_for(self.experiment.seed, "training", self.num_timesteps)
-        if not self._under_way:
+        if not self._pending:
             self.play_deals(key)
         self._finish_deals()
         shuffled = np.random.default_rng(key).permutation(self._rows)
@@ -85,15 +87,15 @@ class LookaheadLearner(SuitLearner[LookaheadTuning]):
             RolloutBuffer._make(column.take(rows, 0) for column in self._buffer)
             for rows in shuffled.reshape(self.tuning.batches, -1)
         ]
-        if self._players:
+        if self._pool:
             self._begin_deals(key_for(key, "ahead"))
         for batch in batches:
             self._learn(batch)
         return True
 
     def close(self) -> None:
-        if self._players:
-            self._players.shutdown(cancel_futures=True)
+        if self._pool:
+            self._pool.shutdown(cancel_futures=True)
 
     def play_deals(self, key: Key) -> RolloutBuffer:
         self._begin_deals(key)
@@ -112,16 +114,14 @@ class LookaheadLearner(SuitLearner[LookaheadTuning]):
                 RolloutPlayer(with_new_scratch(weights), work, self.objective, 1.0, 1, shuffled),
                 self._scratches[part],
                 key_for(key, part),
-                RolloutBuffer._make(column[part * self._room :] for column in self._buffer),
+                RolloutBuffer._make(column[part * self._part_size :] for column in self._buffer),
             )
-            self._under_way.append(
-                (self._players.submit(play) if self._players else Future(), play)
-            )
+            self._pending.append((self._pool.submit(play) if self._pool else Future(), play))
 
     def _finish_deals(self) -> None:
         """Play here the parts that no other thread has begun, and wait for the rest."""
-        while self._under_way:
-            future, play = self._under_way.pop()
+        while self._pending:
+            future, play = self._pending.pop()
             if future.cancel():
                 play()
             else:
@@ -138,4 +138,4 @@ class LookaheadLearner(SuitLearner[LookaheadTuning]):
         entropy, value_loss = entropies.mean(), (values - targets / spread).square().mean()
         bonus = tuning.last_ent_coef + self.share_left * (tuning.ent_coef - tuning.last_ent_coef)
         loss = -gain - bonus * entropy + tuning.vf_coef * value_loss / 2
-        self.descend(loss, entropy=entropy, value_loss=value_loss)
+        self.gradient_step(loss, entropy=entropy, value_loss=value_loss)

@@ -1,0 +1,1 @@
+"""The networks that training changes, with their gradients and their optimiser."""
