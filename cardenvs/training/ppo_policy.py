@@ -59,12 +59,16 @@ class SuitPolicy(MaskableActorCriticPolicy):
         logs, _, values = self._evaluate(obs, action_masks)
         if deterministic:
             actions = logs.argmax(1, keepdim=True)
-        else:
+        elif logs.is_cpu:
             # One uniform number a row is several times quicker than torch.multinomial.
             cumulative = logs.softmax(1).cumsum(1)
             actions = torch.searchsorted(
                 cumulative, (1 - torch.rand_like(cumulative[:, :1])) * cumulative[:, -1:]
             ).clamp(max=logs.shape[1] - 1)  # NaNs go past the end.
+        else:
+            # A GPU's running sum can rise across zeros, and would then pick an illegal action.
+            noise = torch.empty_like(logs).exponential_().clamp(min=torch.finfo().tiny)
+            actions = (logs - noise.log()).argmax(1, keepdim=True)
         return actions[:, 0], values[:, None], logs.gather(1, actions)[:, 0]
 
     def evaluate_actions(

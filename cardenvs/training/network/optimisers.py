@@ -40,7 +40,8 @@ class Muon(Adam):
         """Precondition a new network's updates by the priors, and draw its weights from them."""
         for name, prior in priors_for(network.game, network.shape).items():
             matrix = network.get_parameter(f"layers.{name}.weight")
-            self._priors.append((matrix, prior, by_output := name.endswith("_out")))
+            prior, by_output = prior.to(matrix), name.endswith("_out")
+            self._priors.append((matrix, prior, by_output))
             matrix.copy_(_apply_prior(matrix, prior, by_output))
 
     @torch.no_grad()
@@ -74,7 +75,7 @@ class Muon(Adam):
 
 
 def _apply_prior(matrix: Tensor, prior: Tensor, by_output: bool) -> Tensor:
-    return prior.to(matrix) @ matrix if by_output else matrix @ prior.to(matrix)
+    return prior @ matrix if by_output else matrix @ prior
 
 
 def orthogonalised(matrices: Tensor) -> Tensor:
