@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from cardenvs.agents.specs import AgentSpec
 from cardenvs.core.files import users_path
-from cardenvs.core.global_generators import borrowed_generators, seed_global_generators
+from cardenvs.core.global_generators import preserving_global_generators, seed_global_generators
 from cardenvs.core.run_folders import run_folder
 from cardenvs.core.versions import Watch
 from cardenvs.engine.shaping import Shaping
@@ -97,7 +97,7 @@ def train(
     config = RunConfig(game, folder, method, given)
     config.budget(minutes, steps)
     seed, reward, self_play = config.seed(seed), config.reward(reward), config.self_play(self_play)
-    with borrowed_generators():
+    with preserving_global_generators():
         seed_global_generators(seed)  # Users' code may draw from them as it loads.
         experiment = Experiment(
             game,
@@ -119,7 +119,7 @@ def train(
 
     watch = Watch(config.inputs)
     with (
-        borrowed_generators(),
+        preserving_global_generators(),
         threadpool_limits(1, "blas"),  # NumPy's threads would fight torch's for the cores.
         contextlib.closing(config.method.learner(experiment, parameters)) as learner,
         run_folder(folder, config.settings, config.inputs, config.new_budget),
