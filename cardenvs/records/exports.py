@@ -12,9 +12,10 @@ import numpy as np
 import pandas as pd
 
 from cardenvs.core.arrays import gather, join
+from cardenvs.core.checks import true_or_false
 from cardenvs.core.errors import RecordError
 from cardenvs.core.files import replacing
-from cardenvs.core.types import States
+from cardenvs.core.types import Ints, States
 from cardenvs.engine.arrays import hidden_cards, histories, observe
 from cardenvs.engine.kernel_types import reward_kind
 from cardenvs.engine.kernels import reading
@@ -23,7 +24,7 @@ from cardenvs.games.protocol import Game
 from cardenvs.records.decisions import Columns, Decisions, decisions_in
 from cardenvs.records.match_record import MatchRecord
 
-_BIT_COLUMNS = ("observation", "action_mask", "hidden")
+_BIT_COLUMNS = ("observation", "action_mask", "hidden", "next_observation", "next_action_mask")
 _MOVE_COLUMNS = ["match", "deal", "move", "seat", "agent", "action", "stand_in"]
 
 
@@ -42,25 +43,30 @@ def decisions_table(records: Iterable[MatchRecord]) -> pd.DataFrame:
     return _concatenated(_choices(records))
 
 
-def learning_arrays(records: Iterable[MatchRecord], reward: str = "score") -> Columns:
+def learning_arrays(
+    records: Iterable[MatchRecord], reward: str = "score", transitions: bool = False
+) -> Columns:
     """Return a dict of arrays for offline learning, with a row for each move that an agent made.
 
     Args:
         records: Matches of one game, as `read_records` gives them.
         reward: `score`, `margin` or `win`.
+        transitions: Whether to order the rows by episode, which is one seat's match. That adds
+            `episode`, and the seat's `next_observation`, `next_action_mask` and `next_history`.
 
     Returns:
         `observation`, `action_mask`, `history` and `hidden`, each (moves, its size); and `action`,
             `seat`, `agent`, `match`, `deal`, `reward`, `return`, `deal_done`, `done` and
             `truncated`, each (moves,).
     """
-    games, states, labels = zip(*_labelled_states(records, reward), strict=True)
-    columns = {name: np.concatenate([part[name] for part in labels]) for name in labels[0]}
-    return _encoded(games[0], join(states), columns)
+    games, parts = zip(*_labelled_states(records, reward, transitions), strict=True)
+    return _encoded(games[0], {name: _joined([part[name] for part in parts]) for name in parts[0]})
 
 
-def learning_parts(records: Iterable[MatchRecord], reward: str = "score") -> Iterator[Columns]:
-    return itertools.starmap(_encoded, _labelled_states(records, reward))
+def learning_parts(
+    records: Iterable[MatchRecord], reward: str, transitions: bool
+) -> Iterator[Columns]:
+    return itertools.starmap(_encoded, _labelled_states(records, reward, transitions))
 
 
 def write_npz(path: Path, parts: Iterable[Columns]) -> None:
@@ -95,38 +101,61 @@ def write_npz(path: Path, parts: Iterable[Columns]) -> None:
 
 
 def _labelled_states(
-    records: Iterable[MatchRecord], reward: str
-) -> Iterator[tuple[Game, States, Columns]]:
-    game, kind, rows = None, reward_kind(reward), 0
+    records: Iterable[MatchRecord], reward: str, transitions: bool
+) -> Iterator[tuple[Game, Columns]]:
+    """Yield the agents' own moves a part at a time, with states in place of what they show."""
+    game, kind, rows, episodes = None, reward_kind(reward), 0, 0
+    true_or_false("transitions", transitions)
     for decisions in decisions_in(records):
         if game not in (None, decisions.game):
             match = decisions.columns["match"][:1].sum()
             raise RecordError(
                 f"Match {match} is of {decisions.game}, but those before it are of {game}"
             )
-        game, states, stand_in = decisions.game, decisions.states, decisions.columns["stand_in"]
-        labels = {name: decisions.columns[name] for name in ("seat", "action", "match", "deal")}
-        codes, names = pd.factorize(decisions.columns["agent"])  # Quicker than `astype` on all.
+        game, columns = decisions.game, decisions.columns
+        labels = {name: columns[name] for name in ("seat", "action", "match", "deal")}
+        codes, names = pd.factorize(columns["agent"])  # Quicker than `astype` on all.
         labels |= {"agent": names.astype(str)[codes]} | _outcomes(decisions, kind)
-        if stand_in.any():
-            own = np.flatnonzero(~stand_in)
-            states, labels = gather(states, own), {name: x[own] for name, x in labels.items()}
-        rows += len(states)
-        yield game, states, labels
+        order = np.arange(len(decisions))
+        if transitions:
+            order = np.lexsort((columns["seat"], columns["match"]))
+        own = order[~columns["stand_in"][order]]
+        part = {name: column[own] for name, column in labels.items()}
+        part["state"] = gather(decisions.states, own)
+        if transitions:
+            is_last = part["done"] | part["truncated"]
+            part["episode"] = episodes + is_last.cumsum() - is_last
+            part["next_state"] = _next_states(decisions, order, own)
+            episodes += is_last.sum()
+        rows += len(own)
+        yield game, part
     if not rows:
         raise RecordError("There are no moves in these records")
 
 
-def _encoded(game: Game, states: States, labels: Columns) -> Columns:
-    seats = labels["seat"]
-    observations, masks = observe(game, states, seats)
-    return {
-        "observation": observations,
-        "action_mask": masks,
-        "history": histories(game, states, seats),
-        "hidden": hidden_cards(game, states, seats),
-        **labels,
-    }
+def _next_states(decisions: Decisions, by_episode: Ints, rows: Ints) -> States:
+    """Return the state at each row's seat's next move, or else the last state of its match."""
+    matches, seats = decisions.columns["match"], decisions.columns["seat"]
+    last_moves = np.searchsorted(matches, matches, "right") - 1
+    following = len(decisions) + decisions.end_of[last_moves]
+    earlier, later = by_episode[:-1], by_episode[1:]
+    goes_on = (matches[earlier] == matches[later]) & (seats[earlier] == seats[later])
+    following[earlier[goes_on]] = later[goes_on]
+    return gather(join([decisions.states, decisions.ends]), following[rows])
+
+
+def _joined(parts: list[Any]) -> Any:
+    return join(parts) if parts[0].dtype.names else np.concatenate(parts)
+
+
+def _encoded(game: Game, labelled: Columns) -> Columns:
+    arrays, labels, seats = Columns(), dict(labelled), labelled["seat"]
+    for prefix in "", "next_":
+        if (states := labels.pop(f"{prefix}state", None)) is not None:
+            observations, masks = observe(game, states, seats)
+            arrays[f"{prefix}observation"], arrays[f"{prefix}action_mask"] = observations, masks
+            arrays[f"{prefix}history"] = histories(game, states, seats)
+    return arrays | {"hidden": hidden_cards(game, labelled["state"], seats)} | labels
 
 
 def _outcomes(decisions: Decisions, kind: int) -> Columns:

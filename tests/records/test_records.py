@@ -1,6 +1,8 @@
 """Game records, as written and as people save them."""
 
+import itertools
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,6 +13,7 @@ import cardenvs
 from cardenvs import RecordError, read_records
 from cardenvs.arena import learning_arrays, run_arena
 from cardenvs.cli.main import app
+from cardenvs.records.decisions import POSITIONS_AT_ONCE
 
 
 @pytest.fixture(scope="module")
@@ -138,3 +141,46 @@ def test_the_export_command(text, tmp_path):
     with np.load(tmp_path / "data.npz") as arrays:
         assert arrays["observation"].shape == (len(moves) - 1, 366)
     assert "Zoë" in (tmp_path / "deals.csv").read_text(encoding="utf-8")
+
+
+@every_configuration
+def test_transitions_follow_each_seat_to_the_end_of_its_match(game, tmp_path):
+    run_arena(cardenvs.make_game(game), ["random"], blocks=2, max_deals=2, out=tmp_path)
+    matches = list(read_records(tmp_path))
+    arrays, row, episode = learning_arrays(matches, transitions=True), 0, 0
+    for match in matches:
+        cards = [{k: deal[k] for k in deal if k in ("hands", "stock")} for deal in match.deals]
+        env = cardenvs.make(match.game, history=True)
+        env.reset(options={"dealer": match.dealer, "deals": cards})
+        turns = {agent: [] for agent in env.possible_agents}
+        for name in (name for deal in match.deals for name in deal["moves"]):
+            turns[env.agent_selection].append(env.last()[:2])
+            env.step(env.game.action(name))
+        for agent, own in turns.items():
+            own.append((env.observe(agent), env._cumulative_rewards[agent]))
+            for (seen, _), (later, reward) in itertools.pairwise(own):
+                assert all(np.array_equal(arrays[part][row], seen[part]) for part in seen)
+                assert all(np.array_equal(arrays[f"next_{x}"][row], later[x]) for x in later)
+                assert (arrays["episode"][row], arrays["reward"][row]) == (episode, reward)
+                assert arrays["done"][row] == (later is own[-1][0])
+                row += 1
+            episode += 1
+    assert row == len(arrays["action"]) and not arrays["truncated"].any()
+
+
+def test_transitions_are_truncated_by_a_forfeit_or_a_stop_and_are_the_same_in_a_file(tmp_path):
+    stored = Path(__file__).parents[1] / "stored" / "records-1.jsonl"
+    _, forfeited, unfinished = read_records(stored)
+    (tmp_path / "r.jsonl").write_text((forfeited.to_line() + unfinished.to_line()) * 150)
+    words = ["export", str(tmp_path / "r.jsonl"), str(tmp_path / "t.npz"), "--transitions"]
+    assert "Wrote" in CliRunner().invoke(app, words).output
+    arrays = learning_arrays(read_records(tmp_path / "r.jsonl"), transitions=True)
+    with np.load(tmp_path / "t.npz") as file:
+        np.testing.assert_equal(dict(file), arrays)
+    ends = arrays["done"] | arrays["truncated"]
+    assert len(ends) > POSITIONS_AT_ONCE / 2
+    assert arrays["episode"][ends].tolist() == [*range(600)]
+    assert arrays["truncated"].sum() == 450
+    inner = np.flatnonzero(~ends)
+    assert (arrays["next_observation"][inner] == arrays["observation"][inner + 1]).all()
+    assert (arrays["next_observation"] != arrays["observation"]).any(axis=1).all()
