@@ -29,7 +29,16 @@ PANELS = {"points": "Points a {unit}", "margin": "Margin a {unit}", "wins": "Sha
 FORMAT, MAX_GROUPS = "cardenvs comparison 1", 20
 _AXES = {"steps": ("Million steps", 1e6), "seconds": ("Minutes", 60)}
 _POINTS = 21
-_MAY_DIFFER_IN_A_GROUP = ("format", "seed", "steps", "minutes", "judges", "evaluation_matches")
+_MAY_DIFFER_IN_A_GROUP = (
+    "format",
+    "seed",
+    "steps",
+    "minutes",
+    "judges",
+    "evaluation_matches",
+    "release",
+    "threads",
+)
 Folders = Sequence[str | os.PathLike[str]]
 
 

@@ -8,6 +8,7 @@ import typer
 
 from cardenvs.cli import common
 from cardenvs.core.files import users_path
+from cardenvs.core.text import printable
 from cardenvs.games import make_game
 
 if TYPE_CHECKING:
@@ -55,6 +56,9 @@ def train(
     policy: Annotated[
         str | None, typer.Option(help="Your own SB3 policy, as file.py:Name, or MlpPolicy.")
     ] = None,
+    history: Annotated[
+        bool, typer.Option("--history", help="Give your policy the seat's history of the deal too.")
+    ] = False,
     teacher: Annotated[
         str | None, typer.Option(help="The agent to clone, or its name in the records.")
     ] = None,
@@ -80,7 +84,6 @@ def train(
     """Train an agent. Repeat the command to go on with a run that was stopped."""
     from cardenvs import training
     from cardenvs.core.specs import parse_spec
-    from cardenvs.core.text import printable
 
     chosen = make_game(game, **game_options)
     out = users_path(out) if out else Path("runs", f"{chosen.name}-{method}-seed{seed}")
@@ -92,11 +95,7 @@ def train(
             nonlocal shown
             bar(int(100 * progress.share_done), 100)
             if rows := progress.curve[shown:]:
-                latest = [row for row in rows if row["steps"] == rows[-1]["steps"]]
-                results = (
-                    f"{row['opponent']} {row['points']:.2f} points, {row['wins']:.0%} won"
-                    for row in latest
-                )
+                results = (_judged(row) for row in rows if row["steps"] == rows[-1]["steps"])
                 print(f"{rows[-1]['steps']:11,} steps | {' | '.join(results)}", flush=True)
                 shown = len(progress.curve)
 
@@ -115,6 +114,7 @@ def train(
             self_play=self_play,
             init=init,
             policy=policy,
+            history=history,
             teacher=teacher,
             records=records or None,
             judges=judges or None,
@@ -128,6 +128,14 @@ def train(
     print(f"The model is {result.model}, and its learning curve {out / 'curve.png'}.")
     for note in result.notes:
         print(printable(note))
+
+
+def _judged(row: dict[str, Any]) -> str:
+    """Describe one judge's point of the curve. Only the points have room for an interval."""
+    from cardenvs.core.statistics import Estimate
+
+    points, wins = Estimate.in_row(row, "points").text("points"), Estimate(row["wins"]).text("wins")
+    return f"{printable(row['opponent'])} {points} points, {wins} won"
 
 
 def _pool(specs: list[str]) -> Any:

@@ -7,6 +7,7 @@ import importlib.util
 
 _MODULES_BY_EXTRA = {
     "train": ("torch", "stable_baselines3", "sb3_contrib", "tensorboard", "threadpoolctl"),
+    "onnx": ("torch", "onnx", "onnxscript"),
     "ray": ("ray",),
     "open-spiel": ("pyspiel",),
 }

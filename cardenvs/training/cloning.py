@@ -14,11 +14,12 @@ from cardenvs.agents.player import Player
 from cardenvs.core.arrays import as_bytes, gather
 from cardenvs.core.global_generators import seed_global_generators
 from cardenvs.core.streams import key_for
-from cardenvs.engine.arrays import observe
+from cardenvs.engine.arrays import histories, observe
 from cardenvs.engine.matches import Matches
 from cardenvs.tables.many_tables import SeatAtManyTables
 from cardenvs.training.demonstrations import Examples, teacher_examples
-from cardenvs.training.learner import LOSSES, Experiment, SuitLearner
+from cardenvs.training.learner import LOSSES, Experiment, GradientLearner
+from cardenvs.training.network.own_policy import OwnPolicy, policy_input
 from cardenvs.training.tuning import CloningTuning
 
 REPLAY_SIZE = 1_000_000
@@ -37,24 +38,30 @@ def cloning_learner(experiment: Experiment, tuning: CloningTuning) -> "_Cloning"
     return _FromRecords(experiment, tuning, experiment.teacher)
 
 
-class _Cloning(SuitLearner[CloningTuning]):
+class _Cloning(GradientLearner[CloningTuning]):
     def start(self, logger: Logger, steps: int | None) -> None:
         super().start(logger, steps)
         self._key = key_for(self.experiment.seed, "training", self.num_timesteps)
         self._rng = np.random.default_rng(self._key)
 
     def _metrics(self, examples: Examples) -> dict[str, Tensor]:
-        seen = observe(self.game, examples.states, examples.states["player"].astype(np.int64))
-        logs, _, values = self.network.evaluate(*seen)
+        game, states, metrics = self.game, examples.states, {}
+        seats = states["player"].astype(np.int64)
+        observations, masks = observe(game, states, seats)
         actions, outcomes = (torch.from_numpy(each).to(self.device) for each in examples[1:3])
-        chosen = logs.gather(1, actions[:, None])[:, 0]
+        if isinstance(self.network, OwnPolicy):
+            self.network.layers.set_training_mode(torch.is_grad_enabled())
+            past = histories(game, states, seats) if self.experiment.history else None
+            seen = policy_input(observations, past)
+            chosen, values = self.network.evaluate_actions(seen, masks, examples.actions)
+        else:
+            logs, _, values = self.network.evaluate(observations, masks)
+            chosen = logs.gather(1, actions[:, None])[:, 0]
+            metrics["agreement"] = (chosen == logs.amax(1)).float().mean()  # Touching cards tie.
         known = ~outcomes.isnan()
-        errors = values[known] - outcomes[known] / self.game.spread
-        return {
-            "cross_entropy": -chosen.mean(),
-            "value_loss": errors.square().sum() / len(outcomes),
-            "agreement": (chosen == logs.amax(1)).float().mean(),  # Touching cards tie.
-        }
+        errors = values[known] - outcomes[known] / game.spread
+        value_loss = errors.square().sum() / len(outcomes)
+        return {"cross_entropy": -chosen.mean(), "value_loss": value_loss, **metrics}
 
     def _learn(self, batch: Examples) -> None:
         metrics = self._metrics(batch)
@@ -69,11 +76,8 @@ class _FromTeacher(_Cloning):
         self._teacher: SeatAtManyTables | None = None
         self._matches = Matches(self.game, tuning.num_envs, pool=experiment.starts)
         kinds = self.game.code.STATE, np.int64, np.float32, np.bool_
-        self._replay, self._collected = (
-            Examples._make(np.zeros(REPLAY_SIZE, kind) for kind in kinds),
-            0,
-        )
-        self._batches_due = 0.0
+        self._replay = Examples._make(np.zeros(REPLAY_SIZE, kind) for kind in kinds)
+        self._collected, self._batches_due = 0, 0.0
 
     def start(self, logger: Logger, steps: int | None) -> None:
         super().start(logger, steps)
@@ -98,14 +102,9 @@ class _FromTeacher(_Cloning):
 
     def tensors(self) -> Weights:
         """Include a slow teacher's latest choices, which would take long to get again."""
-        first = (
-            self._collected
-            if self._player.is_quick
-            else max(self._collected - _MAX_IN_A_CHECKPOINT, 0)
-        )
-        states, actions, outcomes, _ = self._replay.rows(
-            np.arange(first, self._collected) % REPLAY_SIZE
-        )
+        count = 0 if self._player.is_quick else min(self._collected, _MAX_IN_A_CHECKPOINT)
+        rows = np.arange(self._collected - count, self._collected) % REPLAY_SIZE
+        states, actions, outcomes, _ = self._replay.rows(rows)
         fields = {_STATES + name: states[name] for name in states.dtype.names or ()}
         kept: dict[str, Any] = {**fields, _ACTIONS: actions, _OUTCOMES: outcomes}
         return {**super().tensors(), **kept}

@@ -26,7 +26,7 @@ from cardenvs.analysis.training_files import (
     MODEL,
     snapshots_in,
 )
-from cardenvs.core.checks import one_of, real_number, shown, whole_number
+from cardenvs.core.checks import one_of, real_number, shown, true_or_false, whole_number
 from cardenvs.core.errors import ModelError, OptionError, RunFolderError
 from cardenvs.core.run_folders import stored_settings
 from cardenvs.core.specs import build
@@ -43,6 +43,7 @@ from cardenvs.training.learner import SELF, Experiment
 from cardenvs.training.methods import METHODS
 from cardenvs.training.model_files import SHIPPED, Source, model_from
 from cardenvs.training.network.own_policy import policy_class
+from cardenvs.training.run import environment
 from cardenvs.training.tuning import AnyTuning, LookaheadTuning, Tuning, recipe_for
 
 Agents: TypeAlias = Sequence[AgentSpec] | Mapping[str, AgentSpec]
@@ -53,6 +54,8 @@ MAX_JUDGES = 12
 _HELD_OUT_JUDGES = ("net", "heuristic", "montecarlo:worlds=5", "ismcts:simulations=20")
 """By default, the first of these that a run does not train on is among its judges."""
 _FOR_OWN_POLICY = {"muon": False, "learning_rate": 3e-3, "batch_size": 1024, "gae_lambda": 0.8}
+_IMPLIED = {"ppo": {"max_grad_norm": 0.5}}
+"""By method, the values that are not stored, since every run had them before they had a name."""
 _FOR_SLOW_TEACHER = {"num_envs": 16, "replays": 32.0}
 _FINE_TUNING_RATE = 0.15  # Of the usual learning rate, which would first undo what was learnt.
 
@@ -83,6 +86,9 @@ class RunConfig:
             **game.options,
             "method": method,
         }
+        # A run that goes on keeps the values that it began with, and its models have their own.
+        for name, value in environment().items():
+            self.settings[name] = self.stored.get(name) if self.stored else value
         self.inputs: dict[str, Versioned] = {}
         self._recipe = recipe_for(game)
         self._hooks: list[CheckedHook] = []
@@ -167,15 +173,19 @@ class RunConfig:
         self._trained_on += players
         return stages
 
-    def policy(self, policy: type | str | None, arguments: Mapping[str, Any] | None) -> type | None:
-        self.settings["policy"] = _as_json(policy)
+    def policy(
+        self, policy: type | str | None, arguments: Mapping[str, Any] | None, history: bool
+    ) -> type | None:
+        self.settings |= {"policy": _as_json(policy), "history": true_or_false("history", history)}
         if policy is None:
+            if history:
+                raise OptionError("Our network reads no history: give a policy of your own for it")
             if arguments:
                 raise OptionError(
                     "policy_kwargs are for a policy of your own: give ours a tuning instead"
                 )
             return None
-        kind, self.inputs["the policy"] = policy_class(policy)
+        kind, self.inputs["the policy"] = policy_class(policy, history)
         self.inputs["policy_kwargs"] = Versioned((sorted((arguments or {}).items()),), is_code=True)
         return kind
 
@@ -242,14 +252,18 @@ class RunConfig:
             raise OptionError(
                 f"{ours[0]} is of our own network: give yours its size in policy_kwargs"
             )
+        implied = _IMPLIED.get(method, {})
         if self.stored.get("method") == method:
-            # A parameter that the run does not name was added since, and was off until then.
-            values = {name: self.stored.get(name, type(value)()) for name, value in values.items()}
+            # Any other parameter that the run does not name was added since, and was off before.
+            stored = implied | self.stored
+            values = {name: stored.get(name, type(value)()) for name, value in values.items()}
         tuning: AnyTuning = build("tuning", type(defaults), values | shape | changes)
         for name, size in shape.items():
             if getattr(tuning, name) != size:
                 raise OptionError(f"init has {name}={size}, so tuning cannot give another")
-        self.settings |= dataclasses.asdict(tuning)
+        self.settings |= {
+            n: x for n, x in dataclasses.asdict(tuning).items() if x != implied.get(n)
+        }
         return tuning
 
     def _needs_printed_ranks(self, experiment: Experiment) -> bool:
@@ -314,6 +328,8 @@ def _shape_of_init(experiment: Experiment) -> dict[str, Any]:
             "init is another kind of network than this run's. Give the policy that it was "
             "trained with, or first make it the teacher of a run by the method clone."
         )
+    if init.architecture.get("history", False) != experiment.history:
+        raise ModelError(f"init was trained with history={not experiment.history}, so give that")
     return {} if experiment.policy else Shape.of(init.architecture, init.weights)._asdict()
 
 

@@ -39,6 +39,7 @@ def train(
     opponents: Opponents | None = None,
     schedule: Mapping[float, Opponents] | None = None,
     self_play: float = 0.0,
+    history: bool = False,
     policy: type | str | None = None,
     policy_kwargs: Mapping[str, Any] | None = None,
     teacher: AgentSpec | None = None,
@@ -69,8 +70,9 @@ def train(
         opponents: Who PPO plays against. By default it is `self`, and takes every seat.
         schedule: Later opponents, by the share of the budget at which they take over.
         self_play: The share of the opponents' seats that go to recent snapshots.
-        policy: A `MaskableActorCriticPolicy` subclass, `MlpPolicy` or `file.py:Name`, for PPO to
-            train in place of our network.
+        history: Whether the `policy` is given a dict of `observation` and `history`.
+        policy: A `MaskableActorCriticPolicy` subclass, `MlpPolicy` or `file.py:Name`, for PPO or
+            cloning to train in place of our network.
         policy_kwargs: That policy's arguments.
         teacher: The agent to clone or, with `records`, its name in them.
         records: Game records to clone, or files of them.
@@ -108,7 +110,8 @@ def train(
             starts=config.starts(starts),
             opponents=config.opponents(opponents, schedule, self_play),
             self_play=self_play,
-            policy=config.policy(policy, policy_kwargs),
+            history=history,
+            policy=config.policy(policy, policy_kwargs, history),
             policy_kwargs=policy_kwargs,
             init=config.init(init),
             teacher=config.teacher(teacher, records, reward),

@@ -7,6 +7,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 import torch
 from stable_baselines3.common.logger import Logger
+from stable_baselines3.common.utils import ConstantSchedule
 from torch import Tensor, nn
 
 from cardenvs.agents.networks.architectures import Weights
@@ -20,6 +21,7 @@ from cardenvs.games.protocol import Game
 from cardenvs.tables.opponents import Opponents
 from cardenvs.training.demonstrations import Examples
 from cardenvs.training.network.optimisers import Muon, checkpoint, restore
+from cardenvs.training.network.own_policy import OwnPolicy, policy_spaces
 from cardenvs.training.network.suits import TorchSuits
 from cardenvs.training.tuning import CloningTuning, LookaheadTuning
 
@@ -51,6 +53,7 @@ class Experiment(NamedTuple):
     opponents: Mapping[float, Opponents] = {0: SELF}
     """The opponents, by the share of the budget at which they take over."""
     self_play: float = 0
+    history: bool = False
     policy: Any = None
     policy_kwargs: Mapping[str, Any] | None = None
     callback: Any = None
@@ -62,9 +65,7 @@ class Learner(ABC):
     num_timesteps: int
     share_left: float = 1.0
     """The share of the budget that is left. The run sets it, and schedules read it."""
-    network: TorchSuits | None
-    module: nn.Module
-    """The module whose parameters the optimiser changes."""
+    network: TorchSuits | OwnPolicy
 
     @abstractmethod
     def start(self, logger: Logger, steps: int | None) -> None:
@@ -96,17 +97,17 @@ class Learner(ABC):
     @torch.no_grad()
     def largest_weight(self) -> float:
         """Return the largest absolute weight, which is NaN if any weight is."""
-        return nn.utils.parameters_to_vector(self.module.parameters()).abs().max().item()
+        return nn.utils.parameters_to_vector(self.network.layers.parameters()).abs().max().item()
 
     def lr_scale(self, batch_size: int) -> float:
         """Return the share of the learning rate that applies now: a warm-up, then linear decay."""
         return min(self.share_left, self.num_timesteps / batch_size / _WARM_UP_UPDATES)
 
 
-class SuitLearner(Learner, Generic[OwnTuning]):
+class GradientLearner(Learner, Generic[OwnTuning]):
     """This is the base of the methods that minimise a loss of their own, without SB3's loop."""
 
-    network: TorchSuits
+    optimiser: torch.optim.Optimizer
 
     def __init__(self, experiment: Experiment, tuning: OwnTuning) -> None:
         self.game, self.experiment, self.num_timesteps = experiment.game, experiment, 0
@@ -114,13 +115,18 @@ class SuitLearner(Learner, Generic[OwnTuning]):
         self.objective = objective_kind(experiment.reward)
         torch.manual_seed(key_for(experiment.seed, "network"))
         self.device = torch.device(experiment.device)
-        self.network = TorchSuits(self.game, tuning.width, tuning.depth, tuning.live_ranks).to(
-            self.device
-        )
-        self.module = self.network.layers
-        self.optimiser = Muon(self.network, tuning.learning_rate, tuning.weight_decay)
-        if tuning.priors:
-            self.optimiser.use_priors(self.network)
+        if experiment.policy:
+            spaces = policy_spaces(self.game, experiment.history)
+            rate, arguments = ConstantSchedule(tuning.learning_rate), experiment.policy_kwargs or {}
+            policy = experiment.policy(*spaces, rate, **arguments).to(self.device)
+            self.network = OwnPolicy(policy, self.game, experiment.history)
+            self.optimiser = policy.optimizer
+        else:
+            self.network = TorchSuits(self.game, tuning.width, tuning.depth, tuning.live_ranks)
+            self.network.to(self.device)
+            self.optimiser = Muon(self.network, tuning.learning_rate, tuning.weight_decay)
+            if tuning.priors:
+                self.optimiser.use_priors(self.network)
         if experiment.init:
             self.network.take_weights(experiment.init, self.game.spread)
 
@@ -131,11 +137,12 @@ class SuitLearner(Learner, Generic[OwnTuning]):
         """Learn from one batch, and log its metrics."""
         tuning = self.tuning
         self.num_timesteps += tuning.batch_size
-        self.optimiser.param_groups[0]["lr"] = tuning.learning_rate * self.lr_scale(
-            tuning.batch_size
-        )
+        for group in self.optimiser.param_groups:
+            group["lr"] = tuning.learning_rate * self.lr_scale(tuning.batch_size)
         self.optimiser.zero_grad()
         loss.backward()  # type: ignore[no-untyped-call]
+        if tuning.max_grad_norm:
+            nn.utils.clip_grad_norm_(self.network.layers.parameters(), tuning.max_grad_norm)
         self.optimiser.step()
         for name, metric in {"loss": loss, **metrics}.items():
             self.logger.record_mean(LOSSES + name, metric.item())
@@ -144,7 +151,7 @@ class SuitLearner(Learner, Generic[OwnTuning]):
         return self.network.to_model(self.experiment.reward, self.game.spread)
 
     def tensors(self) -> Weights:
-        return checkpoint(self.module, self.optimiser)
+        return checkpoint(self.network.layers, self.optimiser)
 
     def restore(self, tensors: Weights) -> None:
-        restore(self.module, self.optimiser, tensors)
+        restore(self.network.layers, self.optimiser, tensors)

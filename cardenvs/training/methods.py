@@ -17,12 +17,13 @@ class Method(NamedTuple):
     """The options of `train` that this method takes and some other does not."""
 
 
+_OWN_POLICY = "policy", "policy_kwargs", "history"
 METHODS = {
     "ppo": Method(
         PpoLearner,
         "score",
-        ("shaping", "opponents", "schedule", "self_play", "policy", "policy_kwargs", "callback"),
+        ("shaping", "opponents", "schedule", "self_play", "callback", *_OWN_POLICY),
     ),
     "lookahead": Method(LookaheadLearner, "match"),
-    "clone": Method(cloning_learner, "match", ("teacher", "records")),
+    "clone": Method(cloning_learner, "match", ("teacher", "records", *_OWN_POLICY)),
 }

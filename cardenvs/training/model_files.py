@@ -40,6 +40,14 @@ def model_from(source: Source, game: Game) -> Model:
     return model
 
 
+def game_of(source: str) -> Game:
+    """Return the game that a model file or a run's folder was trained for."""
+    path = users_path(source)
+    if source == SHIPPED or path.suffix.lower() == ".zip":
+        raise OptionError(f"{source} does not name its game: give one, such as --game 66")
+    return (_latest_snapshot(path) if path.is_dir() else Model.load(path)).game
+
+
 def _latest_snapshot(folder: Path) -> Model:
     if not (snapshots := snapshots_in(folder)):
         raise ModelError(f"{folder} is not the folder of a training run")
@@ -65,13 +73,17 @@ def load_network(source: Source, game: str | Game, **game_options: Any) -> nn.Mo
 
     Returns:
         A module from observations, (rows, observation size), to logits, (rows, actions), and
-        values, (rows, 1). The logits are not masked. A shipped net's values are in points, and a
-        converted `.zip` has none, so gives NaN.
+        values, (rows, 1). A model with history takes the histories as a second argument. The
+        logits are not masked. A shipped net's values are in points, and a converted `.zip` has
+        none, so gives NaN.
 
     Raises:
         ModelError: If the file is no model, or is for another game or table size.
     """
-    model = model_from(source, game_for(load_network, game, game_options))
+    return as_module(model_from(source, game_for(load_network, game, game_options)))
+
+
+def as_module(model: Model) -> nn.Module:
     about = model.architecture
     if about["kind"] == "graph":
         return TorchGraph(about, model.weights)

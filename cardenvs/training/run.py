@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import importlib.metadata
 import math
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -24,6 +25,7 @@ from cardenvs.analysis.training_files import (
     snapshots_in,
 )
 from cardenvs.core.compiler.jit import timing_compilation
+from cardenvs.core.results import Result
 from cardenvs.training.evaluation import Evaluator
 from cardenvs.training.learner import LOSSES, Learner, diverged
 
@@ -35,8 +37,8 @@ SECONDS_BETWEEN_EVALUATIONS = 15
 
 
 @dataclass(frozen=True)
-class TrainingResult:
-    """What `train` returns.
+class TrainingResult(Result):
+    """`train` returns this. Its one table is the curve.
 
     Attributes:
         model: The path of the final model, which is an agent spec.
@@ -51,6 +53,10 @@ class TrainingResult:
     seconds: float
     curve: pd.DataFrame
     notes: Sequence[str] = ()
+
+    def about(self) -> dict[str, Any]:
+        length = {"steps": self.steps, "seconds": self.seconds}
+        return {"model": str(self.model), **length, "notes": self.notes}
 
 
 @dataclass
@@ -72,15 +78,15 @@ class Progress:
     snapshots: list[str] = field(default_factory=list)
     curve: list[dict[str, Any]] = field(default_factory=list)
     losses: dict[str, float] = field(default_factory=dict)
-    learner: dataclasses.InitVar[Any] = None
+    make_model: dataclasses.InitVar[Any] = None
 
-    def __post_init__(self, learner: Learner) -> None:
-        self._learner = learner
+    def __post_init__(self, make_model: Callable[[], Model]) -> None:
+        self._make_model = make_model
 
     @property
     def model(self) -> Model:
         """A copy of the model as it is now. It can be saved, and is an agent spec."""
-        return self._learner.to_model()
+        return self._make_model()
 
 
 class Run:
@@ -95,12 +101,13 @@ class Run:
             learner,
             evaluator,
         )
-        self.progress, self._ended_early_under = Progress(learner=learner), None
+        self.progress, self._ended_early_under = Progress(make_model=self._model), None
         self._budget = settings["steps"] or settings["minutes"]
         self._net_digest = evaluator.shipped_net_digest
+        self._provenance = environment() | {n: settings[n] for n in ("method", "reward", "seed")}
         if (folder / CHECKPOINT).exists():
             about, tensors = read_tensors(folder / CHECKPOINT, CHECKPOINT_KIND)
-            self.progress = Progress(**about["progress"], learner=learner)
+            self.progress = Progress(**about["progress"], make_model=self._model)
             self._net_digest = about.get("shipped_net")
             learner.restore(tensors)
             learner.num_timesteps = self.progress.steps
@@ -115,18 +122,22 @@ class Run:
             with self._torch_threads():
                 self._train(on_progress or (lambda _: None))
         # An extended run keeps its earlier model and curve until now.
-        model, path = self.learner.to_model(), self.folder / MODEL
+        model, path = self._model(), self.folder / MODEL
         if not (path.exists() and _has_the_same_weights(Model.load(path), model)):
             self.evaluator.write_curve(self.folder, pd.DataFrame(progress.curve))
             model.save(path)  # Last: it marks the end.
         curve = pd.DataFrame(progress.curve)
         return TrainingResult(self.folder / MODEL, progress.steps, progress.seconds, curve)
 
+    def _model(self) -> Model:
+        provenance = self._provenance | {"steps": self.progress.steps}
+        return dataclasses.replace(self.learner.to_model(), provenance=provenance)
+
     @contextlib.contextmanager
     def _torch_threads(self) -> Iterator[None]:
         """Give torch one thread beside a compiled network, since its idle threads spin."""
         threads, network = torch.get_num_threads(), self.learner.network
-        torch.set_num_threads(1 if network and network.is_compiled else threads)
+        torch.set_num_threads(1 if network.is_compiled else threads)
         try:
             yield
         finally:
@@ -214,7 +225,7 @@ class Run:
 
     def _snapshot_and_evaluate(self) -> None:
         """Save a snapshot, evaluate it if that is due, and offer it as an opponent."""
-        progress, model = self.progress, self.learner.to_model()
+        progress, model = self.progress, self._model()
         progress.snapshots.append(snapshot_name(progress.steps))
         model.save(self.folder / SNAPSHOTS / progress.snapshots[-1])
         if self._evaluation_is_due():
@@ -243,6 +254,13 @@ class Run:
             "shipped_net": self._net_digest,
         }
         write_tensors(self.folder / CHECKPOINT, CHECKPOINT_KIND, about, self.learner.tensors())
+
+
+def environment() -> dict[str, Any]:
+    """Return what a run's weights depend on beside its settings: the release and the threads."""
+    installed = importlib.metadata.distributions(name="cardenvs")
+    release = next((each.version for each in installed), "not installed")
+    return {"release": release, "threads": torch.get_num_threads()}
 
 
 def _has_the_same_weights(first: Model, second: Model) -> bool:

@@ -59,6 +59,8 @@ class Tuning(_Validated):
     """The share of `ent_coef` that is gone by the end."""
     vf_coef: float = 2.0
     """The weight of the value's loss."""
+    max_grad_norm: float = 0.5
+    """The norm that each gradient is clipped to, or 0 for no clipping."""
     reward_scale: float = 1.0
     """The divisor of `score` and `margin` rewards, so that values are near 1."""
     muon: bool = True
@@ -93,6 +95,8 @@ class LookaheadTuning(_Validated):
     """The entropy bonus at the end."""
     vf_coef: float = 0.5
     """The weight of the value's loss."""
+    max_grad_norm: float = 0.0
+    """The norm that each gradient is clipped to, or 0 for no clipping."""
     breadth: float = 10.0
     """An action is tried this many times as often as it would be played."""
     whims: float = 0.03
@@ -121,6 +125,8 @@ class CloningTuning(_Validated):
     """How fast the weights shrink, times the learning rate."""
     vf_coef: float = 0.5
     """The weight of the value's loss."""
+    max_grad_norm: float = 0.0
+    """The norm that each gradient is clipped to, or 0 for no clipping."""
     num_envs: int = 512
     """The tables that a teacher plays at."""
     replays: float = 2.0

@@ -87,7 +87,8 @@ def test_a_callbacks_own_schedules_stand():
 
     entropy_coefficients = set()
     model = train(steps=4 * ROUND, callback=EachStep(freeze)).model
-    assert model.read_bytes() == min(Path("run/checkpoints").iterdir()).read_bytes()
+    first, last = map(models.Model.load, (min(Path("run/checkpoints").iterdir()), model))
+    np.testing.assert_equal(last.weights, first.weights)
     assert entropy_coefficients == {0.25}
 
 

@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import time
+from importlib.metadata import version
 
 import numpy as np
 import pandas as pd
@@ -17,7 +18,7 @@ from typer.testing import CliRunner
 
 import cardenvs
 from cardenvs import OptionError, RunFolderError
-from cardenvs.agents.networks.models import read_tensors
+from cardenvs.agents.networks.models import Model, read_tensors
 from cardenvs.arena import run_arena
 from cardenvs.cli.main import app
 from cardenvs.study import training_runs
@@ -57,6 +58,8 @@ def test_the_command_fills_the_folder(tmp_path):
     words += " --opponents random --opponents heuristic --reward margin --self-play 0.2"
     result = CliRunner().invoke(app, [*words.split(), "--out", str(tmp_path)])
     assert "Trained for 256 steps" in result.output
+    last = pd.read_csv(tmp_path / "curve.csv").iloc[-1]
+    assert f"{last.points:.2f} ± {last.points_high - last.points:.2f} points" in result.output
     assert (tmp_path / "curve.png").read_bytes().startswith(b"\x89PNG")
     assert len((tmp_path / "curve.csv").read_text().splitlines()) == 1 + 3 * 3
     assert b"points/against random" in next((tmp_path / "tensorboard").iterdir()).read_bytes()
@@ -255,6 +258,14 @@ def test_the_smallest_rollouts_and_batches_train(tmp_path):
     cardenvs.make_agent(result.model, "66:max_deals=1")
 
 
+def test_a_result_has_its_json_and_its_table(tmp_path):
+    (result := tiny(tmp_path / "run")).save(tmp_path / "saved")
+    saved = json.loads((tmp_path / "saved" / "result.json").read_text())
+    assert (saved["steps"], saved["model"]) == (4 * ROLLOUT, str(result.model))
+    assert [row["points"] for row in saved["curve"]] == result.curve.points.tolist()
+    assert (tmp_path / "saved/curve.csv").read_bytes() == (tmp_path / "run/curve.csv").read_bytes()
+
+
 @pytest.mark.parametrize("method", ["ppo", "lookahead"])
 def test_a_finished_run_is_extended_by_a_larger_budget(tmp_path, method):
     options = {"method": method, "tuning": TINY if method == "ppo" else SMALL_LOOKAHEAD}
@@ -381,3 +392,16 @@ def test_a_callbacks_opponents_stay_beside_the_snapshots_and_it_can_log_at_the_e
     met = []
     tiny(tmp_path, self_play=0.5, callback=Curriculum())
     assert met == ["RandomAgent", "ModelAgent"]
+
+
+def test_models_and_the_run_say_what_made_them_and_other_threads_may_go_on(tmp_path, monkeypatch):
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 1)
+    first = Model.load(tiny(tmp_path, seed=4, reward="margin").model).provenance
+    same = {"release": version("cardenvs"), "method": "ppo", "reward": "margin", "seed": 4}
+    assert first == same | {"steps": 4 * ROLLOUT, "threads": 1}
+    assert first.items() <= json.loads((tmp_path / "settings.json").read_text()).items()
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 2)
+    monkeypatch.setattr(torch, "set_num_threads", lambda _: None)
+    later = tiny(tmp_path, seed=4, reward="margin", steps=5 * ROLLOUT).model
+    assert Model.load(later).provenance == same | {"steps": 5 * ROLLOUT, "threads": 2}
+    assert Model.load(min((tmp_path / "checkpoints").iterdir())).provenance["steps"] == 0

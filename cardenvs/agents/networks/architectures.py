@@ -96,18 +96,22 @@ class Suits:
 
 
 class _ObservationNetwork(ABC):
-    """A base for networks that map an array of observations to an array of logits."""
+    """A base for networks that map observations, and any histories, to logits."""
+
+    _reads_history = False
 
     @abstractmethod
-    def _forward(self, observations: Bits) -> Singles: ...
+    def _forward(self, observations: Bits, *histories: Bits) -> Singles: ...
 
     def _check_outputs(self, game: Game) -> None:
-        outputs = self._forward(np.zeros((1, game.observation_layout.size), np.int8))
+        histories = [np.zeros((1, game.history_size), np.int8)] if self._reads_history else []
+        outputs = self._forward(np.zeros((1, game.observation_layout.size), np.int8), *histories)
         if outputs.shape != (1, len(game.action_names)):
             raise ValueError("it has the wrong outputs")
 
     def logits(self, views: View) -> Floats:
-        return np.where(views.action_mask, self._forward(views.observation), -np.inf)
+        histories = [views.history] if self._reads_history else []
+        return np.where(views.action_mask, self._forward(views.observation, *histories), -np.inf)
 
     def choose(self, views: View, temperature: float, stream: Stream, threads: int) -> Ints:
         logits = self.logits(views)
@@ -131,7 +135,7 @@ class Perceptron(_ObservationNetwork):
         layout = game.observation_layout
         return {**weights, first: _spread(weights[first], older.places_in(layout), layout.size)}
 
-    def _forward(self, observations: Bits) -> Singles:
+    def _forward(self, observations: Bits, *histories: Bits) -> Singles:
         hidden = observations.astype(np.float32)
         for layer in range(self._depth):
             hidden = self._activation(self._linear(f"hidden{layer}", hidden))
@@ -153,7 +157,7 @@ class Graph(_ObservationNetwork):
 
         try:
             self.module = TorchGraph(architecture, weights).requires_grad_(False)
-            self._columns = weights["columns"].astype(int) if "columns" in weights else slice(None)
+            self._reads_history = bool(architecture.get("history"))
             self._check_outputs(game)
         except (RuntimeError, IndexError, AttributeError) as error:
             raise ValueError(error) from None
@@ -166,10 +170,10 @@ class Graph(_ObservationNetwork):
             "columns": places[weights.get("columns", np.arange(older.size)).astype(int)],
         }
 
-    def _forward(self, observations: Bits) -> Singles:
+    def _forward(self, observations: Bits, *histories: Bits) -> Singles:
         import torch
 
-        logits: Singles = self.module(torch.tensor(observations[:, self._columns]))[0].numpy()
+        logits: Singles = self.module(*map(torch.tensor, (observations, *histories)))[0].numpy()
         return logits
 
 

@@ -5,7 +5,7 @@ import functools
 import json
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -84,14 +84,21 @@ class Model:
     """The game, with the options that the model was trained under."""
     architecture: Mapping[str, Any]
     weights: Weights
+    provenance: Mapping[str, Any] = field(default_factory=dict)
+    """The `release`, `method`, `reward`, `steps`, `seed` and `threads` of the run that made it."""
 
-    def save(self, path: str | Path) -> None:
-        about = {
+    @property
+    def description(self) -> dict[str, Any]:
+        """What the model is for and where it came from, as JSON."""
+        return {
             "game": self.game.name,
             "options": self.game.options,
             "observation_version": self.game.observation_version,
-            "architecture": self.architecture,
+            "provenance": self.provenance,
         }
+
+    def save(self, path: str | Path) -> None:
+        about = self.description | {"architecture": self.architecture}
         write_tensors(users_path(path), "cardenvs model", about, self.weights)
 
     @staticmethod
@@ -108,7 +115,7 @@ class Model:
             if version != game.observation_version:
                 kind = ARCHITECTURES[about["architecture"]["kind"]]
                 weights = dict(kind.widened(game, game.observation_layouts[version], weights))
-            model = Model(game, about["architecture"], weights)
+            model = Model(game, about["architecture"], weights, dict(about.get("provenance", {})))
             model.network()
         return model
 

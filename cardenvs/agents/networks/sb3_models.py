@@ -12,6 +12,7 @@ import zlib
 from pathlib import Path
 from typing import Any
 
+import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 
@@ -85,6 +86,20 @@ def _could_be_observations(game: Game, rows: NDArray[Any]) -> bool:
     )
 
 
+def _why_not_our_dict(
+    game: Game, space: gymnasium.spaces.Dict, last_seen: dict[str, NDArray[Any]]
+) -> str | None:
+    """Check the keys of a dict observation, and all its parts but `observation` itself."""
+    sizes = {"action_mask": len(game.action_names), "history": game.history_size}
+    if "observation" not in space.spaces or space.keys() - {"observation", *sizes}:
+        return f"its observations are a dict of {', '.join(space)}, which is not ours"
+    for name in space.keys() & sizes:
+        is_whole = name not in last_seen or not (last_seen[name] % 1).any()
+        if space[name].shape != (sizes[name],) or space[name].dtype != np.int8 or not is_whole:
+            return f"it was trained on a {name} that a wrapper had changed, or of another game"
+    return None
+
+
 def is_sb3_predict(function: object) -> bool:
     if getattr(function, "__name__", "") != "predict" or "stable_baselines3" not in sys.modules:
         return False
@@ -103,8 +118,13 @@ class Sb3Agent(Agent):
     def __init__(self, model: Any, game: Game) -> None:
         self._policy = getattr(model, "policy", model)
         space, seen = self._policy.observation_space, getattr(model, "_last_obs", None)
+        self._parts = [*space] if isinstance(space, gymnasium.spaces.Dict) else []
+        reason = None
+        if self._parts:
+            reason = _why_not_our_dict(game, space, seen or {})
+            space, seen = space.get("observation"), seen and seen.get("observation")
         limits = (space.low.min(), space.high.max()) if hasattr(space, "low") else None
-        if reason := why_not_our_observations(game, space.shape, limits, seen):
+        if reason := reason or why_not_our_observations(game, space.shape, limits, seen):
             raise ModelError(
                 f"This model cannot play as it is, because {reason}. Pass a function of "
                 "observations and masks that prepares them as its training did."
@@ -118,7 +138,8 @@ class Sb3Agent(Agent):
         policy = self._policy
         policy.set_training_mode(False)
         with torch.no_grad():
-            seen = policy.obs_to_tensor(views.observation)[0]
+            parts = {name: getattr(views, name) for name in self._parts}
+            seen = policy.obs_to_tensor(parts or views.observation)[0]
             if hasattr(policy, "q_net"):
                 scores = policy.q_net(seen)
             elif hasattr(policy, "quantile_net"):
@@ -169,6 +190,8 @@ def _as_model(path: Path, game: Game, data: dict[str, Any], tensors: dict[str, A
             f"{instead} as the agent"
         )
 
+    if "spaces" in data["observation_space"]:
+        raise refuse("its observations are a dict")
     if reason := _why_zip_observations_differ(game, data):
         raise refuse(reason, "a function that prepares observations and masks for it")
 

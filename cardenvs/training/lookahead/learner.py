@@ -20,21 +20,24 @@ from cardenvs.core.types import Key
 from cardenvs.engine.matches import Matches
 from cardenvs.engine.solver import ending_workspace
 from cardenvs.engine.templates import kernels_for
-from cardenvs.training.learner import Experiment, SuitLearner
+from cardenvs.training.learner import Experiment, GradientLearner
 from cardenvs.training.lookahead import self_play
 from cardenvs.training.lookahead.self_play import CHOICE, DealScratch, RolloutBuffer, SelfPlayConfig
+from cardenvs.training.network.suits import TorchSuits
 from cardenvs.training.tuning import LookaheadTuning
 
 _PARTS_A_THREAD = 4  # So that the thread that learns finds some left when it is done.
 _MIN_ROWS_A_PART = 256  # Each plays whole deals, and what is over its share is wasted.
 
 
-class LookaheadLearner(SuitLearner[LookaheadTuning]):
+class LookaheadLearner(GradientLearner[LookaheadTuning]):
     """The deals are played in parts, each at a table of its own and into its own rows of a buffer.
 
     Much of an update can use only one thread. So given more, the others meanwhile play the next
     round's deals, with the weights from before this round.
     """
+
+    network: TorchSuits
 
     def __init__(self, experiment: Experiment, tuning: LookaheadTuning) -> None:
         super().__init__(experiment, tuning)

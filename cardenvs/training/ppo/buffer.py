@@ -6,10 +6,12 @@ from typing import Any
 import numpy as np
 import torch
 from sb3_contrib.common.maskable.buffers import MaskableRolloutBufferSamples
+from stable_baselines3.common.utils import obs_as_tensor
 
 from cardenvs.core.arrays import read_only
 from cardenvs.core.types import Flags, Floats, Ints, Singles
 from cardenvs.games.protocol import Game
+from cardenvs.training.network.own_policy import policy_input
 from cardenvs.training.ppo.advantages import FORCED, Timeline, estimate_advantages
 from cardenvs.training.ppo.env import TableStep
 from cardenvs.training.tuning import Tuning
@@ -20,7 +22,7 @@ _MIN_BATCH_SIZE = 2  # The advantage of one could not be normalised.
 class ChoiceBuffer:
     """This buffer has only the members that `MaskablePPO.train` and callbacks use."""
 
-    def __init__(self, game: Game, tuning: Tuning, device: torch.device) -> None:
+    def __init__(self, game: Game, tuning: Tuning, history: bool, device: torch.device) -> None:
         self._tuning, self._device = tuning, device
         shape = tuning.n_steps + 1, tuning.num_envs  # The last step only gives values.
         rows = shape[0] * shape[1]
@@ -31,6 +33,7 @@ class ChoiceBuffer:
             np.zeros(shape, np.bool_),
         )
         self._observations = np.zeros((rows, game.observation_layout.size), np.int8)
+        self._histories = np.zeros((rows, game.history_size), np.int8) if history else None
         self._masks = np.zeros((rows, len(game.action_names)), np.bool_)
         self._actions, self._usable = np.zeros(rows, np.int64), np.zeros(rows, np.bool_)
         self._values, self._logs, self._advantages = np.zeros((3, rows), np.float32)
@@ -46,10 +49,12 @@ class ChoiceBuffer:
         timeline.movers[self._step], timeline.choices[self._step] = seen.movers, FORCED
         timeline.choices[self._step, tables] = np.arange(self._new.start, self._new.stop)
         self._size = self._new.stop
-        return (
-            seen.observations.take(tables, 0, self._observations[self._new], "wrap"),
-            seen.masks.view(np.bool_).take(tables, 0, self._masks[self._new], "wrap"),
-        )
+        observations = seen.observations.take(tables, 0, self._observations[self._new], "wrap")
+        masks = seen.masks.view(np.bool_).take(tables, 0, self._masks[self._new], "wrap")
+        histories = None
+        if self._histories is not None and seen.histories is not None:
+            histories = seen.histories.take(tables, 0, self._histories[self._new], "wrap")
+        return policy_input(observations, histories), masks
 
     def add_choices(self, actions: Any, values: Any, log_probabilities: Any) -> None:
         self._actions[self._new], self._values[self._new] = actions, values
@@ -98,8 +103,9 @@ class ChoiceBuffer:
         batches = max(1, min(round(size / batch_size), size // _MIN_BATCH_SIZE))
         for rows in np.array_split(np.random.permutation(self._rows), batches):  # noqa: NPY002
             values, advantages = self._values[rows], self._advantages[rows]
+            histories = None if self._histories is None else self._histories.take(rows, 0)
             columns = (
-                self._observations.take(rows, 0),
+                policy_input(self._observations.take(rows, 0), histories),
                 self._actions[rows],
                 values,
                 self._logs[rows],
@@ -107,5 +113,5 @@ class ChoiceBuffer:
                 values + advantages,
                 self._masks.take(rows, 0),
             )
-            tensors = (torch.from_numpy(column).to(self._device) for column in columns)
+            tensors: Any = (obs_as_tensor(column, self._device) for column in columns)
             yield MaskableRolloutBufferSamples(*tensors)

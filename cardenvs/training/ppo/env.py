@@ -13,10 +13,10 @@ from cardenvs.core.types import Bits, Flags, Floats, Ints, Key, States
 from cardenvs.engine.kernel_types import Step
 from cardenvs.engine.shaping import Potential, discounted, make_hooks
 from cardenvs.envs.batch import Batch
-from cardenvs.envs.spaces import Actions, bits_space
 from cardenvs.tables.opponents import Opponents, blended
 from cardenvs.tables.single_seat import Restart, SingleSeatTables
 from cardenvs.training.learner import SELF, Experiment
+from cardenvs.training.network.own_policy import policy_input, policy_spaces
 from cardenvs.training.tuning import Tuning
 
 
@@ -25,12 +25,17 @@ class TableStep(NamedTuple):
 
     observations: Bits
     masks: Bits
+    histories: Bits | None
     movers: Ints
     """Who is to move, by its column of `rewards`."""
     rewards: Floats
     """(tables, seats that learn)."""
     deal_ended: Flags
     match_ended: Flags
+
+    @property
+    def policy_input(self) -> Any:
+        return policy_input(self.observations, self.histories)
 
 
 class _EverySeat:
@@ -50,10 +55,9 @@ class _EverySeat:
         pass
 
     def _table_step(self, step: Step) -> TableStep:
+        seen = step.observation, step.action_mask, getattr(step, "history", None)
         paid = step.rewards.astype(np.float64)
-        return TableStep(
-            step.observation, step.action_mask, step.player, paid, step.deal_done, step.done
-        )
+        return TableStep(*seen, step.player, paid, step.deal_done, step.done)
 
 
 class _AmongOpponents:
@@ -65,14 +69,14 @@ class _AmongOpponents:
         self.tables.reset(seed)
         none_ended, seen = np.zeros(len(self._movers), np.bool_), self.tables.seen
         return TableStep(
-            *seen[:2], self._movers, np.zeros((len(none_ended), 1)), none_ended, none_ended
+            *seen, self._movers, np.zeros((len(none_ended), 1)), none_ended, none_ended
         )
 
     def step(self, actions: Ints) -> TableStep:
         turn, over = self.tables.step(actions, Restart.SAME_STEP), np.zeros(len(actions), np.bool_)
         over[turn.endings.rows if turn.endings else []] = True
         seen, paid = self.tables.seen, turn.rewards[:, None]
-        return TableStep(*seen[:2], self._movers, paid, turn.deals_ended > 0, over)
+        return TableStep(*seen, self._movers, paid, turn.deals_ended > 0, over)
 
     def credit(self, hook: Potential, rows: Ints) -> Floats:
         states: States = gather(self.tables.matches.states, rows)
@@ -100,6 +104,7 @@ class TrainingEnv(VecEnv):
             "game": game,
             "reward": experiment.reward,
             "shaping": hooks,
+            "history": experiment.history,
             "starts": experiment.starts,
             "seed": key_for(experiment.seed, "opponents"),
         }
@@ -109,9 +114,7 @@ class TrainingEnv(VecEnv):
         self._opponents, self._self_play = experiment.opponents[0], experiment.self_play
         self._snapshots: Sequence[Agent] = ()
         self.seating, self._opponents_changed = self._seat(self._opponents), False
-        # The same spaces as our environments have, so that a saved .zip loads onto them.
-        observations = bits_space(game.observation_layout.size, np.float32)
-        super().__init__(tuning.num_envs, observations, Actions(len(game.action_names)))
+        super().__init__(tuning.num_envs, *policy_spaces(game, experiment.history))
 
     def set_opponents(self, opponents: Opponents) -> None:
         """Change the opponents from the next rollout on. Matches under way keep theirs."""
@@ -138,7 +141,7 @@ class TrainingEnv(VecEnv):
         seed = self._seeds[0] or 0
         self.latest = self.seating.reset(seed)
         self.seed(key_for(seed, "next"))
-        return self.latest.observations
+        return self.latest.policy_input
 
     def step_async(self, actions: Ints) -> None:
         self._actions = actions
@@ -152,7 +155,7 @@ class TrainingEnv(VecEnv):
                 rewards[rows] -= self.seating.credit(hook, rows)
         rewards /= self.reward_scale
         self.latest, own = step, rewards[np.arange(self.num_envs), movers].astype(np.float32)
-        return step.observations, own, dones, [{}] * self.num_envs
+        return step.policy_input, own, dones, [{}] * self.num_envs
 
     def action_masks(self) -> Flags:
         return self.latest.masks.view(np.bool_)

@@ -1,5 +1,6 @@
 """MaskablePPO, set up for these games. Its updates are sb3-contrib's, and its rollouts are ours."""
 
+import math
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,7 @@ import torch
 from sb3_contrib import MaskablePPO
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger
-from stable_baselines3.common.utils import ConstantSchedule
+from stable_baselines3.common.utils import ConstantSchedule, obs_as_tensor
 from torch import Tensor
 
 from cardenvs.agents.networks.architectures import Weights
@@ -18,7 +19,7 @@ from cardenvs.core.streams import key_for, seed_for
 from cardenvs.core.types import Ints
 from cardenvs.training.learner import LOSSES, Experiment, Learner, diverged
 from cardenvs.training.network.optimisers import Muon, checkpoint, restore
-from cardenvs.training.network.own_policy import TracedPolicy
+from cardenvs.training.network.own_policy import OwnPolicy
 from cardenvs.training.ppo.buffer import ChoiceBuffer
 from cardenvs.training.ppo.env import TrainingEnv
 from cardenvs.training.ppo_policy import SuitPolicy
@@ -48,6 +49,7 @@ class PpoLearner(Learner):
             gae_lambda=tuning.gae_lambda,
             clip_range=tuning.clip_range,
             vf_coef=tuning.vf_coef,
+            max_grad_norm=tuning.max_grad_norm or math.inf,
             policy_kwargs=dict(experiment.policy_kwargs or {})
             if experiment.policy
             else {"game": self.game, **ours},
@@ -55,23 +57,19 @@ class PpoLearner(Learner):
             device=experiment.device,
         )
         self._rate = ppo.lr_schedule = ConstantSchedule(tuning.learning_rate)
-        self._ent_coef = ppo.ent_coef = float(np.float64(tuning.ent_coef))
-        self._buffer = ChoiceBuffer(self.game, tuning, ppo.device)
+        self._ent_coef = ppo.ent_coef = float(np.float64(tuning.ent_coef))  # A new object.
+        self._buffer = ChoiceBuffer(self.game, tuning, experiment.history, ppo.device)
         ppo.rollout_buffer = self._buffer  # type: ignore[assignment]
-        self._source: SuitPolicy | TracedPolicy
         if type(ppo.policy) is SuitPolicy:
-            self._source, self.network = ppo.policy, ppo.policy.network
+            self.network = ppo.policy.network
             if tuning.priors and isinstance(ppo.policy.optimizer, Muon):
                 ppo.policy.optimizer.use_priors(self.network)
-            if experiment.init:
-                self.network.take_weights(experiment.init, self.env.reward_scale)
         else:
-            self._source, self.network = TracedPolicy(ppo.policy, self.game), None
-            if experiment.init:
-                self._source.take_weights(experiment.init)
+            self.network = OwnPolicy(ppo.policy, self.game, experiment.history)
             if tuning.muon:
                 ppo.policy.optimizer = Muon(ppo.policy, tuning.learning_rate, tuning.weight_decay)
-        self.module = self.network.layers if self.network else ppo.policy
+        if experiment.init:
+            self.network.take_weights(experiment.init, self.env.reward_scale)
 
     @property
     def num_timesteps(self) -> int:
@@ -123,13 +121,13 @@ class PpoLearner(Learner):
         self.env.close()
 
     def to_model(self) -> Model:
-        return self._source.to_model()
+        return self.network.to_model()
 
     def tensors(self) -> Weights:
-        return checkpoint(self.module, self.ppo.policy.optimizer)
+        return checkpoint(self.network.layers, self.ppo.policy.optimizer)
 
     def restore(self, tensors: Weights) -> None:
-        restore(self.module, self.ppo.policy.optimizer, tensors)
+        restore(self.network.layers, self.ppo.policy.optimizer, tensors)
 
     def _follow_schedule(self) -> None:
         schedule = self._experiment.opponents
@@ -150,7 +148,7 @@ class PpoLearner(Learner):
             action_masks, (actions, values, log_probs) = env.action_masks(), self._choose()
             movers, (new_obs, rewards, dones, infos) = env.latest.movers, env.step(actions)
             ppo.num_timesteps += env.num_envs
-            ppo._last_obs, original_rewards = env.latest.observations, rewards.copy()
+            ppo._last_obs, original_rewards = new_obs, rewards.copy()
             callback.update_locals(locals() | {"self": ppo})
             if not callback.on_step():
                 return False
@@ -171,7 +169,7 @@ class PpoLearner(Learner):
         observations, masks = self._buffer.add_positions(seen, tables)
         logs = np.empty(0, np.float32)
         if len(tables):
-            outputs: Any = policy(torch.from_numpy(observations).to(device), action_masks=masks)
+            outputs: Any = policy(obs_as_tensor(observations, device), action_masks=masks)
             actions[tables], values, logs = (each.cpu().numpy().ravel() for each in outputs)
             if not np.isfinite(values + logs).all():
                 raise diverged(self.num_timesteps)
@@ -180,5 +178,5 @@ class PpoLearner(Learner):
             return actions, None, None
         all_logs = torch.zeros(len(actions))
         all_logs[tables] = torch.from_numpy(logs)
-        all_values = policy.predict_values(torch.from_numpy(seen.observations).to(device))
+        all_values = policy.predict_values(obs_as_tensor(seen.policy_input, device))
         return actions, all_values, all_logs.to(device)
