@@ -19,6 +19,8 @@ TINY_BUDGETS = {
     "custom_shaping.py": ["1"],
     "ismcts.py": ["2"],
     "maskable_ppo.py": ["1"],
+    "offline_minari.py": ["4"],
+    "sequence_model.py": ["0.01"],
 }
 NOT_RUN_HERE = {
     # .ci/ecosystem runs these four, each beside its own library.

@@ -7,9 +7,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from sb3_contrib import MaskablePPO
 
 import cardenvs
 from cardenvs.arena import run_arena
+from cardenvs.envs.sb3 import make_vec_env
 from cardenvs.study import costly_move, study_agents
 from cardenvs.training import train
 
@@ -142,3 +144,10 @@ def second_training(folder, name, **options):
         },
     }[name]
     return train("66", folder, steps=2560, evaluation_matches=1, **options)
+
+
+def test_a_zip_that_a_callback_saved_plays_and_loads_into_sb3():
+    path, env = STORED / "zip-1" / "66-suits.zip", make_vec_env("66", 8, seed=0)
+    seen, masks = env.reset(), env.action_masks()
+    expected = MaskablePPO.load(path).predict(seen, action_masks=masks, deterministic=True)[0]
+    assert (cardenvs.make_agent(path, "66").act(env.view()) == expected).all()

@@ -168,19 +168,21 @@ def test_transitions_follow_each_seat_to_the_end_of_its_match(game, tmp_path):
     assert row == len(arrays["action"]) and not arrays["truncated"].any()
 
 
-def test_transitions_are_truncated_by_a_forfeit_or_a_stop_and_are_the_same_in_a_file(tmp_path):
-    stored = Path(__file__).parents[1] / "stored" / "records-1.jsonl"
-    _, forfeited, unfinished = read_records(stored)
-    (tmp_path / "r.jsonl").write_text((forfeited.to_line() + unfinished.to_line()) * 150)
+@pytest.mark.parametrize(("match", "truncated"), [(1, 1), (2, 2)], ids=["forfeit", "unfinished"])
+def test_transitions_mark_what_was_cut_off_and_are_the_same_in_a_file(match, truncated, tmp_path):
+    record = [*read_records(Path(__file__).parents[1] / "stored" / "records-1.jsonl")][match]
+    for forfeit in record.forfeits:
+        forfeit.update(deal=0, move=5)
+    copies = POSITIONS_AT_ONCE // len(record.course().actions) + 2  # More than one part.
+    (tmp_path / "r.jsonl").write_text(record.to_line() * copies)
     words = ["export", str(tmp_path / "r.jsonl"), str(tmp_path / "t.npz"), "--transitions"]
     assert "Wrote" in CliRunner().invoke(app, words).output
     arrays = learning_arrays(read_records(tmp_path / "r.jsonl"), transitions=True)
     with np.load(tmp_path / "t.npz") as file:
         np.testing.assert_equal(dict(file), arrays)
     ends = arrays["done"] | arrays["truncated"]
-    assert len(ends) > POSITIONS_AT_ONCE / 2
-    assert arrays["episode"][ends].tolist() == [*range(600)]
-    assert arrays["truncated"].sum() == 450
+    assert arrays["episode"][ends].tolist() == [*range(2 * copies)]
+    assert arrays["truncated"].sum() == truncated * copies
     inner = np.flatnonzero(~ends)
     assert (arrays["next_observation"][inner] == arrays["observation"][inner + 1]).all()
     assert (arrays["next_observation"] != arrays["observation"]).any(axis=1).all()
