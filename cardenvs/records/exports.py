@@ -126,7 +126,7 @@ def _labelled_states(
             is_last = part["done"] | part["truncated"]
             part["episode"] = episodes + is_last.cumsum() - is_last
             part["next_state"] = _next_states(decisions, order, own)
-            episodes += is_last.sum()
+            episodes += int(is_last.sum())
         rows += len(own)
         yield game, part
     if not rows:

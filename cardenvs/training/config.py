@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 import torch
 
@@ -257,7 +257,7 @@ class RunConfig:
             # Any other parameter that the run does not name was added since, and was off before.
             stored = implied | self.stored
             values = {name: stored.get(name, type(value)()) for name, value in values.items()}
-        tuning: AnyTuning = build("tuning", type(defaults), values | shape | changes)
+        tuning = cast(AnyTuning, build("tuning", type(defaults), values | shape | changes))
         for name, size in shape.items():
             if getattr(tuning, name) != size:
                 raise OptionError(f"init has {name}={size}, so tuning cannot give another")

@@ -42,14 +42,13 @@ def export_onnx(source: Source, target: str | Path, game: str | Game, **game_opt
         sizes["history"] = model.game.history_size
     examples = [torch.zeros(2, size) for size in sizes.values()]
     with warnings.catch_warnings(action="ignore"):  # They are about torch's own workings.
-        program = torch.onnx.export(
+        program: Any = torch.onnx.export(
             exported(as_module(model).eval(), *examples),
             input_names=[*sizes],
             output_names=["logits", "value"],
             opset_version=_OPSET,
             verbose=False,
         )
-    assert program
     program.rename_axes({program.model.graph.inputs[0].shape[0]: "rows"})
     written = program.model_proto
     for node in written.graph.node:

@@ -148,7 +148,7 @@ class PpoLearner(Learner):
             action_masks, (actions, values, log_probs) = env.action_masks(), self._choose()
             movers, (new_obs, rewards, dones, infos) = env.latest.movers, env.step(actions)
             ppo.num_timesteps += env.num_envs
-            ppo._last_obs, original_rewards = new_obs, rewards.copy()
+            ppo._last_obs, original_rewards = env.latest.policy_input, rewards.copy()
             callback.update_locals(locals() | {"self": ppo})
             if not callback.on_step():
                 return False
