@@ -49,6 +49,7 @@ if __name__ == "__main__":
         minutes=minutes * 0.75,
         method="clone",
         teacher="net",
+        tuning={"batch_size": 512},
         **options,
     )
     result = train("66", "runs/sequence", minutes=minutes * 0.25, init=clone.model, **options)

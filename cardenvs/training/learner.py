@@ -20,7 +20,7 @@ from cardenvs.engine.shaping import Shaping
 from cardenvs.games.protocol import Game
 from cardenvs.tables.opponents import Opponents
 from cardenvs.training.demonstrations import Examples
-from cardenvs.training.network.optimisers import Muon, checkpoint, restore
+from cardenvs.training.network.optimisers import Muon, checkpoint, restore, skip_capture_check
 from cardenvs.training.network.own_policy import OwnPolicy, policy_spaces
 from cardenvs.training.network.suits import TorchSuits
 from cardenvs.training.tuning import CloningTuning, LookaheadTuning
@@ -127,6 +127,7 @@ class GradientLearner(Learner, Generic[OwnTuning]):
             self.optimiser = Muon(self.network, tuning.learning_rate, tuning.weight_decay)
             if tuning.priors:
                 self.optimiser.use_priors(self.network)
+        skip_capture_check(self.optimiser)
         if experiment.init:
             self.network.take_weights(experiment.init, self.game.spread)
 

@@ -96,6 +96,11 @@ def _by_shape(matrices: Iterable[Tensor]) -> Iterable[tuple[torch.Size, list[Ten
     return ((shape, [*group]) for shape, group in groups)
 
 
+def skip_capture_check(optimiser: Optimizer) -> None:
+    """Keep `step` from starting any listed GPU, only to ask if a CUDA graph is being captured."""
+    vars(optimiser)["_accelerator_graph_capture_health_check"] = lambda: None
+
+
 def checkpoint(module: nn.Module, optimiser: Optimizer) -> Weights:
     """Return the module's state, with what the optimiser keeps for each parameter."""
     tensors = {f"{name}/value": value for name, value in module.state_dict().items()}

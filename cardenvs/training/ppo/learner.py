@@ -18,7 +18,7 @@ from cardenvs.agents.networks.models import Model, ModelAgent
 from cardenvs.core.streams import key_for, seed_for
 from cardenvs.core.types import Ints
 from cardenvs.training.learner import LOSSES, Experiment, Learner, diverged
-from cardenvs.training.network.optimisers import Muon, checkpoint, restore
+from cardenvs.training.network.optimisers import Muon, checkpoint, restore, skip_capture_check
 from cardenvs.training.network.own_policy import OwnPolicy
 from cardenvs.training.ppo.buffer import ChoiceBuffer
 from cardenvs.training.ppo.env import TrainingEnv
@@ -68,6 +68,7 @@ class PpoLearner(Learner):
             self.network = OwnPolicy(ppo.policy, self.game, experiment.history)
             if tuning.muon:
                 ppo.policy.optimizer = Muon(ppo.policy, tuning.learning_rate, tuning.weight_decay)
+        skip_capture_check(ppo.policy.optimizer)
         if experiment.init:
             self.network.take_weights(experiment.init, self.env.reward_scale)
 
