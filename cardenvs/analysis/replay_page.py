@@ -9,7 +9,7 @@ from cardenvs.core.statistics import Estimate
 from cardenvs.core.types import State
 from cardenvs.records.match_record import MatchRecord, Position
 from cardenvs.render.pages import html_page
-from cardenvs.render.scene import SeatScene, scene_of
+from cardenvs.render.scene import SeatScene, distinct_names, scene_of
 
 Frame = dict[str, Any]
 
@@ -23,6 +23,16 @@ class Mistake(NamedTuple):
     """In the game's unit. NaN, like its bounds, where a bot merely prefers `better`."""
     low: float
     high: float
+
+
+class Departure(NamedTuple):
+    """A recorded move that gains on the `own` move of an agent that was asked in its place."""
+
+    deal: int
+    move: int
+    own: str
+    gain: float
+    agent: str
 
 
 class ReplayPage:
@@ -49,10 +59,23 @@ class ReplayPage:
                 "unit": self._record.game.unit,
             }
 
+    def mark_departures(self, departures: Mapping[int, Departure]) -> None:
+        """Show each as a mistake that the agent would have made, had it sat there."""
+        for place, departure in departures.items():
+            frame = self._frames[place]
+            frame["mistake"] = {
+                "better": frame["action"],
+                "own": departure.own,
+                "agent": distinct_names([departure.agent])[0],
+                "loss": float(departure.gain),
+                "text": Estimate(departure.gain).text(),
+                "unit": self._record.game.unit,
+            }
+
     def html(self, start: int, seat: int | None) -> str:
         game = self._record.game
         match = {
-            "title": game.title,
+            "title": game.variant_title,
             "unit": game.unit,
             "hand_size": game.hand_size,
             "players": self._names,

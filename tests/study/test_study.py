@@ -11,13 +11,17 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
-from support import python
+from support import contents, python
 
 import cardenvs
 from cardenvs import BotError, OptionError, RecordError, RunFolderError
+from cardenvs.agents.specs import parse_player
 from cardenvs.arena import run_arena
 from cardenvs.core.statistics import unpaired_difference
+from cardenvs.core.workers import Workers
 from cardenvs.study import costly_move, study_agents, study_records, study_runs
+from cardenvs.study.design import HEADLINES_ONLY, Design, Subject
+from cardenvs.study.measures import Measures
 from cardenvs.training import train
 
 HOSTILE = '=1+1<script>alert("x")</script>$\\frac$'
@@ -69,8 +73,8 @@ def test_avoiders_read_in_the_order_of_their_strength():
     tries = [row(study, "decisions", "strong", measure=f"tries_{at}") for at in ("below", "on")]
     assert [each.value for each in tries] == [0, 1] and tries[0].high > 0 and tries[1].low < 1
     assert row(study, "heat_map", "strong", tricks=2, tricks_left=6).value == 0
-    assert row(study, "steering", "strong", tricks_left=4).value == pytest.approx(1, abs=0.1)
-    assert row(study, "steering", "weak", tricks_left=4).value == pytest.approx(0.3, abs=0.15)
+    assert row(study, "steering", "strong", tricks_left=6).value == pytest.approx(1, abs=0.1)
+    assert row(study, "steering", "weak", tricks_left=6).value == pytest.approx(0.3, abs=0.15)
     assert row(study, "effects", "strong", measure="points").low > 0
     timing = study.tables["timing"].query("agent == 'strong'")
     assert timing.told_from.tolist() == [3, 6, 13] and timing.high.iloc[0] < strong[0]
@@ -131,6 +135,34 @@ def test_the_measure_agrees_with_the_control_under_any_thresholds(counts):
     assert found.value == pytest.approx(found.by_control, abs=0.06) and found.low > 0.2
 
 
+@pytest.mark.usefixtures("in_an_empty_folder")
+def test_a_repeated_study_is_read_and_not_overwritten():
+    def study():
+        agents = {"=007": "heuristic", "1": "random"}
+        return study_agents("369", agents, deals=200, judge="montecarlo", judged_deals=1, out="s")
+
+    first = study()
+    Path("s/report.html").write_text("With my notes.")
+    before, again = contents("s"), study()
+    assert contents("s") == before and again.records == first.records
+    for name, frame in first.tables.items():
+        pd.testing.assert_frame_equal(again.tables[name], frame, check_dtype=False)
+
+
+@pytest.mark.parametrize(
+    "control",
+    [
+        "heuristic:penalty_counts=3,6,9",
+        "heuristic:penalty_counts=3",
+        "net:penalty_counts=4,other_rules=true",
+        cardenvs.make_agent("heuristic", "369"),
+    ],
+)
+def test_a_control_that_knows_a_real_penalty_count_is_refused(control):
+    with pytest.raises(OptionError, match="is no control"):
+        study_agents("369", {"a": "heuristic"}, controls={"a": control}, deals=200, judged_deals=0)
+
+
 def test_a_control_that_disagrees_is_pointed_out():
     study = run(planted(a="Avoider"), 2400, controls=planted(a="Blind:temper=-1"))
     assert "control disagrees with the measure" in study.notes[0]
@@ -151,10 +183,13 @@ def test_a_larger_penalty_is_feared_more():
 
 def test_intervals_cover_the_truth():
     """A fidget's play changes under every lie, to no purpose."""
-    hits = []
+    game, hits = cardenvs.make_game("369"), []
+    fidget, field = (parse_player(spec, game) for spec in (f"{PLANTED}:Fidget", "random"))
     for seed in range(20):
-        study = run(planted(f="Fidget"), 480, seed=seed)
-        found = [headline(study, "f", name) for name in ("avoidance", "sabotage")]
+        design = Design(game, field, 480, seed, Workers())
+        (sample,) = design.play([Subject("f", fidget, HEADLINES_ONLY)], None)
+        figures = Measures(game, "f", sample).headlines()
+        found = [figures[name].estimate() for name in ("avoidance", "sabotage")]
         hits += [low < 0 < high for _, low, high in found]
     assert np.mean(hits) >= 0.85 and found[1][2] - found[1][1] < 0.08
 
