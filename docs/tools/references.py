@@ -15,7 +15,7 @@ from cardenvs.cli.main import app
 from cardenvs.core.results import Result
 from cardenvs.games import GAMES, make_game
 from cardenvs.training.methods import METHODS
-from cardenvs.training.recipes import recipe_for
+from cardenvs.training.tuning import recipe_for
 
 DOCS = Path(__file__).parents[1]
 # Beside what each module exports, the types that its functions return.

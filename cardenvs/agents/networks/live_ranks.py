@@ -1,4 +1,4 @@
-"""The suit network's compiled front end for 3-6-9, mirrored by `training.torch_live_ranks`.
+"""The suit network's compiled front end for 3-6-9, mirrored by `training.network.live_ranks`.
 
 Once the ace and king of a suit are gone, its queen is an ace. So the network is shown each card by
 its place among the live cards, which are those still held, and it chooses among places too.

@@ -1,4 +1,4 @@
-"""Trained weights, read back: to start a run from, or as torch modules."""
+"""Trained models, read back as torch modules or converted to other formats."""
 
 import os
 from pathlib import Path
@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from cardenvs.agents.networks.models import Model, read_tensors, shipped_model
+from cardenvs.agents.networks.sb3_models import read_sb3_zip
 from cardenvs.agents.networks.suit_packing import Shape
 from cardenvs.agents.networks.torch_graph import TorchGraph
 from cardenvs.agents.specs import read_model
@@ -17,14 +18,14 @@ from cardenvs.core.errors import ModelError, OptionError
 from cardenvs.core.files import users_path
 from cardenvs.games import game_for
 from cardenvs.games.protocol import Game
-from cardenvs.training.torch_network import TorchSuits
+from cardenvs.training.network.suits import TorchSuits
 
 Source: TypeAlias = str | os.PathLike[str] | Model
 SHIPPED = "net"
 
 
 def model_from(source: Source, game: Game) -> Model:
-    """From `net`, a model, a run's checkpoint, or a run's folder. Its rules may be others."""
+    """Read `net`, a model, a checkpoint or a run's folder, which may be for other rules."""
     if not isinstance(source, str | os.PathLike | Model):
         raise OptionError(f"Expected net, or the path of a model or a run, not {shown(source)}")
     if isinstance(source, Model):
@@ -39,6 +40,14 @@ def model_from(source: Source, game: Game) -> Model:
     return model
 
 
+def game_of(source: str) -> Game:
+    """Return the game that a model file or a run's folder was trained for."""
+    path = users_path(source)
+    if source == SHIPPED or path.suffix.lower() == ".zip":
+        raise OptionError(f"{source} does not name its game: give one, such as --game 66")
+    return (_latest_snapshot(path) if path.is_dir() else Model.load(path)).game
+
+
 def _latest_snapshot(folder: Path) -> Model:
     if not (snapshots := snapshots_in(folder)):
         raise ModelError(f"{folder} is not the folder of a training run")
@@ -46,7 +55,7 @@ def _latest_snapshot(folder: Path) -> Model:
 
 
 def _from_checkpoint(path: Path) -> Model:
-    """It holds only numbers, so the snapshots beside it say what they are."""
+    """A checkpoint holds only tensors, so the architecture comes from the latest snapshot."""
     tensors, like = read_tensors(path, CHECKPOINT_KIND)[1], _latest_snapshot(path.parent)
     names = {name: f"{name.removeprefix('policy.')}/value" for name in like.weights}
     weights = {name: tensors.get(key, like.weights[name]) for name, key in names.items()}
@@ -55,7 +64,7 @@ def _from_checkpoint(path: Path) -> Model:
 
 
 def load_network(source: Source, game: str | Game, **game_options: Any) -> nn.Module:
-    """A shipped net or a model as a torch module, which can be inspected and trained.
+    """Load a shipped net or a model as a torch module, which can be inspected and trained.
 
     Args:
         source: `"net"` for the shipped net, or the path of a model or of a run's folder.
@@ -64,13 +73,17 @@ def load_network(source: Source, game: str | Game, **game_options: Any) -> nn.Mo
 
     Returns:
         A module from observations, (rows, observation size), to logits, (rows, actions), and
-        values, (rows, 1). The logits are not masked. A shipped net's values are in points, and a
-        converted `.zip` has none, so gives NaN.
+        values, (rows, 1). A model with history takes the histories as a second argument. The
+        logits are not masked. A shipped net's values are in points, and a converted `.zip` has
+        none, so gives NaN.
 
     Raises:
         ModelError: If the file is no model, or is for another game or table size.
     """
-    model = model_from(source, game_for(load_network, game, game_options))
+    return as_module(model_from(source, game_for(load_network, game, game_options)))
+
+
+def as_module(model: Model) -> nn.Module:
     about = model.architecture
     if about["kind"] == "graph":
         return TorchGraph(about, model.weights)
@@ -97,3 +110,20 @@ class _Perceptron(nn.Module):
         for layer in inner:
             hidden = self._activation(layer(hidden))
         return last(hidden), torch.full_like(hidden[:, :1], torch.nan)
+
+
+def convert(source: str | Path, target: str | Path, game: str | Game, **game_options: Any) -> None:
+    """Save a Stable-Baselines3 `.zip` as a model file, which plays without torch.
+
+    Args:
+        source: The `.zip`. Nothing in it is unpickled.
+        target: The `.safetensors` file to write.
+        game: The game that it was trained on.
+        **game_options: The game's options, such as `players=5` or `max_deals=1`.
+
+    Raises:
+        ModelError: If its policy or its observations cannot be reproduced exactly.
+    """
+    if users_path(target).exists():
+        raise ModelError(f"{target} already exists: choose a new name")
+    read_sb3_zip(users_path(source), game_for(convert, game, game_options)).save(target)
