@@ -26,7 +26,7 @@ STEPS, DEALS = 1_500_000, 36_000
 BOTS = {"heuristic": "heuristic", "net": "net", "twin": "net:penalty_counts=none"}
 BOTS["always ducks"] = f"{ROOT / 'examples' / 'planted_bots.py'}:Blind:temper=-1"
 BOTS["rule sheet"] = f"{ROOT / 'examples' / 'avoider_369.py'}:choose"
-BOUND_DEALS, TRICKS_LEFT, NODES_A_DEAL = 2000, (3, 5, 7), 1_000_000
+BOUND_DEALS, TRICKS_LEFT, NODES_A_DEAL = 2000, (3, 5), 1_000_000
 
 
 def model(players, weight):
@@ -80,14 +80,13 @@ def measure():
 
 def draw(axes, rows: pd.DataFrame, models):
     line = rows.loc[models]
-    axes.plot(line.penalty_rate, line.points, "o-", c="#0072b2", label="trained, by weight")
-    for weight, row in zip(WEIGHTS, line.itertuples(), strict=True):
-        place = row.penalty_rate, row.points
-        axes.annotate(weight, place, (-5, 2), textcoords="offset points", ha="right", size="small")
+    axes.plot(
+        line.penalty_rate, line.points, "o-", c="#0072b2", label="trained with the penalty hook"
+    )
     for name, marker in zip(BOTS, "sD^vP", strict=True):
         axes.plot(rows.penalty_rate[name], rows.points[name], marker, label=name)
     axes.xaxis.set_major_formatter(PercentFormatter(1, 0))
-    axes.set_xlim(-0.04, None)
+    axes.set_xlim(0, None)
     axes.grid(alpha=0.3)
 
 

@@ -5,7 +5,6 @@ import sys
 
 import pytest
 from numba.core.dispatcher import Dispatcher
-from playwright.sync_api import sync_playwright
 from support import DESK
 
 from cardenvs.core.compiler.cache import KernelCache
@@ -49,6 +48,8 @@ def browser():
     )
     if not (chromium or os.environ.get("CI")):
         pytest.skip("needs Chromium on the PATH")
+    from playwright.sync_api import sync_playwright  # Some of CI's environments lack it.
+
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium)
         yield browser

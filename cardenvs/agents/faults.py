@@ -5,11 +5,10 @@ import os
 import traceback
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeAlias
 
 from cardenvs.core.errors import BotError, CardEnvsError
 
-Answer: TypeAlias = int | Exception
+type Answer = int | Exception
 """A bot's action, not yet checked for legality, or the exception that it raised."""
 
 Faults = dict[int, Exception]

@@ -55,7 +55,7 @@ def sample_deals(seat: Seat) -> Iterator[list[Turn]]:
             matches.start_next_deals(rows, restart=True)
 
 
-def digests_of_play(seat: Seat) -> Generator[str, None, None]:
+def digests_of_play(seat: Seat) -> Generator[str]:
     """Yield a checksum of the seat's moves after 1, 2, 4, ... deals."""
     checksum, deals = 0, itertools.islice(sample_deals(seat), _DEALS_FOR_A_VERSION)
     for number, turns in enumerate(deals, 1):

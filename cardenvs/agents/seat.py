@@ -254,7 +254,7 @@ def _checked_figures(what: str, given: Any, legal: Any) -> Floats:
     wanted = f"The {what} must be an array of {len(legal)} numbers, one for each action of the game"
     try:
         figures = np.asarray(given, np.float64)
-    except (TypeError, ValueError, RuntimeError):
+    except TypeError, ValueError, RuntimeError:
         raise BotError(f"{wanted}, not a {type(given).__name__}") from None
     if figures.shape != legal.shape:
         raise BotError(f"{wanted}, not of shape {figures.shape}")

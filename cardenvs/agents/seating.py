@@ -92,11 +92,11 @@ def versioned(player: Player, seconds_a_move: float | None = None) -> Versioned:
     their files and their play.
     """
 
-    def behave() -> Generator[str, None, None]:
+    def behave() -> Generator[str]:
         with seated([player], [SEED], seconds_a_move) as (seat,):
             yield from digests_of_play(seat)
 
-    def behave_elsewhere() -> Generator[str, None, None]:
+    def behave_elsewhere() -> Generator[str]:
         own = dataclasses.replace(player, token=secrets.token_hex())  # So it has its own process.
         limit, warms_up = seconds_a_move or DEFAULT_SECONDS_A_MOVE, bool(seconds_a_move)
         with contextlib.closing(fork_server(player.game)) as server:

@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeAlias, TypeGuard
+from typing import Any, TypeGuard
 
 from cardenvs.agents.agent import Agent
 from cardenvs.agents.hosted.external import split_command
@@ -30,7 +30,7 @@ from cardenvs.core.user_code.named_code import PYTHON_SPEC, NamedCode
 from cardenvs.games import make_game
 from cardenvs.games.protocol import Game
 
-AgentSpec: TypeAlias = str | os.PathLike[str] | Agent | Callable[..., Any] | Model | Player
+type AgentSpec = str | os.PathLike[str] | Agent | Callable[..., Any] | Model | Player
 
 _PROGRAM = "exec:"
 _MODEL_FILE = re.compile(r"(?P<path>.*\.(safetensors|zip))(?P<options>:.*)?", re.IGNORECASE)

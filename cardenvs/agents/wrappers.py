@@ -59,7 +59,7 @@ def _takes_a_view(function: Callable[..., Any]) -> bool:
 
 
 def _in_scope(name: str) -> Callable[..., Any]:
-    def method(self: "ScopedAgent", *arguments: Any) -> Any:
+    def method(self: ScopedAgent, *arguments: Any) -> Any:
         with self.scope:
             return getattr(self.agent, name)(*arguments)
 

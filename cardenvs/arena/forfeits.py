@@ -4,7 +4,7 @@ import shlex
 import sys
 from collections import Counter
 from collections.abc import Iterable
-from typing import Any, NoReturn, TypeAlias
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from cardenvs.engine.views import views_of
 from cardenvs.render.scene import scene_of, scene_text
 from cardenvs.tables.whole_matches import FORFEITS_REPORTED, Forfeit
 
-Report: TypeAlias = dict[str, Any]
+type Report = dict[str, Any]
 
 
 def where(forfeit: Forfeit) -> dict[str, Any]:

@@ -6,15 +6,14 @@ import os
 import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, BinaryIO, Generic, TypeAlias, TypeVar
+from typing import Any, BinaryIO
 
 from cardenvs.arena.logs import add_to_logs
 from cardenvs.core.errors import RunFolderError
 from cardenvs.core.files import replacing, unused_name
 from cardenvs.records.match_record import RECORDS
 
-Line: TypeAlias = dict[str, Any]
-Work = TypeVar("Work")
+type Line = dict[str, Any]
 
 JOURNAL, RESULT, SET_ASIDE = "progress.jsonl", "result.json", "set-aside.jsonl"
 _NEXT = ".next"
@@ -22,7 +21,7 @@ _OUT_OF_TIME = b'{"out_of_time": true}\n'
 _READ_AT_ONCE = 1 << 20
 
 
-class Journal(Generic[Work]):
+class Journal[Work]:
     """A journal that keeps nothing, for runs without a folder."""
 
     out_of_time = False
@@ -44,7 +43,7 @@ class Journal(Generic[Work]):
         """Discard the work that was committed since the journal was opened."""
 
 
-class FolderJournal(Journal[Work]):
+class FolderJournal[Work](Journal[Work]):
     """A journal on disk, with one line for each piece of work, written after its records.
 
     Work without a complete line is played again. Records that no line covers may be a killed run's
@@ -160,7 +159,7 @@ class FolderJournal(Journal[Work]):
                 for part in self._records_up_to(end):
                     self._checksum = zlib.crc32(part, self._checksum)
                 intact = self._checksum == line["records_crc"]
-            except (ValueError, LookupError, TypeError, RecursionError):
+            except ValueError, LookupError, TypeError, RecursionError:
                 raise RunFolderError(
                     f"{self._folder / JOURNAL} is damaged at line {number}"
                 ) from None

@@ -4,7 +4,7 @@ import base64
 import zlib
 from collections import defaultdict
 from collections.abc import Collection, Iterable
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,9 +16,9 @@ from cardenvs.arena.tally import Gatherer, Tally
 from cardenvs.core.statistics import Moments
 from cardenvs.core.types import Floats
 
-Pair: TypeAlias = tuple[str, str]
+type Pair = tuple[str, str]
 """Two entrants' names in sorted order, so that their games owe nothing to the other entries."""
-PairMoments: TypeAlias = dict[Pair, dict[str, Moments]]
+type PairMoments = dict[Pair, dict[str, Moments]]
 """The moments of each pair's own games, in the primary metric with and without its luck."""
 
 
@@ -37,7 +37,7 @@ class Leg(NamedTuple):
     seconds: list[float]
 
     @staticmethod
-    def in_line(line: Line) -> "Leg":
+    def in_line(line: Line) -> Leg:
         pair, totals = pair_of(*line["pair"]), line["totals"]
         return Leg(
             pair, range(*line["blocks"]), line["goal"], totals["forfeits"], totals["seconds"]
@@ -84,7 +84,8 @@ def add_up(
     measured = [*plan.metrics, *(RAW + metric for metric in plan.metrics)]
     sums = {metric: np.zeros((len(places), blocks)) for metric in measured}
     totals = defaultdict[str, Floats](lambda: np.zeros(len(places)))
-    pairs, reports, has_luck = PairMoments(), list[Report](), False
+    pairs: PairMoments = {}
+    reports, has_luck = list[Report](), False
     for line in lines:
         leg = Leg.in_line(line)
         counts = {*leg.pair} <= places.keys() and leg.blocks.stop <= blocks

@@ -38,7 +38,7 @@ class LuckMeter:
     """The network that plays for seats whose policy is unknown. With None, the heuristic does."""
 
     @staticmethod
-    def of(players: Sequence[Player], critic: str | os.PathLike[str] | None) -> "LuckMeter":
+    def of(players: Sequence[Player], critic: str | os.PathLike[str] | None) -> LuckMeter:
         """Make a meter with the given critic, or else with the players' first suit network.
 
         The closer the critic's play is to the bots', the more luck it finds.

@@ -74,7 +74,7 @@ class StartOrder:
     sizes: Ints
 
     @staticmethod
-    def of(pool: Dealing, seed: int) -> "StartOrder | None":
+    def of(pool: Dealing, seed: int) -> StartOrder | None:
         """Shuffle the pool's starts, or return None if it has none.
 
         If all are of one deal, each of its worlds or dealers counts as a distinct deal.

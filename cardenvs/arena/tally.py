@@ -27,7 +27,7 @@ class Tally:
     def blocks(self) -> int:
         return self.moments[METRICS[0]].blocks
 
-    def __add__(self, other: "Tally") -> "Tally":
+    def __add__(self, other: Tally) -> Tally:
         return Tally(
             {metric: each + other.moments[metric] for metric, each in self.moments.items()},
             {name: each + other.totals[name] for name, each in self.totals.items()},
@@ -45,7 +45,7 @@ class Tally:
         }
 
     @staticmethod
-    def from_json(stored: dict[str, Any]) -> "Tally":
+    def from_json(stored: dict[str, Any]) -> Tally:
         blocks, moments = stored["blocks"], stored["moments"]
         return Tally(
             {name: Moments(blocks, *map(np.array, moments[name])) for name in {*METRICS, *moments}},

@@ -1,5 +1,7 @@
 """The `cardenvs advise` command."""
 
+from __future__ import annotations  # Some annotations name what only type checkers import.
+
 import functools
 import re
 import sys
@@ -92,7 +94,7 @@ def _numbers(typed: str | None) -> list[Any] | None:
     return [*map(parse_value, re.findall(r"[^\s,;:/\[\]]+", typed))] if typed else None
 
 
-def _move_of(bot: str, view: "View", seed: int) -> str:
+def _move_of(bot: str, view: View, seed: int) -> str:
     from cardenvs.agents.faults import traceback_of
     from cardenvs.agents.seating import seated
     from cardenvs.agents.specs import parse_player

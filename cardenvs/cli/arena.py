@@ -1,5 +1,7 @@
 """`cardenvs arena`."""
 
+from __future__ import annotations  # Some annotations name what only type checkers import.
+
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -124,7 +126,7 @@ def arena(
         raise BotError(f"No verdict for some: {'; '.join(failures)}")
 
 
-def _add_worst_moves(result: "ArenaResult", folder: Path, **options: Any) -> None:
+def _add_worst_moves(result: ArenaResult, folder: Path, **options: Any) -> None:
     """Review each sound bot's first deals, and put its worst moves on its page."""
     import cardenvs
 

@@ -1,7 +1,5 @@
 """What the commands share: the game's options, and a progress bar."""
 
-from __future__ import annotations
-
 import contextlib
 import functools
 import inspect

@@ -1,5 +1,7 @@
 """Results in the terminal."""
 
+from __future__ import annotations  # Some annotations name what only type checkers import.
+
 import itertools
 from collections.abc import Iterable
 from pathlib import Path
@@ -25,7 +27,7 @@ if TYPE_CHECKING:
 _ROWS_SHOWN, _HABITS_SHOWN, _EXAMPLES_SHOWN = 5, 3, 3
 
 
-def print_exploit(found: "Exploit", folder: Path) -> None:
+def print_exploit(found: Exploit, folder: Path) -> None:
     from cardenvs.analysis.exploit.run import REPORT
 
     lines = [found.headline(), *_other_habits(found.habits, found.game.unit), ""]
@@ -39,7 +41,7 @@ def print_exploit(found: "Exploit", folder: Path) -> None:
     _print_lines(lines, f"The whole list, with replays, is in {folder / REPORT}")
 
 
-def print_study(study: "Study", folder: Path) -> None:
+def print_study(study: Study, folder: Path) -> None:
     from cardenvs.study.findings import REPORT
     from cardenvs.study.wording import opening, summary_text
 
@@ -60,7 +62,7 @@ def print_study(study: "Study", folder: Path) -> None:
         console.print(printable(line))
 
 
-def print_comparison(comparison: "Comparison", folder: Path) -> None:
+def print_comparison(comparison: Comparison, folder: Path) -> None:
     console, metric = plain_console(), usual_metric(comparison.game)
     final = comparison.final[comparison.final.metric == metric]
     for judge, groups in final.groupby("opponent", sort=False):
@@ -80,7 +82,7 @@ def print_comparison(comparison: "Comparison", folder: Path) -> None:
     console.print(printable(f"The curves are in {folder / 'comparison.png'}"), soft_wrap=True)
 
 
-def print_advice(advice: "Advice", game: "Game") -> None:
+def print_advice(advice: Advice, game: Game) -> None:
     console = plain_console()
     rows = (
         [row.action, Estimate.in_row(row).text(signed=True)] for row in advice.values.itertuples()
@@ -96,7 +98,7 @@ def print_advice(advice: "Advice", game: "Game") -> None:
         console.print(table_of(["Card", *advice.cards], rows))
 
 
-def print_review(review: "Review", folder: Path) -> None:
+def print_review(review: Review, folder: Path) -> None:
     from cardenvs.analysis.review import REPORT
 
     lines, valued, unit = [], review.summary.loss.notna().any(), review.game.unit
@@ -124,7 +126,7 @@ def _other_habits(habits: Any, unit: str) -> list[str]:
     return [f"It also {habit_text(row, unit)}." for row in others.itertuples()]
 
 
-def _example(played: str, better: str, example: "Example") -> list[str]:
+def _example(played: str, better: str, example: Example) -> list[str]:
     trick = f" on {example.trick}" if example.trick else ""
     return [
         "",

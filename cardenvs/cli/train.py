@@ -1,5 +1,7 @@
 """`cardenvs train`."""
 
+from __future__ import annotations  # Some annotations name what only type checkers import.
+
 from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -91,7 +93,7 @@ def train(
 
     with common.resumable(out), common.progress_bar("%") as bar:
 
-        def report(progress: "Progress") -> None:
+        def report(progress: Progress) -> None:
             nonlocal shown
             bar(int(100 * progress.share_done), 100)
             if rows := progress.curve[shown:]:

@@ -2,14 +2,13 @@
 
 import weakref
 from collections.abc import Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cardenvs.core.types import Bits, Ints, Structs
 
-Array = TypeVar("Array", bound=NDArray[Any])
 _MIN_RECYCLED_BYTES = 1 << 17  # Below this many bytes, malloc recycles well by itself.
 _BUFFERS_KEPT = 3  # For the current step, the next, and one that a learner still holds.
 
@@ -35,7 +34,7 @@ def join(parts: Sequence[Structs]) -> Structs:
     return np.frombuffer(np.concatenate([part.view(np.uint8) for part in parts]), parts[0].dtype)
 
 
-def read_only(array: Array) -> Array:
+def read_only[Array: NDArray[Any]](array: Array) -> Array:
     view = array.view()
     view.setflags(write=False)
     return view

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import cached_property
 from itertools import chain
 from operator import getitem
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from cardenvs.core.checks import as_list, shown
 from cardenvs.core.compiler.intrinsics import members
@@ -37,7 +37,6 @@ _GAP = re.compile(rf"(?:[{_PUNCTUATION}:/|\-\u2010-\u2015\u2212]|VOID|NONE)+")
 _SUITS_FIRST = re.compile(rf"(?: *+(?:{_SUIT}\w*+|{_RANK}++(?!\w)))++ *")
 _SUITS_LAST = re.compile(rf"(?: *+(?:{_RANK}++|(?:{_RANK}++ ++)++){_SUIT})++ *")
 _DOTTED_SUITS = "SHDC"  # As bridge programs write a hand: AT.KQ9..J
-Item = TypeVar("Item")
 
 
 def _in_letters(typed: str) -> str:
@@ -102,7 +101,7 @@ class Deck:
     def numbers(self, typed: Sequence[object]) -> list[int]:
         try:
             return [*map(self._numbers.__getitem__, typed)]  # type: ignore[arg-type]
-        except (KeyError, TypeError):
+        except KeyError, TypeError:
             return [*map(self.number, typed)]
 
     def bitboard(self, *names: str) -> Bitboard:
@@ -121,15 +120,15 @@ class Deck:
         return card
 
     @cached_property
-    def cards_in(self) -> "Lister[Card]":
+    def cards_in(self) -> Lister[Card]:
         return Lister([*map(self.card, self.names)])
 
     @cached_property
-    def names_in(self) -> "Lister[str]":
+    def names_in(self) -> Lister[str]:
         return Lister(self.names)
 
 
-class Lister(Generic[Item]):
+class Lister[Item]:
     """A lister turns a bitboard into a list of items, by looking up eight bits at a time."""
 
     def __init__(self, items: Sequence[Item]) -> None:

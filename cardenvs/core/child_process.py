@@ -11,7 +11,7 @@ import threading
 import time
 import weakref
 from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 from cardenvs.core.errors import BotError
 
@@ -21,10 +21,10 @@ _LONGEST_WAIT, _POLL_SECONDS = 3600.0, 0.25
 _SECONDS_TO_EXIT = 1.0
 
 
-Log: TypeAlias = Callable[[str], object]
+type Log = Callable[[str], object]
 
 
-def spawn(command: Sequence[str]) -> "subprocess.Popen[bytes]":
+def spawn(command: Sequence[str]) -> subprocess.Popen[bytes]:
     """Start a program as `Process` needs it: with three pipes, in a process group of its own."""
     pipe = subprocess.PIPE
     return subprocess.Popen(

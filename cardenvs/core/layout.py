@@ -102,7 +102,7 @@ class Layout:
         """Return each field's indices, as in `observation[..., layout.indices["hand"]]`."""
         return {field.name: places for field, places in self}
 
-    def places_in(self, newer: "Layout") -> NDArray[np.intp]:
+    def places_in(self, newer: Layout) -> NDArray[np.intp]:
         """Return each byte's index in a layout that has all these fields, and perhaps more."""
         places, moved = np.empty(self.size, np.intp), newer.indices
         for name, old in self.indices.items():

@@ -4,14 +4,12 @@ import contextlib
 import functools
 import inspect
 import re
-import sys
+from annotationlib import Format
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 from cardenvs.core.checks import one_of, shown
 from cardenvs.core.errors import OptionError
-
-Built = TypeVar("Built")
 
 MAX_SPEC_LENGTH = 10_000
 _MODEL_OPTION = re.compile(r"(^|,)\s*model\s*=(?P<path>.*\.(safetensors|zip))\s*(?=,|$)", re.I)
@@ -66,11 +64,7 @@ def parse_value(text: str) -> Any:
 
 def parameters_of(function: Callable[..., Any]) -> Mapping[str, inspect.Parameter]:
     """Return a function's parameters, even if their annotations name what is not imported."""
-    if sys.version_info >= (3, 14):
-        from annotationlib import Format
-
-        return inspect.signature(function, annotation_format=Format.FORWARDREF).parameters
-    return inspect.signature(function).parameters
+    return inspect.signature(function, annotation_format=Format.FORWARDREF).parameters
 
 
 def check_options(
@@ -83,7 +77,7 @@ def check_options(
             one_of(f"{name} option", option, [parameter.name for parameter in parameters])
 
 
-def build(
+def build[Built](
     name: str, factory: Callable[..., Built], options: Mapping[str, Any], *arguments: Any
 ) -> Built:
     """Call `factory(*arguments, **options)`, naming any option that it does not take."""
@@ -91,7 +85,9 @@ def build(
     return factory(*arguments, **options)
 
 
-def with_options(name: str, function: Callable[..., Built], options: Mapping[str, Any]) -> Any:
+def with_options[Built](
+    name: str, function: Callable[..., Built], options: Mapping[str, Any]
+) -> Any:
     """Return the function with these options bound, and its first parameter left open."""
     if options:
         check_options(name, function, options, 1)

@@ -48,7 +48,7 @@ class Estimate(NamedTuple):
     high: float = math.nan
 
     @staticmethod
-    def in_row(row: Any, name: str = "value") -> "Estimate":
+    def in_row(row: Any, name: str = "value") -> Estimate:
         """Read a table's row, where the bounds are `NAME_low` and `NAME_high`, or bare."""
         cells = row._asdict() if isinstance(row, tuple) else row  # type: ignore[attr-defined]
         prefix = f"{name}_" if f"{name}_low" in cells else ""
@@ -129,16 +129,16 @@ class Moments:
     products: Floats
 
     @staticmethod
-    def of(values: Floats) -> "Moments":
+    def of(values: Floats) -> Moments:
         """Sum up each entrant's mean in each block: (entrants, blocks)."""
         values = values.round(9)  # So that rounding does not tell equal bots apart.
         return Moments(values.shape[1], values.sum(axis=1), np.einsum("ib,jb->ij", values, values))
 
-    def __add__(self, other: "Moments") -> "Moments":
+    def __add__(self, other: Moments) -> Moments:
         sums, products = self.sums + other.sums, self.products + other.products
         return Moments(self.blocks + other.blocks, sums, products)
 
-    def counted_as(self, units: int) -> "Moments":
+    def counted_as(self, units: int) -> Moments:
         """Keep the means and the spread, but count only this many blocks as independent."""
         share = units / self.blocks
         return Moments(units, share * self.sums, share * self.products)

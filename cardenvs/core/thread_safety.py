@@ -3,9 +3,8 @@
 import _thread
 import threading
 from collections.abc import Callable
-from typing import Any, Generic, TypeVar
+from typing import Any
 
-Value = TypeVar("Value")
 _SCRATCH = "_per_thread"
 
 
@@ -21,7 +20,7 @@ class _Local(threading.local):
         return _Local, ()
 
 
-class per_thread(Generic[Value]):
+class per_thread[Value]:
     """This works as `cached_property` does, with a value for each thread. Copies start empty."""
 
     def __init__(self, make: Callable[[Any], Value]) -> None:

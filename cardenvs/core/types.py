@@ -1,28 +1,28 @@
 """These aliases name the plain values that compiled code passes around."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Bitboard: TypeAlias = int
+type Bitboard = int
 """A set of cards or actions: bit `i` stands for number `i`."""
 
-Key: TypeAlias = int
+type Key = int
 """A key is 63 random bits. It names a random stream, and a stream also yields keys."""
 
-Struct: TypeAlias = Any
+type Struct = Any
 """One element of a structured array, with its fields as attributes."""
 
-State: TypeAlias = Struct
+type State = Struct
 """The struct that holds a whole match at one table."""
 
-Structs: TypeAlias = NDArray[Any]
-States: TypeAlias = Structs
-Bits: TypeAlias = NDArray[np.int8]
-Flags: TypeAlias = NDArray[np.bool_]
-Ints: TypeAlias = NDArray[np.int64]
-Floats: TypeAlias = NDArray[np.float64]
-Singles: TypeAlias = NDArray[np.float32]
-Rewards: TypeAlias = NDArray[np.float32]
-Scores: TypeAlias = NDArray[np.int16]
+type Structs = NDArray[Any]
+type States = Structs
+type Bits = NDArray[np.int8]
+type Flags = NDArray[np.bool_]
+type Ints = NDArray[np.int64]
+type Floats = NDArray[np.float64]
+type Singles = NDArray[np.float32]
+type Rewards = NDArray[np.float32]
+type Scores = NDArray[np.int16]

@@ -15,7 +15,7 @@ from collections.abc import Callable, Generator, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 from cardenvs.core.digests import digest_of, file_digest
 from cardenvs.core.errors import BotError
@@ -24,7 +24,7 @@ from cardenvs.core.user_code.scopes import Source
 
 _SECONDS_OF_BEHAVIOUR, _OTHER_PROCESSES = 0.25, 3
 _THIS_PROCESS = secrets.token_hex(4)
-Behave: TypeAlias = Callable[[], Generator[str, None, None]]
+type Behave = Callable[[], Generator[str]]
 """Such a function has a fresh copy of a bot or hook do a fixed task, and yields digests of it."""
 
 
@@ -35,7 +35,7 @@ class Version(NamedTuple):
     """These digests cover ever more of a fixed task. None means that it is not reproducible."""
     process: str = _THIS_PROCESS
 
-    def change_to(self, other: "Version") -> str | None:
+    def change_to(self, other: Version) -> str | None:
         """Describe what differs, or return None. Only what both versions recorded is compared."""
         if self.settings != other.settings:
             return "its code, weights, contents or options have changed"

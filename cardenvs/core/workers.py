@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 
 import joblib
 
@@ -14,9 +14,8 @@ from cardenvs.core.checks import true_or_false, whole_number
 from cardenvs.core.child_process import end_with_parent
 from cardenvs.core.errors import OptionError, require_extra
 
-Outcome = TypeVar("Outcome")
-Job: TypeAlias = tuple[Any, ...]
-Progress: TypeAlias = Callable[[int, int], object]
+type Job = tuple[Any, ...]
+type Progress = Callable[[int, int], object]
 """A function that is told how much work is done, and how much there is in all."""
 
 EVERY_CORE = -1
@@ -36,9 +35,9 @@ class Workers:
             if self.count == 1:
                 raise OptionError("Ray needs jobs of 2 or more, or -1 for the whole cluster")
 
-    def run(
+    def run[Outcome](
         self, work: Callable[..., Outcome], jobs: Iterable[Job]
-    ) -> Generator[tuple[Job, Outcome], None, None]:
+    ) -> Generator[tuple[Job, Outcome]]:
         """Call `work(*job)` for each job, and yield the jobs in order, each with its outcome."""
         cores = joblib.cpu_count() if self.count == EVERY_CORE else self.count
         if cores == 1 and not self.ray:
@@ -60,7 +59,7 @@ class Workers:
 IN_THIS_PROCESS = Workers()
 
 
-def _in_processes(calls: Iterator[Job], count: int) -> Generator[Any, None, None]:
+def _in_processes(calls: Iterator[Job], count: int) -> Generator[Any]:
     # A new Python would take a file such as random.py in the working folder for its own.
     was_safe, os.environ[_SAFE_PATH] = os.environ.get(_SAFE_PATH, ""), "1"
     try:
@@ -86,7 +85,7 @@ def _restore_safe_path(was_safe: str) -> None:
         os.environ.pop(_SAFE_PATH, None)
 
 
-def _on_ray(calls: Iterator[Job], count: int) -> Generator[Any, None, None]:
+def _on_ray(calls: Iterator[Job], count: int) -> Generator[Any]:
     """Jobs beyond what the cluster has room for simply wait there."""
     import ray
 
@@ -104,6 +103,6 @@ def _on_ray(calls: Iterator[Job], count: int) -> Generator[Any, None, None]:
     yield from map(ray.get, sent)
 
 
-def _run(directory: Path, work: Callable[..., Outcome], job: Job) -> Outcome:
+def _run[Outcome](directory: Path, work: Callable[..., Outcome], job: Job) -> Outcome:
     with contextlib.chdir(directory if directory.is_dir() else "."):  # A worker starts elsewhere.
         return work(*job)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from cardenvs.engine.templates import kernels_for
 from cardenvs.games.protocol import Game
 from cardenvs.games.state import NOBODY
 
-Event: TypeAlias = dict[str, Any]
+type Event = dict[str, Any]
 
 
 @dataclass(eq=False)
@@ -25,7 +25,7 @@ class EventQueue:
     seat: int
     events: list[Event] = field(default_factory=list)
     told: int = 0
-    finish: "Callable[[EventQueue], None] | None" = None
+    finish: Callable[[EventQueue], None] | None = None
     """This is called when the match ends. It is set once the listener has moved in the match."""
     notes: Any = None
     """The listener may keep anything here for the length of the match."""
@@ -44,7 +44,7 @@ class EventLog:
         self._awaiting_deals, self._awaiting_matches = set(range(tables)), set(range(tables))
         self._finished: list[EventQueue] = []
 
-    def restarted(self) -> "EventLog":
+    def restarted(self) -> EventLog:
         return EventLog(self._game, len(self._queues), self._seats)
 
     def queues(self, states: States, rows: Ints, seats: Iterable[int]) -> list[EventQueue]:

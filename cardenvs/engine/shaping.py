@@ -3,7 +3,7 @@
 import copy
 import operator
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -96,8 +96,8 @@ class Potential(Discounted):
         return paid
 
 
-AnyHook: TypeAlias = Hook | Points | Danger | Penalty
-Shaping: TypeAlias = str | AnyHook | Iterable[str | AnyHook] | None
+type AnyHook = Hook | Points | Danger | Penalty
+type Shaping = str | AnyHook | Iterable[str | AnyHook] | None
 _BUILT_IN: dict[str, Callable[..., AnyHook]] = {
     "points": Points,
     "danger": Danger,
@@ -179,7 +179,7 @@ def checked(source: object, result: ArrayLike, shape: tuple[int, int]) -> Floats
     """Return a hook's or potential's result as a new array of this shape, or raise `HookError`."""
     try:
         values = np.asarray(result).astype(np.float64, "C", "same_kind")
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         fault = f"{shown(result)}, which is not an array of numbers"
     else:
         if values.shape != shape:

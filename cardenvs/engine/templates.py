@@ -11,7 +11,6 @@ import threading
 from types import ModuleType
 from typing import TYPE_CHECKING, Any, NamedTuple, cast
 
-from cardenvs.core.compiler.jit import Function
 from cardenvs.core.layout import Section, flags
 from cardenvs.games.protocol import CompiledGame, Game
 from cardenvs.games.solving import Solver
@@ -42,7 +41,7 @@ class Kernels(dict[Any, Any]):
 
     if TYPE_CHECKING:
 
-        def __getitem__(self, kernel: Function) -> Function: ...
+        def __getitem__[Kernel](self, kernel: Kernel) -> Kernel: ...
 
     def __missing__(self, kernel: Any) -> Any:
         with _copying:

@@ -1,7 +1,5 @@
 """A view is all that a bot sees, and worlds are the full states that a search samples from it."""
 
-from __future__ import annotations
-
 import io
 from collections.abc import Iterator
 from functools import cached_property

@@ -254,7 +254,7 @@ class CardEnv(AECEnv):  # type: ignore[misc]
     def close(self) -> None:
         pass
 
-    def __copy__(self) -> "CardEnv":
+    def __copy__(self) -> CardEnv:
         return copy.deepcopy(self)  # A shallow copy would share the state but not the turn.
 
     def _seat(self, agent: str) -> int:

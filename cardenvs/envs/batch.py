@@ -151,7 +151,7 @@ class Batch:
         """Return a copy of the tables with all their cards, for analysis. Give bots `view()`."""
         return self._matches.worlds()
 
-    def copy(self) -> "Batch":
+    def copy(self) -> Batch:
         """Return an independent batch in the same state."""
         with self._matches.lock:
             return copy.deepcopy(self)

@@ -106,13 +106,13 @@ class SpielGame(pyspiel.Game):  # type: ignore[misc]
         super().__init__(_game_type(self.name), info, parameters)
         self.rules, self.deals = rules, deals
 
-    def new_initial_state(self) -> "SpielState":
+    def new_initial_state(self) -> SpielState:
         return SpielState(self)
 
     def max_chance_nodes_in_history(self) -> int:
         return 1 + self.deals * len(self.rules.card_numbers)
 
-    def make_py_observer(self, kind: Any = None, parameters: Any = None) -> "_Observer":
+    def make_py_observer(self, kind: Any = None, parameters: Any = None) -> _Observer:
         if isinstance(kind, Mapping):  # OpenSpiel passes only parameters for its default kind.
             kind, parameters = None, kind
         if parameters:
@@ -171,7 +171,7 @@ class SpielState(pyspiel.State):  # type: ignore[misc]
         totals: list[float] = worlds_of(self.rules, self.deals()).rewards().sum(axis=0).tolist()
         return totals
 
-    def resample_from_infostate(self, player: int, sampler: Callable[[], float]) -> "SpielState":
+    def resample_from_infostate(self, player: int, sampler: Callable[[], float]) -> SpielState:
         """Sample a state, with a full history, that the player cannot tell from this one."""
         rules, state = self.rules, SpielState(self.get_game())
         seat, deals = as_seat(rules, player), self.deals()

@@ -1,6 +1,6 @@
 """What the single-seat environments of Gymnasium and Stable-Baselines3 share."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import gymnasium
 import numpy as np
@@ -16,8 +16,8 @@ from cardenvs.render.modes import RENDER_MODES, render
 from cardenvs.tables.opponents import Opponents
 from cardenvs.tables.single_seat import Seen, SingleSeatTables
 
-Array: TypeAlias = NDArray[Any]
-Info: TypeAlias = dict[str, Any]
+type Array = NDArray[Any]
+type Info = dict[str, Any]
 
 
 class SeatAdapter:

@@ -1,6 +1,6 @@
 """This package lists the games and makes them. Importing it does not import Numba."""
 
-from __future__ import annotations
+from __future__ import annotations  # Some annotations name what only type checkers import.
 
 import difflib
 import functools

@@ -5,15 +5,15 @@ can carry. Whole columns are read at once, since reading one field of one state 
 """
 
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
 from cardenvs.core.types import Ints, States
 
-Game: TypeAlias = Any  # The protocol imports this module.
+type Game = Any  # The protocol imports this module.
 
-Fact: TypeAlias = Callable[[Any, States], list[Any]]
+type Fact = Callable[[Any, States], list[Any]]
 
 
 def field(name: str) -> Fact:

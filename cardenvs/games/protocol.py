@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cached_property
-from typing import Any, ClassVar, NamedTuple, Protocol, TypeAlias
+from typing import Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -124,7 +124,7 @@ class CompiledGame(Protocol):
 class Transition(NamedTuple):
     """A transition shows a shaping hook one move at each of `n` tables, in read-only arrays."""
 
-    game: "Game"
+    game: Game
     mover: Ints
     """(n,). The seat that moved."""
     action: Ints
@@ -142,7 +142,7 @@ class Transition(NamedTuple):
         return self.after["match_over"]
 
 
-Hook: TypeAlias = Callable[[Transition], ArrayLike]
+type Hook = Callable[[Transition], ArrayLike]
 """A hook returns a reward for every table and seat."""
 
 

@@ -6,7 +6,7 @@ Exports, reviews and studies all read records through this.
 import itertools
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -22,7 +22,7 @@ from cardenvs.games.protocol import Game
 from cardenvs.games.state import NOBODY
 from cardenvs.records.match_record import Course, MatchRecord
 
-Columns: TypeAlias = dict[str, NDArray[Any]]
+type Columns = dict[str, NDArray[Any]]
 
 POSITIONS_AT_ONCE = 16_384
 
@@ -47,14 +47,14 @@ class Decisions:
     def __len__(self) -> int:
         return len(self.states)
 
-    def where(self, wanted: Flags) -> "Decisions":
+    def where(self, wanted: Flags) -> Decisions:
         rows = np.flatnonzero(wanted)
         columns = {name: column[rows] for name, column in self.columns.items()}
         return Decisions(
             self.game, gather(self.states, rows), columns, self.ends, self.end_of[rows]
         )
 
-    def choices(self) -> "Decisions":
+    def choices(self) -> Decisions:
         """Return the moves that the agents chose themselves, from more than one legal action."""
         masks = action_masks(self.game, self.states, self.columns["seat"])
         return self.where((masks.sum(axis=1) > 1) & ~self.columns["stand_in"])

@@ -76,7 +76,8 @@ def write_npz(path: Path, parts: Iterable[Columns]) -> None:
     """
     with contextlib.ExitStack() as stack:
         file = stack.enter_context(replacing(path))
-        spools, empty, rows, count = {}, Columns(), 0, 0
+        empty: Columns = {}
+        spools, rows, count = {}, 0, 0
         for part in parts:
             for name, column in part.items():
                 if name not in spools:
@@ -149,7 +150,8 @@ def _joined(parts: list[Any]) -> Any:
 
 
 def _encoded(game: Game, labelled: Columns) -> Columns:
-    arrays, labels, seats = Columns(), dict(labelled), labelled["seat"]
+    arrays: Columns = {}
+    labels, seats = dict(labelled), labelled["seat"]
     for prefix in "", "next_":
         if (states := labels.pop(f"{prefix}state", None)) is not None:
             observations, masks = observe(game, states, seats)

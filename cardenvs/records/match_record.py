@@ -274,7 +274,7 @@ def json_values(file: TextIO) -> Iterator[tuple[int, Any]]:
         if not held and len(line) <= MAX_RECORD_LENGTH:
             try:
                 value = json.loads(line, object_pairs_hook=_without_repeats)
-            except (ValueError, RecursionError):
+            except ValueError, RecursionError:
                 pass  # It goes on in the next line, or `_parse` will say what is wrong.
             else:
                 yield number, value

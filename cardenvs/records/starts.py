@@ -3,7 +3,7 @@
 import hashlib
 import os
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -21,8 +21,8 @@ from cardenvs.games import variant
 from cardenvs.games.protocol import Game
 from cardenvs.records.match_record import MatchRecord, read_records
 
-Start: TypeAlias = Worlds | View | Mapping[str, Any] | MatchRecord | str | os.PathLike[str]
-Starts: TypeAlias = Start | Iterable[Start] | Dealing | None
+type Start = Worlds | View | Mapping[str, Any] | MatchRecord | str | os.PathLike[str]
+type Starts = Start | Iterable[Start] | Dealing | None
 
 MAX_STATES = 10_000_000
 WORLDS_A_POSITION, WORLDS_A_VIEW = 1000, 100_000

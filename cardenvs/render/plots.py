@@ -1,5 +1,7 @@
 """Matplotlib figures as files."""
 
+from __future__ import annotations  # Some annotations name what only type checkers import.
+
 import io
 import warnings
 from typing import TYPE_CHECKING
@@ -8,7 +10,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-def png_bytes(figure: "Figure") -> bytes:
+def png_bytes(figure: Figure) -> bytes:
     picture = io.BytesIO()
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")

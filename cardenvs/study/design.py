@@ -75,7 +75,7 @@ class Contrast(NamedTuple):
     differs: bool
     """Whether a lie changed any move."""
 
-    def plus(self, other: "Contrast") -> "Contrast":
+    def plus(self, other: Contrast) -> Contrast:
         truth, misled = combined(self.truth, other.truth), combined(self.misled, other.misled)
         return Contrast(truth, misled, self.differs or other.differs)
 
@@ -92,7 +92,7 @@ class Sample:
     """Why it cannot be misled, if so."""
     disobeyed: bool = False
 
-    def add(self, other: "Sample") -> None:
+    def add(self, other: Sample) -> None:
         self.tallies = combined(self.tallies, other.tallies)
         self.checksum = hash((self.checksum, other.checksum))
         self.fault, self.disobeyed = self.fault or other.fault, self.disobeyed or other.disobeyed

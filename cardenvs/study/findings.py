@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -11,7 +11,7 @@ from cardenvs.records.match_record import MatchRecord
 
 MAX_SUBJECTS = 32
 REPORT, NOTES, DECISION_TABLE = "report.html", "notes.json", "decision_table.csv"
-Frames: TypeAlias = dict[str, pd.DataFrame]
+type Frames = dict[str, pd.DataFrame]
 """Tables, by the names of their CSV files."""
 
 

@@ -38,13 +38,13 @@ class Statistic(NamedTuple):
     def _error(self) -> float:
         return math.sqrt((len(self.values) - 2) * self.values[1:].var() + self.least_error**2)
 
-    def towards(self, other: "Statistic", strength: Floats) -> "Statistic":
+    def towards(self, other: Statistic, strength: Floats) -> Statistic:
         """Extrapolate to a lie of strength 1, where `other` was measured under this strength."""
         with np.errstate(divide="ignore", invalid="ignore"):
             values = self.values + other.less(self).values / strength
         return Statistic(values, min(self.cases, other.cases))
 
-    def less(self, other: "Statistic") -> "Statistic":
+    def less(self, other: Statistic) -> Statistic:
         cases = min(self.cases, other.cases)
         gaps = np.where(
             np.isclose(self.values, other.values, _ROUNDING, 0), 0, self.values - other.values

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -38,9 +38,9 @@ from cardenvs.study.findings import Frames
 from cardenvs.study.jackknife import Statistic, escaped, ratio, share
 from cardenvs.study.tallies import replicates
 
-Rows: TypeAlias = Iterator[tuple[tuple[Any, ...], Statistic]]
+type Rows = Iterator[tuple[tuple[Any, ...], Statistic]]
 """Statistics, each after the values that name its row."""
-Describe: TypeAlias = Callable[[ThreeSixNine, Structs], Rows]
+type Describe = Callable[[ThreeSixNine, Structs], Rows]
 
 POOLED = "all"
 FATES = ("thrown_away", "up_to_the_rivals", "doomed")

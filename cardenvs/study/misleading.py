@@ -46,7 +46,7 @@ class ForcedView(View):
     _card: int
 
     @staticmethod
-    def of(view: View, card: int) -> "ForcedView":
+    def of(view: View, card: int) -> ForcedView:
         forced = object.__new__(ForcedView)
         forced.game, forced._states, forced._card = view.game, view._states, card
         forced.single, forced.all_to_move = view.single, True

@@ -75,7 +75,7 @@ class HumanMatch:
     @staticmethod
     def resume(
         path: Path, against: Sequence[AgentSpec] = (), seed: int | None = None
-    ) -> "HumanMatch":
+    ) -> HumanMatch:
         found = list(islice(read_records(path), 2))
         if len(found) != 1 or path.is_dir() or (record := found[0]).players.count(PERSON) != 1:
             raise RecordError(f"{path} is not a match of yours: it can only be replayed")

@@ -1,7 +1,7 @@
 """The learner's opponents: weighted pools of agents, and who sits at each table."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -17,9 +17,9 @@ from cardenvs.games.protocol import Game
 from cardenvs.games.state import NOBODY
 from cardenvs.tables.many_tables import SeatAtManyTables
 
-Pool: TypeAlias = AgentSpec | Mapping[Any, float]
+type Pool = AgentSpec | Mapping[Any, float]
 """One agent, or agents with weights."""
-Opponents: TypeAlias = Pool | Sequence[Pool]
+type Opponents = Pool | Sequence[Pool]
 """A pool for all the other seats, or one for each, leftwards from the learner."""
 
 

@@ -31,7 +31,7 @@ _STATES, _ACTIONS, _OUTCOMES = "taught/", "taught actions", "taught worths"
 _BEST, _BEST_LOSS, _BEST_STEPS = "best/", "best loss", "best steps"
 
 
-def cloning_learner(experiment: Experiment, tuning: CloningTuning) -> "_Cloning":
+def cloning_learner(experiment: Experiment, tuning: CloningTuning) -> _Cloning:
     if isinstance(experiment.teacher, Player):
         return _FromTeacher(experiment, tuning, experiment.teacher)
     assert experiment.teacher is not None

@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeAlias, cast
+from typing import Any, cast
 
 import torch
 
@@ -46,7 +46,7 @@ from cardenvs.training.network.own_policy import policy_class
 from cardenvs.training.run import environment
 from cardenvs.training.tuning import AnyTuning, LookaheadTuning, Tuning, recipe_for
 
-Agents: TypeAlias = Sequence[AgentSpec] | Mapping[str, AgentSpec]
+type Agents = Sequence[AgentSpec] | Mapping[str, AgentSpec]
 
 FIRST_FORMAT, FORMAT = "cardenvs training run 1", "cardenvs training run 2"
 DEFAULT_MINUTES = 10

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,8 +20,8 @@ from cardenvs.games.protocol import Game
 from cardenvs.records.decisions import decisions_in
 from cardenvs.records.match_record import MatchRecord, read_records
 
-Recorded: TypeAlias = str | os.PathLike[str] | MatchRecord
-Records: TypeAlias = Recorded | Iterable[Recorded]
+type Recorded = str | os.PathLike[str] | MatchRecord
+type Records = Recorded | Iterable[Recorded]
 
 MAX_EXAMPLES = 10_000_000
 _HELD_OUT_ONE_IN = 10
@@ -36,7 +36,7 @@ class Examples(NamedTuple):
     """What the deal came to for the mover; NaN if it was not finished."""
     held_out: Flags
 
-    def rows(self, rows: Ints) -> "Examples":
+    def rows(self, rows: Ints) -> Examples:
         states, actions, outcomes, held_out = self
         return Examples(gather(states, rows), actions[rows], outcomes[rows], held_out[rows])
 

@@ -77,7 +77,7 @@ class CheckedHook:
             differs |= np.allclose(paid, again) and not np.allclose(paid, instead)
         return differs
 
-    def _behave(self) -> Generator[str, None, None]:
+    def _behave(self) -> Generator[str]:
         yield digest_of(self._paid(self._game, SUITS, deals=2).round(5) + 0)
 
     def _paid(self, game: Game, suits: str, deals: int = 1) -> Floats:

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import torch
 from stable_baselines3.common.logger import Logger
@@ -30,7 +30,6 @@ SELF = "self"
 LOSSES = "train/"
 """The prefix of the losses in the logger, as in Stable-Baselines3."""
 _WARM_UP_UPDATES = 16
-OwnTuning = TypeVar("OwnTuning", LookaheadTuning, CloningTuning)
 
 
 def diverged(steps: int) -> DivergenceError:
@@ -104,7 +103,7 @@ class Learner(ABC):
         return min(self.share_left, self.num_timesteps / batch_size / _WARM_UP_UPDATES)
 
 
-class GradientLearner(Learner, Generic[OwnTuning]):
+class GradientLearner[OwnTuning: (LookaheadTuning, CloningTuning)](Learner):
     """This is the base of the methods that minimise a loss of their own, without SB3's loop."""
 
     optimiser: torch.optim.Optimizer

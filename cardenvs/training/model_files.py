@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -20,7 +20,7 @@ from cardenvs.games import game_for
 from cardenvs.games.protocol import Game
 from cardenvs.training.network.suits import TorchSuits
 
-Source: TypeAlias = str | os.PathLike[str] | Model
+type Source = str | os.PathLike[str] | Model
 SHIPPED = "net"
 
 

@@ -185,7 +185,7 @@ class Run:
         """Learn for one round. An error that NaNs have caused is reported as divergence."""
         try:
             goes_on = self.learner.improve()
-        except (ValueError, RuntimeError, IndexError):
+        except ValueError, RuntimeError, IndexError:
             self._check_divergence()
             raise
         self._check_divergence()

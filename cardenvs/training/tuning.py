@@ -2,7 +2,7 @@
 
 import dataclasses
 from dataclasses import dataclass, replace
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from cardenvs.core.checks import real_number, true_or_false, whole_number
 from cardenvs.games.protocol import Game
@@ -137,7 +137,7 @@ class CloningTuning(_Validated):
     """Whether Muon learns first what holds for neighbouring ranks and for all seats."""
 
 
-AnyTuning: TypeAlias = Tuning | LookaheadTuning | CloningTuning
+type AnyTuning = Tuning | LookaheadTuning | CloningTuning
 
 
 class Recipe(NamedTuple):

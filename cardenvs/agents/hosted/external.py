@@ -164,7 +164,7 @@ class ExternalAgent(RemoteAgent):
         line = self._process.receive(seconds)
         try:
             reply = json.loads(line)
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             reply = None
         if not isinstance(reply, dict):
             raise self._process.fault(f"wrote {shown(line)}, which is not a JSON object")

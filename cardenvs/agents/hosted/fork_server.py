@@ -36,7 +36,7 @@ class ForkServer:
         self._task, self._lock = pickle.dumps((prepare, run)), threading.RLock()
         self._running: tuple[subprocess.Popen[bytes], socket.socket] | None = None
 
-    def fork(self) -> "ForkedChild":
+    def fork(self) -> ForkedChild:
         with self._lock:
             if self._running and self._running[0].poll() is not None:
                 self.close()
@@ -59,7 +59,7 @@ class ForkServer:
                     server.kill()
                 server.wait()
 
-    def _start(self) -> tuple["subprocess.Popen[bytes]", socket.socket]:
+    def _start(self) -> tuple[subprocess.Popen[bytes], socket.socket]:
         ours, theirs = socket.socketpair()
         with theirs:
             command = [*_COMMAND, self._task.hex()]

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -18,7 +18,7 @@ from cardenvs.engine.threads import run_parts
 from cardenvs.engine.views import View
 from cardenvs.games.protocol import Game
 
-Weights: TypeAlias = Mapping[str, Singles]
+type Weights = Mapping[str, Singles]
 
 _FEWEST_ROWS_A_THREAD = 64  # Fewer rows take less time than waking a thread.
 _ACTIVATIONS: dict[str, Callable[[Singles], Singles]] = {

@@ -102,7 +102,7 @@ class Model:
         write_tensors(users_path(path), "cardenvs model", about, self.weights)
 
     @staticmethod
-    def load(path: str | Path) -> "Model":
+    def load(path: str | Path) -> Model:
         about, weights = read_tensors(users_path(path), "cardenvs model")
         with playable(path):
             game = make_game(about["game"], **about["options"])

@@ -43,7 +43,7 @@ class Shape(NamedTuple):
     """Whether the network has the `live_ranks` front end."""
 
     @staticmethod
-    def of(architecture: Mapping[str, Any], weights: Mapping[str, Singles]) -> "Shape":
+    def of(architecture: Mapping[str, Any], weights: Mapping[str, Singles]) -> Shape:
         """Read the shape from a model's architecture and weights."""
         front_end = architecture.get("front_end")
         if front_end not in (None, LIVE_RANKS):

@@ -34,7 +34,7 @@ class Budget:
     count: int
     seconds: float | None = None
 
-    def share_of_the_time(self, share: float) -> "Budget":
+    def share_of_the_time(self, share: float) -> Budget:
         return Budget(self.count, self.seconds and share * self.seconds)
 
     def slices(self, stream: Stream, longest: int) -> Iterator[Slice]:

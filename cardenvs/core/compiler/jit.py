@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import numba
 from numba.core import event
@@ -10,24 +10,21 @@ from numba.extending import intrinsic
 
 from cardenvs.core.compiler.cache import SOURCES, KernelCache
 
-Function = TypeVar("Function", bound=Callable[..., Any])
-Kernel = TypeVar("Kernel")
-
 # Without Numba's runtime nothing is allocated or reference-counted: callers pass the arrays in.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
 
 
-def compiled(function: Function) -> Function:
+def compiled[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that other compiled code calls. It is inlined there."""
     return cast(Function, _dispatcher(function, forceinline=True))
 
 
-def subroutine(function: Function) -> Function:
+def subroutine[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that compiled code calls, but that is too long to be worth inlining."""
     return cast(Function, _dispatcher(function))
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile a function that Python calls, and cache it on disk."""
     dispatcher = _dispatcher(function)
     if function.__module__.startswith("cardenvs."):  # The cache cannot see edits to other code.
@@ -41,7 +38,9 @@ def _dispatcher(function: Callable[..., Any], **options: bool) -> Any:
     return numba.njit(**_OPTIONS, **options)(function)
 
 
-def lowered_by(lowering: Callable[..., Any]) -> Callable[[Function], Function]:
+def lowered_by[Function: Callable[..., Any]](
+    lowering: Callable[..., Any],
+) -> Callable[[Function], Function]:
     """Make compiled code use `lowering` for a function, whose body runs only with the JIT off."""
     return lambda function: function if numba.config.DISABLE_JIT else intrinsic(lowering)
 
@@ -54,7 +53,7 @@ class _DirectCalls(dict[Any, Any]):
 
     if TYPE_CHECKING:
 
-        def __getitem__(self, kernel: Kernel) -> Kernel: ...
+        def __getitem__[Kernel](self, kernel: Kernel) -> Kernel: ...
 
     def __missing__(self, kernel: Any) -> Any:
         def first_call(*arguments: Any) -> Any:

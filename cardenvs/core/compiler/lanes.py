@@ -6,7 +6,7 @@ and `min`. With the JIT off, lanes are a NumPy array.
 
 import operator
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from llvmlite import ir
@@ -17,7 +17,7 @@ from numba.extending import lower_builtin, models, register_model, type_callable
 from cardenvs.core.compiler.jit import lowered_by
 
 LANE_COUNT = 4
-Lanes: TypeAlias = Any
+type Lanes = Any
 _VECTOR = ir.VectorType(ir.DoubleType(), LANE_COUNT)
 
 

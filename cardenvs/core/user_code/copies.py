@@ -28,7 +28,7 @@ _SHARED_MODULES = (".common.buffers", ".maskable.buffers", ".single_seat")
 _frozen_in_this_process = weakref.WeakValueDictionary[str, "Frozen"]()
 
 
-def _reduce_count(counter: "itertools.count[Any]") -> tuple[Any, ...]:
+def _reduce_count(counter: itertools.count[Any]) -> tuple[Any, ...]:
     # Only its repr, such as `count(4, 2)`, tells where a counter stands without advancing it.
     return itertools.count, ast.literal_eval(repr(counter).removeprefix("count")[:-1] + ",)")
 

@@ -39,7 +39,7 @@ class Scope:
         self.modules: dict[str, ModuleType] = {}
         self._path = sorted([*folders, *sys.path], key=lambda entry: not is_standard(entry))
 
-    def __deepcopy__(self, _: object) -> "Scope":
+    def __deepcopy__(self, _: object) -> Scope:
         return self  # Copies of an object keep its class, and so its modules.
 
     def __enter__(self) -> None:
@@ -64,7 +64,7 @@ class Scope:
         if isinstance(error, SystemExit):
             raise BotError(f"raised {error!r}, which would have ended the program") from error
 
-    def _take_over_from(self, other: "Scope") -> None:
+    def _take_over_from(self, other: Scope) -> None:
         modules = sys.modules
         # Sorted, since a new order of `sys.modules` would miss `imported_users_modules`' cache.
         other.modules = {name: modules.pop(name) for name in sorted(other._names & modules.keys())}
