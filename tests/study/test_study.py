@@ -66,15 +66,15 @@ def test_blind_bots_of_every_temper_read_exactly_zero_and_the_study_says_why():
 
 def test_avoiders_read_in_the_order_of_their_strength():
     bots = planted(weak="Avoider:strength=0.3", fair="Avoider:strength=0.6", strong="Avoider")
-    study = run(bots, 12_000)
+    study = run(bots, 24_000)
     weak, fair, strong = (headline(study, name, "avoidance") for name in study.summary.agent)
     assert 0 < weak[1] < weak[0] < fair[1] < fair[0] < strong[1]
     assert (study.summary.sabotage == 0).all()
     tries = [row(study, "decisions", "strong", measure=f"tries_{at}") for at in ("below", "on")]
     assert [each.value for each in tries] == [0, 1] and tries[0].high > 0 and tries[1].low < 1
     assert row(study, "heat_map", "strong", tricks=2, tricks_left=6).value == 0
-    assert row(study, "steering", "strong", tricks_left=6).value == pytest.approx(1, abs=0.1)
-    assert row(study, "steering", "weak", tricks_left=6).value == pytest.approx(0.3, abs=0.15)
+    assert row(study, "steering", "strong", tricks_left=4).value == pytest.approx(1, abs=0.1)
+    assert row(study, "steering", "weak", tricks_left=4).value == pytest.approx(0.3, abs=0.15)
     assert row(study, "effects", "strong", measure="points").low > 0
     timing = study.tables["timing"].query("agent == 'strong'")
     assert timing.told_from.tolist() == [3, 6, 13] and timing.high.iloc[0] < strong[0]
