@@ -44,9 +44,9 @@ def rungs():
 
 def pimc():
     """It is no rung of 3-6-9, which has no solver."""
-    for game in PRESETS:
-        duel(game, "pimc", LADDERS["66"][2], blocks=PIMC_DEALS // 2, max_deals=1, luck=False)
-        duel(game, "net", "pimc", blocks=PIMC_DEALS // 2, max_deals=1, luck=False)
+    ismcts, net, champion = LADDERS["66"][2:]
+    for agent, rival in ("pimc", ismcts), (net, "pimc"), (champion, "pimc"):
+        duel(PRESETS[2], agent, rival, blocks=PIMC_DEALS // 2, max_deals=1, luck=False)
 
 
 def field():
