@@ -77,7 +77,7 @@ def study():
 
 
 def study_memory():
-    for deals in 36_000, 360_000:
+    for deals in 36_000, 144_000:
         peak = subprocess.check_output([sys.executable, "-c", STUDY, str(deals)], text=True)
         print(f"A study of {deals:,} deals: {peak.strip()} MB", flush=True)
 
