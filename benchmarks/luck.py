@@ -14,50 +14,32 @@ from cardenvs.arena import run_arena
 SEED = 2027
 PAIRS = [
     ("66:max_deals=1", "champion:worlds=20", "net", 1000),
-    ("66:max_deals=1", "net", "ismcts:simulations=300", 400),
+    ("66:max_deals=1", "net", "ismcts", 1000),
     ("66:max_deals=1", "heuristic", "montecarlo", 2000),
-    ("66", "champion:worlds=20", "net", 80),
+    ("66:max_deals=1", "heuristic", "examples/rule_bot_66.py:choose", 2000),
+    ("66", "champion:worlds=20", "net", 150),
     ("66", "heuristic", "montecarlo", 400),
-    ("369:max_deals=1", "champion:worlds=10", "net", 60),
     ("369:max_deals=1", "heuristic", "montecarlo:worlds=20", 100),
 ]
 
 
-def seconds(*arguments, **options):
+def timed(game, agents, **options):
+    run_arena(game, agents, **options | {"blocks": 2})
     start = time.perf_counter()
-    run_arena(*arguments, **options)
-    return time.perf_counter() - start
-
-
-def saving(game, agents, blocks, critic=None):
-    """Blocks needed go as the square of an interval's width."""
-    result = run_arena(game, agents, blocks=blocks, luck=True, critic=critic, seed=SEED)
-    row = result.differences.iloc[0]
-    fewer = ((row.raw_high - row.raw_low) / (row.high - row.low)) ** 2
-    print(
-        f"{game}, {agents}: {row.difference:+.3f} ± {row.high - row.difference:.3f}, raw "
-        f"{row.raw_difference:+.3f} ± {row.raw_high - row.raw_difference:.3f}; {fewer:.2f}x "
-        "fewer deals",
-        flush=True,
-    )
+    return run_arena(game, agents, seed=SEED, **options), time.perf_counter() - start
 
 
 def savings():
+    """Blocks needed go as the square of an interval's width. This part needs an idle machine."""
     for game, *agents, blocks in PAIRS:
-        saving(game, agents, blocks)
-
-
-def second_critic():
-    saving("66:max_deals=1", ["heuristic", "montecarlo"], 2000, "net")
-
-
-def costs():
-    """This part needs an idle machine."""
-    for game, *agents, blocks in PAIRS:
-        by_default = run_arena(game, agents, blocks=2).luck
-        run_arena(game, agents, blocks=2, luck=True)
-        on, off = (seconds(game, agents, blocks=blocks // 20, luck=luck) for luck in (True, False))
-        print(f"{game}, {agents}: {on:.2f} s, {on / off:.1f}x the time; by default {by_default}")
+        (result, on), (_, off) = (timed(game, agents, blocks=blocks, luck=x) for x in (True, False))
+        row = result.differences.iloc[0]
+        fewer = ((row.raw_high - row.raw_low) / (row.high - row.low)) ** 2
+        print(
+            f"{game}, {agents}: {fewer:.2f}x fewer deals at {on / off:.2f}x the time, so "
+            f"{fewer * off / on:.2f}x sooner; by default {run_arena(game, agents, blocks=2).luck}",
+            flush=True,
+        )
 
 
 class AlwaysCloses(cardenvs.Agent):
@@ -112,4 +94,4 @@ def coverage():
 
 
 if __name__ == "__main__":
-    run_parts(savings, second_critic, costs, bias, coverage)
+    run_parts(savings, bias, coverage)

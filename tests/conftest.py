@@ -1,3 +1,4 @@
+import compileall
 import os
 import shutil
 import signal
@@ -7,12 +8,15 @@ import pytest
 from numba.core.dispatcher import Dispatcher
 from support import DESK
 
+import cardenvs
 from cardenvs.core.compiler.cache import KernelCache
 
 # Tests run in parallel, where torch's and NumPy's spinning threads would starve each other.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 # A shell's background job ignores Ctrl-C, and so would the commands that the tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+# Under PYTHONDONTWRITEBYTECODE, every process that a test starts would parse the package again.
+compileall.compile_dir(cardenvs.__path__[0], quiet=1)
 
 
 @pytest.fixture(scope="session", autouse=True)

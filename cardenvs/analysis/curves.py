@@ -63,8 +63,7 @@ class Comparison(Result):
     notes: Sequence[str] = ()
 
     def about(self) -> dict[str, Any]:
-        game = {"game": self.game.name, "options": self.game.options}
-        return game | {"by": self.by, "notes": self.notes}
+        return {"by": self.by, "notes": self.notes}
 
     def write_pages(self, folder: Path) -> None:
         write_atomically(folder / "comparison.png", png_bytes(self.figure()))

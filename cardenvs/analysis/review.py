@@ -67,7 +67,7 @@ class Review(Result):
             yield move, example_of(move, distinct_names(self.records[move.match].players))
 
     def about(self) -> dict[str, Any]:
-        return {"game": self.game.name, "options": self.game.options, "judge": self.judge}
+        return {"judge": self.judge}
 
     def write_pages(self, folder: Path) -> None:
         for match, moves in self.worst.groupby("match"):

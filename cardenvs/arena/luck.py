@@ -1,7 +1,8 @@
 """Luck correction: when it is worth its time, which critic it uses, and how it is scaled."""
 
+import math
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,10 +23,12 @@ from cardenvs.engine.templates import kernels_for
 from cardenvs.games.protocol import Game
 from cardenvs.tables.whole_matches import Deals
 
-FRESH_DEALS, PLAYOUTS = 64, 96
-HEURISTIC_PLAYOUTS = 256  # They are much quicker than a network's.
-# A deal's thinking, in milliseconds, above which correction gave a verdict sooner in 66.
-_PAYS_WITH_A_NETWORK, _PAYS_WITH_THE_HEURISTIC = 6.0, 2.0
+_MS_A_NETWORKS_PLAYOUT, _MS_A_BASELINES_PLAYOUT = 0.035, 0.002
+_FEWEST_PLAYOUTS, _MOST_PLAYOUTS = 10, 128
+_PLAYOUTS_A_FRESH_DEAL = (
+    2  # A block's seatings share fresh deals, so most error cancels.
+)
+_MS_OF_A_QUICK_BOT, _MS_OF_A_USERS_BOT = 0.01, 5.0  # For a choice.
 _CHOICES_A_DEAL = 6
 _USUAL_FACTOR, _IMAGINARY_BLOCKS = 0.85, 8  # The prior on luck's scale, and its weight.
 _DEALS_AT_ONCE = 8  # Ctrl-C takes effect only between kernel calls.
@@ -60,9 +63,8 @@ class LuckMeter:
 
         In a game without a stock it does not, since duplicate play leaves little luck.
         """
-        thinking = _CHOICES_A_DEAL * self.game.players * np.mean([*map(ms_a_choice, players)])
-        least = _PAYS_WITH_A_NETWORK if self.model else _PAYS_WITH_THE_HEURISTIC
-        return bool(self.game.stock_size and thinking >= least)
+        playouts = _best_playouts(map(_ms_of_a_search, players), self.game, bool(self.model))
+        return bool(self.game.stock_size) and playouts >= _FEWEST_PLAYOUTS
 
     def measure(self, seated: Sequence[Player], finished: Deals, seed: int, blocks: Ints) -> Floats:
         """Return the luck at each table: (tables, FIGURES, players)."""
@@ -94,15 +96,16 @@ class LuckMeter:
         matches.reset(0)
         shown = model.as_trained(matches.view(matches.rows)).states[0]
         baselines, temperatures = zip(*map(self._policy_of, seated), strict=True)
-        quick = NO_BASELINE not in baselines
+        best = _best_playouts(map(ms_a_choice, seated), self.game, NO_BASELINE in baselines)
+        playouts = min(max(best, _FEWEST_PLAYOUTS), _MOST_PLAYOUTS)
         return Critic(
             np.array(baselines),
             np.array(temperatures, float),
             model.suits().packed,
             model.game.max_deals == 1,
             int(shown.max_deals),
-            HEURISTIC_PLAYOUTS if quick else FRESH_DEALS,
-            HEURISTIC_PLAYOUTS if quick else PLAYOUTS,
+            playouts // _PLAYOUTS_A_FRESH_DEAL,
+            playouts,
         )
 
     def _policy_of(self, player: Player) -> tuple[int, float]:
@@ -115,8 +118,24 @@ class LuckMeter:
         return NO_BASELINE, getattr(agent, "temperature", 0) if player.model is self.model else 0
 
 
+def _best_playouts(ms_of_choices: Iterable[float], game: Game, by_a_network: bool) -> int:
+    """Return the playouts of a move that give a verdict soonest, among bots of these speeds.
+
+    A deal's variance is about 1 + 1/n with n playouts, and its time is thinking + n playouts.
+    Their product is least where n is the square root of thinking over a playout's time.
+    """
+    thinking = _CHOICES_A_DEAL * game.players * np.mean([*ms_of_choices])
+    playout = _MS_A_NETWORKS_PLAYOUT if by_a_network else _MS_A_BASELINES_PLAYOUT
+    return round(math.sqrt(thinking / playout))
+
+
 def ms_a_choice(player: Player) -> float:
-    """Estimate a player's milliseconds per choice from its settings, or return 0 if unknown."""
+    """Guess a player's time from its settings alone, so that the seed still fixes a result."""
+    return _MS_OF_A_QUICK_BOT if player.is_quick else _ms_of_a_search(player) or _MS_OF_A_USERS_BOT
+
+
+def _ms_of_a_search(player: Player) -> float:
+    """Return a built-in search's milliseconds a choice, or 0 for any other player."""
     agent = unwrapped(player.agent(0)) if player.kind else None
     return agent.ms_a_choice if isinstance(agent, Search) else 0
 

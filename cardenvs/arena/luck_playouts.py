@@ -88,6 +88,7 @@ def add_playout(
     while not trial.deal_over:
         if action == NO_ACTION:
             action = policy_move(trial, critic, scratch[VIEW], draw(key, trial.move_count))
+        game.align_draws(trial, action)  # Then two moves from one position get like draws.
         flow.move(trial, action)
         action = NO_ACTION
     add_expected_result(trial, weight, total)
@@ -99,9 +100,7 @@ def write_luck(
 ) -> None:
     past, trial, any_random = scratch[PAST], scratch[TRIAL], False
     flow.rewind(past, end, cards, draw(key, _REWIND))
-    past.deal, past.match_over = end.deal - 1, False
     for seat in range(end.players):
-        past.scores[seat] -= end.points[seat]
         any_random |= plays_at_random(critic, seat)
     for number in range(critic.fresh_deals):
         own_key = draw(draw(key, _FRESH_DEALS), number)

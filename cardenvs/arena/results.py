@@ -62,8 +62,7 @@ class ArenaResult(Result):
     def about(self) -> dict[str, Any]:
         names = ["field", "metric", "unit", "blocks", "matches"]
         names += [name for name in _WHERE_GIVEN if getattr(self, name)]
-        game = {"game": self.game.name, "options": self.game.options}
-        return game | {name: getattr(self, name) for name in names}
+        return {name: getattr(self, name) for name in names}
 
     @property
     def has_leaderboard(self) -> bool:

@@ -12,7 +12,6 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 
-from cardenvs.agents.player import Player
 from cardenvs.arena.chunks import QUICK_CHUNK, SLOW_CHUNK, expected_matches
 from cardenvs.arena.forfeits import FaultTeller
 from cardenvs.arena.journal import FolderJournal
@@ -29,7 +28,6 @@ from cardenvs.core.workers import Job, Progress, Workers
 
 SECONDS_A_LEG = 3.0
 """A leg is meant to take about this long, since a kill loses those that are under way."""
-_MS_OF_A_QUICK_BOT, _MS_OF_A_USERS_BOT = 0.01, 5.0  # For a choice.
 _USUAL_DEALS_A_MATCH = 7
 _SHARE_OF_PLAY_A_LEG = 1 / 8  # In a long run they grow, since each loads both bots afresh.
 _TRIAL_STOPS = 1, BLOCKS_TO_TELL_A_BROKEN_BOT
@@ -58,7 +56,7 @@ class RoundRobin:
         # The clock stops neither the first blocks nor those of an earlier result.
         self._assured = max(MIN_BLOCKS, journal.blocks_reported or 0)
         self._faults = FaultTeller(in_brief=not plan.echoes)
-        self._expected_ms = {name: _ms_a_choice(each) for name, each in settings.entrants.items()}
+        self._expected_ms = {name: ms_a_choice(each) for name, each in settings.entrants.items()}
         self._legs = defaultdict[Pair, list[Leg]](list)
         for leg in journal.earlier:
             if {*leg.pair} <= {*plan.names}:
@@ -265,8 +263,3 @@ class RoundRobin:
 
 def _pairs_among(names: Sequence[str]) -> list[Pair]:
     return [*itertools.starmap(pair_of, itertools.combinations(names, 2))]
-
-
-def _ms_a_choice(player: Player) -> float:
-    """Guess a player's time from its settings alone."""
-    return _MS_OF_A_QUICK_BOT if player.is_quick else ms_a_choice(player) or _MS_OF_A_USERS_BOT

@@ -21,6 +21,11 @@ def sequential(delta: float, scale: Scale, entrants: int) -> Scale:
     return scale._replace(sequence=ConfidenceSequence(prior_blocks, math.comb(entrants, 2)))
 
 
+def verdict_of_test(p_value: float) -> str:
+    """Return the verdict on a pair whose better-looking agent comes first."""
+    return BETTER if p_value < 1 - statistics.CONFIDENCE else UNCLEAR
+
+
 def verdict(gap: Estimate, delta: float, direction: int = 1) -> str:
     if gap.low > 0 or gap.high < 0:
         return BETTER if gap.mean * direction > 0 else WORSE

@@ -16,7 +16,7 @@ from cardenvs.arena.ratings import bradley_terry
 from cardenvs.arena.results import ArenaResult
 from cardenvs.arena.schedule import Seating, all_against_all
 from cardenvs.arena.settings import Settings
-from cardenvs.arena.stopping import BETTER, NO_VERDICT, UNCLEAR, sequential, verdict
+from cardenvs.arena.stopping import BETTER, NO_VERDICT, sequential, verdict, verdict_of_test
 from cardenvs.arena.tally import Tally
 from cardenvs.core import statistics
 from cardenvs.core.statistics import Moments, Scale
@@ -171,7 +171,7 @@ def _differences(
         elif settings.decide:
             said = verdict(gap, settings.decide, direction_of(metric))
         else:
-            said = BETTER if p_holm < 1 - statistics.CONFIDENCE else UNCLEAR
+            said = verdict_of_test(p_holm)
         rows.append([*names, *gap, p_values[place], p_holm, said == BETTER, said])
         if has_luck:
             rows[-1] += statistics.difference(moments[RAW + metric], *places, scale)[0]

@@ -1,6 +1,7 @@
 """The `cardenvs` command."""
 
 import io
+import itertools
 import signal
 import sys
 import traceback
@@ -20,6 +21,8 @@ from cardenvs.cli.study import study
 from cardenvs.cli.train import train
 from cardenvs.core.errors import CardEnvsError
 from cardenvs.core.text import printable
+
+_MOVES = ("choose", "choose_batch")
 
 app = typer.Typer(
     add_completion=False,
@@ -64,6 +67,9 @@ def main() -> None:
 
 
 def _was_raised_under_a_bot(error: BaseException) -> bool:
-    """Return whether the error came from a bot's move, whose author needs the traceback."""
-    callers = (frame.f_code.co_name for frame, _ in traceback.walk_tb(error.__traceback__))
-    return any(name in ("choose", "choose_batch") for name in callers)
+    """Return whether the error came from a user's bot's move, whose author needs the traceback."""
+    frames = (frame for frame, _ in traceback.walk_tb(error.__traceback__))
+    in_a_move = itertools.dropwhile(lambda frame: frame.f_code.co_name not in _MOVES, frames)
+    return any(
+        not frame.f_globals.get("__name__", "").startswith("cardenvs.") for frame in in_a_move
+    )

@@ -32,7 +32,9 @@ class Result:
             for name, table in self.tables.items()
             if name not in self.LONG_TABLES
         }
-        return json.dumps(self.about() | tables, indent=2, allow_nan=False)
+        game = vars(self).get("game")
+        played = {"game": game.name, "options": game.options} if game else {}
+        return json.dumps(played | self.about() | tables, indent=2, allow_nan=False)
 
     def save(self, folder: str | Path) -> None:
         """Write the tables, the JSON and any pages and pictures to a folder.
@@ -55,7 +57,7 @@ class Result:
         self.write_pages(folder)
 
     def about(self) -> dict[str, Any]:
-        # What the JSON holds beside the tables.
+        # What the JSON holds beside the game and the tables.
         raise NotImplementedError
 
     def write_pages(self, folder: Path) -> None:

@@ -9,8 +9,8 @@ import pandas as pd
 from scipy.special import binom
 
 from cardenvs.arena.metrics import direction_of
-from cardenvs.arena.stopping import BETTER, UNCLEAR
-from cardenvs.core.statistics import CONFIDENCE, UNKNOWN, holm
+from cardenvs.arena.stopping import verdict_of_test
+from cardenvs.core.statistics import UNKNOWN, holm
 from cardenvs.core.types import Floats, Structs
 from cardenvs.games.three_six_nine.game import ThreeSixNine
 from cardenvs.study import habits
@@ -339,7 +339,6 @@ def differences(agents: Sequence[Measures]) -> pd.DataFrame:
         gaps = {(a, b): figures[a].less(figures[b]) for a, b in itertools.combinations(order, 2)}
         p_values = [gap.p_value() for gap in gaps.values()]
         for (pair, gap), p, p_holm in zip(gaps.items(), p_values, holm(p_values), strict=True):
-            verdict = BETTER if p_holm < 1 - CONFIDENCE else UNCLEAR
-            rows.append((*pair, measure, *gap.estimate(), p, p_holm, verdict))
+            rows.append((*pair, measure, *gap.estimate(), p, p_holm, verdict_of_test(p_holm)))
     columns = ["agent", "other", "measure", "difference", "low", "high", "p", "p_holm", "verdict"]
     return pd.DataFrame(rows, columns=columns)

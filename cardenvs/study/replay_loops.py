@@ -10,10 +10,9 @@ from cardenvs.engine.kernels import flow
 def deal_again(s: State, end: State) -> None:
     """Make `s` the first position of a finished deal."""
     copy_struct(s, end)
-    s.deal, s.match_over = end.deal - 1, False
+    flow.unscore_deal(s)
     for seat in range(s.players):
         s.hands[seat] = end.played[seat]
-        s.scores[seat] -= end.points[seat]
     flow.open_deal(s)
 
 

@@ -38,8 +38,7 @@ class Study(Findings, Result):
     """What a study returns."""
 
     def about(self) -> dict[str, Any]:
-        game = {"game": self.game.name, "options": self.game.options}
-        return game | {"settings": dict(self.settings), "notes": self.notes}
+        return {"settings": dict(self.settings), "notes": self.notes}
 
     def write_pages(self, folder: Path) -> None:
         from cardenvs.study.report import write_report  # Matplotlib is slow to import.

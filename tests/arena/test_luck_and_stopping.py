@@ -91,6 +91,8 @@ def test_it_is_on_by_default_only_for_bots_that_think_and_the_jobs_change_nothin
     assert not (
         run("66", "net").luck or run("369", "ismcts").luck or run("66", "ismcts", luck=False).luck
     )
+    assert run("66", "montecarlo").luck and run("66", "champion:worlds=20").luck
+    assert not (run("66", "montecarlo:worlds=5").luck or run("66", closes).luck)
     alone, shared = run("66", "ismcts"), run("66", "ismcts", jobs=2)
     assert alone.luck and alone.differences.equals(shared.differences)
     with pytest.raises(OptionError, match="cannot be with starts"):

@@ -57,6 +57,8 @@ def open_deal(s: State) -> None:
 def rewind(start: State, world: State, cards: Bits, key: Key) -> None:
     """Make `start` the beginning of a deal that leads to the world. `cards` is scratch."""
     copy_struct(start, world)
+    if start.deal_over:
+        unscore_deal(start)
     game.retrace(start, key, cards)
     game.lay_out(start, cards)
     open_deal(start)
@@ -122,6 +124,15 @@ def score_deal(s: State) -> None:
         s.scores[seat] += s.points[seat]
     s.deal += 1
     s.match_over = s.deal == s.max_deals or game.target_reached(s)
+
+
+@compiled
+def unscore_deal(s: State) -> None:
+    """Take a finished deal's points back off the scores, so that it can be played again."""
+    for seat in range(len(s.scores)):
+        s.scores[seat] -= s.points[seat]
+    s.deal -= 1
+    s.match_over = False
 
 
 @compiled
