@@ -32,7 +32,12 @@ nav:
   - docs/examples.md
   - The games: [docs/369.md, docs/66.md, docs/watching.md]
   - Learning:
-      [docs/environments.md, docs/rewards.md, docs/training.md, docs/gymnasium.md, docs/trainers.md]
+      - docs/environments.md
+      - docs/rewards.md
+      - docs/training.md
+      - docs/models.md
+      - docs/gymnasium.md
+      - docs/trainers.md
   - Bots:
       [docs/agents.md, docs/bots.md, docs/arena.md, docs/review.md, docs/exploit.md, docs/records.md]
   - Research: [docs/study.md, docs/findings.md, docs/rule-sheet.md]

@@ -39,7 +39,7 @@ def block_means(spec, agents, blocks, same_cards=True):
         gatherer = Gatherer(plan, 2, 4000)
         for index in range(len(plan.seatings)):
             start = first + (0 if same_cards else index * blocks)
-            gatherer.add(index, play_job(plan, range(start, start + 4000), index, None))
+            gatherer.add(index, play_job(*plan.job(index), range(start, start + 4000), index, None))
         parts.append(gatherer.block_means())
     return {metric: np.hstack([part[metric] for part in parts]) for metric in parts[0]}
 

@@ -1,6 +1,6 @@
 """The strength of the bots: `python benchmarks/ladder.py [PART...]`.
 
-It takes about an hour. `field` is against the clock, so it needs an idle machine.
+It takes about an hour. `field` and `minute` are against the clock, so they need an idle machine.
 """
 
 import itertools
@@ -18,8 +18,8 @@ LADDERS = {
 }
 TABLES = [f"369:players={players}" for players in (3, 4, 5)]
 PRESETS = [f"66:rules={rules}" for rules in ("standard", "santase", "schnapsen")]
-DEALS = {"369": 900, "66": 5000}
-PIMC_DEALS = 600
+DEALS = {"369": 900, "66": 2400}
+PIMC_DEALS, MINUTE_BLOCKS = 600, {"66": 2000, "369": 250}
 MONTE_CARLO, TIMED_BLOCKS, TIMED_SEED = "montecarlo:worlds=100", {3: 56, 4: 64, 5: 96}, 2031
 
 
@@ -65,6 +65,16 @@ def more():
         duel(PRESETS[1], f"champion:worlds={worlds}", "net", blocks=1200, max_deals=1)
 
 
+def minute():
+    """What a minute of default training gives. This part needs an idle machine."""
+    from cardenvs.training import train
+
+    for game, method in itertools.product(["66", "369"], ["ppo", "lookahead"]):
+        model = train(game, f"runs/minute-{game}-{method}", method=method, minutes=1).model
+        for rival in "heuristic", "net":
+            duel(game, model, rival, blocks=MINUTE_BLOCKS[game])
+
+
 def holes(game, agents, **options):
     for agent in agents:
         start = time.perf_counter()
@@ -94,4 +104,4 @@ def exploit_others():
 
 
 if __name__ == "__main__":
-    run_parts(rungs, pimc, field, more, exploit_net, exploit_presets, exploit_others)
+    run_parts(rungs, pimc, field, more, minute, exploit_net, exploit_presets, exploit_others)

@@ -1,4 +1,5 @@
 import compileall
+import gc
 import os
 import shutil
 import signal
@@ -15,6 +16,7 @@ from cardenvs.core.compiler.cache import KernelCache
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 # A shell's background job ignores Ctrl-C, and so would the commands that the tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+gc.set_threshold(100_000)  # Beside torch and Numba, each full collection takes long.
 # Under PYTHONDONTWRITEBYTECODE, every process that a test starts would parse the package again.
 compileall.compile_dir(cardenvs.__path__[0], quiet=1)
 

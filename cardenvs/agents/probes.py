@@ -40,8 +40,8 @@ def sample_deals(seat: Seat) -> Iterator[list[Turn]]:
     matches.reset(SEED)
     while True:
         turns, s, rows = list[Turn](), matches.states[0], matches.rows
-        while not (s.deal_over or (turns and turns[-1].fault)):
-            if s.player:
+        while not (s["deal_over"] or (turns and turns[-1].fault)):
+            if s["player"]:
                 actions = others.choose_batch(matches.view(rows))
             else:
                 actions, faults = seat.ask(matches, rows)

@@ -83,6 +83,11 @@ class Seat:
         self.reseed(seed)
 
     @property
+    def may_remember(self) -> bool:
+        """Whether it must be asked at each of its turns, since it may keep what it saw there."""
+        return self.remembers_events or not self.takes_batches
+
+    @property
     def has_values(self) -> bool:
         return callable(getattr(self.agent, "values", None))
 
@@ -194,9 +199,8 @@ class Seat:
             first_illegal = direct[kernels_for(game)[stepping.first_illegal]]
             if first_illegal(states, rows, actions) == stepping.ALL_LEGAL:
                 return actions, {}
-        masks = views_of(
-            game, states, rows, NOBODY
-        ).action_mask  # The agent may have edited its own.
+        # The agent may have edited the mask of its own view.
+        masks = views_of(game, states, rows, NOBODY).action_mask
         actions, faults = masks.argmax(axis=1), Faults()
         for place, answer in enumerate(answers):
             if isinstance(answer, Exception):

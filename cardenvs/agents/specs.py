@@ -1,4 +1,4 @@
-"""Parsing agent specs into players. No other module interprets an agent's spec."""
+"""Parsing agent specs into players."""
 
 import functools
 import itertools

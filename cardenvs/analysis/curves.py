@@ -1,15 +1,16 @@
 """The learning curves of groups of training runs, side by side. The run is the unit."""
 
+from __future__ import annotations  # Some annotations name what only type checkers import.
+
 import itertools
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.figure import Figure
 
 from cardenvs.agents.networks.models import Model
 from cardenvs.agents.specs import plays_the_shipped_net
@@ -24,6 +25,9 @@ from cardenvs.core.run_folders import changed_settings, run_folder, stored_setti
 from cardenvs.core.statistics import UNKNOWN, Estimate, mean_of, unpaired_difference
 from cardenvs.games.protocol import Game
 from cardenvs.render.plots import as_text, png_bytes
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 PANELS = {"points": "Points a {unit}", "margin": "Margin a {unit}", "wins": "Share of matches won"}
 FORMAT, MAX_GROUPS = "cardenvs comparison 1", 20
@@ -70,6 +74,8 @@ class Comparison(Result):
 
     def figure(self) -> Figure:
         """Draw a panel for each judge and metric, with a line and a band for each group."""
+        from matplotlib.figure import Figure  # It is slow to import.
+
         judges, (label, unit) = self.curves.opponent.unique(), _AXES[self.by]
         figure = Figure(figsize=(11, 0.8 + 2.5 * len(judges)), layout="constrained")
         figure.suptitle(f"{self.game}: the mean of each group, with 95% intervals over its runs")

@@ -19,7 +19,7 @@ from cardenvs.records.card_heights import HEIGHTS, heights
 from cardenvs.records.decisions import move_kind
 
 MIN_DEALS_FOR_AN_INTERVAL = 10
-COLUMNS = ["habit", "remedy", "times", "gain", "low", "high", "clear"]
+_COLUMNS = ["habit", "remedy", "times", "gain", "low", "high"]
 
 _AS_PLAYED = {
     "lead": "leads {}",
@@ -117,11 +117,12 @@ def tabulate(moves: pd.DataFrame, deals: pd.Series) -> pd.DataFrame:
         gain = mean_of(gains) if enough else Estimate(gains.mean())
         rows.append((habit, remedy, len(own) / len(deals), *gain))
         p_values.append(_p_value(gain, len(counts)))
-    table = pd.DataFrame(rows, columns=COLUMNS[:-1])
+    table = pd.DataFrame(rows, columns=_COLUMNS)
     table["clear"] = np.array(holm(p_values)) < 1 - CONFIDENCE
-    return table.sort_values(
-        ["low", "gain", "times"], ascending=False, kind="stable", ignore_index=True
+    ranked = table.assign(sure=table.low.clip(lower=0)).sort_values(
+        ["sure", "gain", "times"], ascending=False, kind="stable", ignore_index=True
     )
+    return ranked.drop(columns="sure")
 
 
 def _p_value(gain: Estimate, deals: int) -> float:

@@ -152,11 +152,11 @@ class Run:
                 if deadline and time.time() > deadline:
                     self._stopped = True
                     return
-                yield from ((self._plan, chunk, index, deadline) for index in seatings)
+                yield from ((*self._plan.job(index), chunk, index, deadline) for index in seatings)
 
         cut_off = False
         with contextlib.closing(self._workers.run(play_job, jobs())) as outcomes:
-            for (_, chunk, index, _), outcome in outcomes:
+            for (*_, chunk, index, _), outcome in outcomes:
                 cut_off = cut_off or outcome is None
                 if cut_off or outcome is None or self._spoilt:
                     continue  # The jobs under way see the deadline too, and close their bots.

@@ -24,9 +24,8 @@ _SUFFIXES = r"\.(?:py|safetensors|zip)"
 _FILE, _SUFFIX = rf"(.+?{_SUFFIXES})", re.compile(rf"{_SUFFIXES}$", re.IGNORECASE)
 _SPEC_OF_A_FILE = re.compile(rf"{_FILE}(?=:|$)", re.IGNORECASE)
 _MODEL_OPTION = re.compile(rf"[:,]\s*model\s*=\s*{_FILE}\s*(?=,|$)", re.IGNORECASE)
-_BARE_PATH = re.compile(
-    r"([^:]+)"
-)  # Such as checkpoints/step-*, where a wildcard hides the suffix.
+# Such as checkpoints/step-*, where a wildcard hides the suffix.
+_BARE_PATH = re.compile(r"([^:]+)")
 _WORD = re.compile(r"[^\W_]*")
 
 
@@ -142,7 +141,7 @@ def _is_glob(path: str) -> bool:
 
 
 def _exists(path: str) -> bool:
-    return os.path.exists(users_path(path))  # noqa: PTH110  # Path's own can raise.
+    return users_path(path).exists()
 
 
 def _files(pattern: str) -> list[str]:

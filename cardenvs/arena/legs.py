@@ -55,7 +55,7 @@ def play_leg(plan: Plan, blocks: range, goal: int, deadline: float | None) -> Pl
     gatherer, records = Gatherer(plan, len(plan.names), len(blocks)), b""
     printed = defaultdict[str, bytes](bytes)
     for index in range(len(plan.seatings)):
-        if (outcome := play_job(plan, blocks, index, deadline)) is None:
+        if (outcome := play_job(*plan.job(index), blocks, index, deadline)) is None:
             return None
         gatherer.add(index, outcome)
         records += outcome.records

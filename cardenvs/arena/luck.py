@@ -25,9 +25,7 @@ from cardenvs.tables.whole_matches import Deals
 
 _MS_A_NETWORKS_PLAYOUT, _MS_A_BASELINES_PLAYOUT = 0.035, 0.002
 _FEWEST_PLAYOUTS, _MOST_PLAYOUTS = 10, 128
-_PLAYOUTS_A_FRESH_DEAL = (
-    2  # A block's seatings share fresh deals, so most error cancels.
-)
+_PLAYOUTS_A_FRESH_DEAL = 2  # A block's seatings share fresh deals, so most error cancels.
 _MS_OF_A_QUICK_BOT, _MS_OF_A_USERS_BOT = 0.01, 5.0  # For a choice.
 _CHOICES_A_DEAL = 6
 _USUAL_FACTOR, _IMAGINARY_BLOCKS = 0.85, 8  # The prior on luck's scale, and its weight.

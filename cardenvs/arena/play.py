@@ -48,6 +48,10 @@ class Plan:
     echoes: bool = True
     """Whether what bots print goes to standard error. A run with records also has logs of it."""
 
+    def job(self, index: int) -> tuple[Plan, list[Player]]:
+        """Return a seating's plan and players, so that a worker is sent no other bot's weights."""
+        return replace(self, players=[]), [self.players[each] for each in self.seatings[index]]
+
     def units_in(self, blocks: int) -> int:
         """Count how many of these blocks are independent. One that repeats a start is not."""
         return min(blocks, self.starts.deals) if self.starts else blocks
@@ -67,10 +71,11 @@ class Outcome:
     """What each bot printed, by name, if logs are kept."""
 
 
-def play_job(plan: Plan, blocks: range, index: int, deadline: float | None) -> Outcome | None:
+def play_job(
+    plan: Plan, players: list[Player], blocks: range, index: int, deadline: float | None
+) -> Outcome | None:
     """Play some blocks in one seating. Return None if the deadline passes first."""
     game, seating = plan.game, plan.seatings[index]
-    players = [plan.players[entrant] for entrant in seating]
     seeds = [seed_for(plan.seed, "arena", blocks.start, index, s) for s in range(game.players)]
     keep_cards = plan.recorded_blocks is not None
 

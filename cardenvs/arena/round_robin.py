@@ -57,6 +57,7 @@ class RoundRobin:
         self._assured = max(MIN_BLOCKS, journal.blocks_reported or 0)
         self._faults = FaultTeller(in_brief=not plan.echoes)
         self._expected_ms = {name: ms_a_choice(each) for name, each in settings.entrants.items()}
+        self._plans: dict[Pair, Plan] = {}
         self._legs = defaultdict[Pair, list[Leg]](list)
         for leg in journal.earlier:
             if {*leg.pair} <= {*plan.names}:
@@ -195,11 +196,13 @@ class RoundRobin:
         return int(min(max(blocks, 1), QUICK_CHUNK))
 
     def _plan_of(self, pair: Pair) -> Plan:
-        players = [self._settings.entrants[name] for name in pair]
-        luck = self._settings.luck_meter(players)
-        return replace(
-            self._plan, names=[*pair], players=players, seatings=self._seatings, luck=luck
-        )
+        if pair not in self._plans:
+            players = [self._settings.entrants[name] for name in pair]
+            luck = self._settings.luck_meter(players)
+            self._plans[pair] = replace(
+                self._plan, names=[*pair], players=players, seatings=self._seatings, luck=luck
+            )
+        return self._plans[pair]
 
     def _played(self, pair: Pair) -> int:
         return legs[-1].blocks.stop if (legs := self._legs.get(pair)) else 0

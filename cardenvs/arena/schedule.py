@@ -57,10 +57,11 @@ def round_robin(entrants: int, seats: int) -> list[Seating]:
     """Return the seatings in which each pair of entrants plays head to head."""
     if entrants < 2:
         raise OptionError("A round robin needs two agents or more")
+    head_to_head = all_against_all(2, seats)
     return [
         tuple(pair[side] for side in seating)
         for pair in itertools.combinations(range(entrants), 2)
-        for seating in all_against_all(2, seats)
+        for seating in head_to_head
     ]
 
 

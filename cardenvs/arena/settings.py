@@ -88,12 +88,11 @@ class Settings:
         if self.luck is None and self.critic is None:
             luck = stored.get("luck")
             settings = replace(settings, luck=luck if settings.by_pairs else bool(luck))
-        if self.blocks and stored.get("decide"):
+        if stored.get("decide") and (self.blocks or not self._has_length):
             # It stopped when it looked decided, which no later play can undo: its rule stays.
             settings = replace(settings, decide=stored["decide"])
-        if (
-            settings.by_pairs and not self._has_length
-        ):  # The default would change with a late entry.
+        # The default length would change with a late entry, and would undo a decision.
+        if (settings.by_pairs or settings.decide) and not self._has_length:
             settings = replace(settings, blocks=stored.get("blocks"))
         return settings
 

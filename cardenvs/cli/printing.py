@@ -57,9 +57,8 @@ def print_study(study: Study, folder: Path) -> None:
         )
     table.columns[0].overflow = "fold"
     console.print(table, "")
-    answer = " ".join(opening(study)) if "habits" in study.tables else ""
-    for line in answer, *study.notes, f"Intervals are 95%. The report is {folder / REPORT}":
-        console.print(printable(line))
+    answer = [" ".join(opening(study))] if "habits" in study.tables else []
+    _print_lines([*answer, *study.notes], f"Intervals are 95%. The report is {folder / REPORT}")
 
 
 def print_comparison(comparison: Comparison, folder: Path) -> None:

@@ -8,12 +8,13 @@ from rich.console import Console
 from rich.text import Text
 
 from cardenvs.agents.specs import strongest
-from cardenvs.analysis.judge import Judge, ranked
+from cardenvs.analysis.judge import Judge, judge_moves, ranked
 from cardenvs.cli.common import COMPILING
 from cardenvs.core.cards import SUIT_SYMBOLS, SUITS
 from cardenvs.core.compiler.jit import announcing_compilation
 from cardenvs.core.errors import IllegalActionError, OptionError
 from cardenvs.core.text import printable
+from cardenvs.records.decisions import decisions_in
 from cardenvs.render.scene import scene_text
 from cardenvs.tables.human_match import HumanMatch
 
@@ -100,10 +101,6 @@ def _take_turn(human_match: HumanMatch, judge: Judge, screen: _Screen) -> list[s
 
 
 def _review(human_match: HumanMatch, judge: Judge) -> list[str]:
-    # These need pandas, which is slow to load.
-    from cardenvs.analysis.judge import judge_moves
-    from cardenvs.records.decisions import decisions_in
-
     parts = (
         p.where(p.columns["seat"] == human_match.seat) for p in decisions_in([human_match.record])
     )

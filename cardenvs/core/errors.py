@@ -41,10 +41,6 @@ class ModelError(CardEnvsError, ValueError):
     """A model file is damaged, or is not for this game."""
 
 
-class OtherRulesError(ModelError):
-    """A model fits this game and table size, but was trained under other rules."""
-
-
 class RunFolderError(CardEnvsError, RuntimeError):
     """A run's folder is in use, or holds something other than this run."""
 

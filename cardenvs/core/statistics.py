@@ -10,6 +10,7 @@ import math
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -147,7 +148,7 @@ class Moments:
     def means(self) -> Floats:
         return self.sums / self.blocks
 
-    @property
+    @cached_property
     def covariance(self) -> Floats:
         """The covariance of the entrants' means."""
         return (self.products / self.blocks - np.outer(self.means, self.means)) / (self.blocks - 1)

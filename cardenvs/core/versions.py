@@ -8,7 +8,6 @@ import contextlib
 import inspect
 import itertools
 import math
-import os
 import secrets
 import time
 from collections.abc import Callable, Generator, Iterable, Mapping
@@ -107,7 +106,7 @@ def _behaviour(
 
 def _stamp(path: Path) -> tuple[int, ...]:
     """Return a file's modification time and size, or `()` if it is missing or empty."""
-    status = path.stat() if os.path.isfile(path) else None  # noqa: PTH113  # Path's own can raise.
+    status = path.stat() if path.is_file() else None
     return (status.st_mtime_ns, status.st_size) if status and status.st_size else ()
 
 

@@ -14,7 +14,7 @@ from cardenvs.core.errors import OptionError, OutOfOrderError
 from cardenvs.core.streams import key_for
 from cardenvs.core.thread_safety import Lock
 from cardenvs.core.types import Bits, Ints, Key, Rewards, States
-from cardenvs.engine.arrays import full_states, histories, observe
+from cardenvs.engine.arrays import full_states, observe
 from cardenvs.engine.events import EventLog
 from cardenvs.engine.inputs import MAX_TABLES, as_seat, as_seats, refuse
 from cardenvs.engine.kernel_types import Dealing, no_pool, reward_kind
@@ -127,10 +127,6 @@ class Matches:
     def state(self, seats: ArrayLike) -> Bits:
         with self.lock:
             return full_states(self.game, self.states, self._seats(seats))
-
-    def history(self, seats: ArrayLike) -> Bits:
-        with self.lock:
-            return histories(self.game, self.states, self._seats(seats))
 
     def view(self, rows: Ints, seat: int | None = None, *, single: bool = False) -> View:
         seat = NOBODY if seat is None else as_seat(self.game, seat)

@@ -95,7 +95,11 @@ class _Fact:
         if view.single:
             fact = by_table[view._row]
             return fact[:] if type(fact) is list else fact  # The caller may sort its copy.
-        return [fact[:] if type(fact) is list else fact for fact in by_table]
+        return [*map(_own, by_table)]
+
+
+def _own(fact: Any) -> Any:
+    return fact[:] if type(fact) is list else fact
 
 
 class View(_Tables):
@@ -184,7 +188,7 @@ class View(_Tables):
         names = [*fact_names(self.game), "seat", "scores"]
         rows = [self._row] if self.single else range(len(self))
         columns = {name: self._known[name] for name in names}
-        return self.shaped([{name: by[row] for name, by in columns.items()} for row in rows])
+        return self.shaped([{name: _own(by[row]) for name, by in columns.items()} for row in rows])
 
     @cached_property
     def _known(self) -> FactCache:

@@ -206,7 +206,7 @@ def read_records(path: str | Path, first: int = 0) -> Iterator[MatchRecord]:
     path = records_file(path)
     with path.open(encoding="utf-8-sig") as file:
         try:
-            for line, value in itertools.islice(json_values(file), first, None):
+            for line, value in itertools.islice(_json_values(file), first, None):
                 try:
                     record = _as_record(value)
                     vars(record)["_course"] = record.course()
@@ -264,7 +264,7 @@ def _part(value: Any, key: str, kind: type) -> Any:
     return value[key]
 
 
-def json_values(file: TextIO) -> Iterator[tuple[int, Any]]:
+def _json_values(file: TextIO) -> Iterator[tuple[int, Any]]:
     """Yield each JSON value with the number of its first line. A value may span many lines."""
     held: list[str] = []
     first = depth = length = 0

@@ -90,7 +90,7 @@ class Briefed:
         self._swap_pasts = direct[kernels_for(game)[replay_loops.swap_pasts]]
         self._log = EventLog(game, len(true), [number]) if seat.listens else None
         self._queues: dict[int, EventQueue] = {}
-        self.may_remember = seat.remembers_events or not seat.takes_batches
+        self.may_remember = seat.may_remember
         self._turns = turns_of(game, shown_ends, number) if self.may_remember else None
         self._is_briefed = [not (self.may_remember or seat.listens)] * len(true)
         self.disobeyed = False

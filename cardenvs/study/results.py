@@ -63,25 +63,26 @@ def kept_study(
 
     def study() -> Study:
         watch, (tables, notes, records) = Watch(versions), work()
-        return Study(game, settings, tables, [*notes, *watch.verify()], records)
+        by_name = dict(sorted(tables.items()))  # As they are read back.
+        return Study(game, settings, by_name, [*notes, *watch.verify()], records)
 
     if out is None:
         return study()
     folder = users_path(out)
     about = {"format": FORMAT, "game": game.name, **game.options, **settings}
-    if (stored := stored_settings(folder)).get("format") == FORMAT_1:
+    if (stored := stored_settings(folder)).get("format") == FORMAT_1 and (folder / REPORT).exists():
         about |= {name: stored.get(name) for name in ("deals", "judge")}  # Defaults have changed.
         about["format"] = FORMAT_1
     with run_folder(folder, about, versions):
         if (folder / REPORT).exists():  # It is written last.
-            return Study(game, about, *_stored(folder))
+            return Study(game, {name: about[name] for name in settings}, *_stored(folder))
         (result := study()).write_into(folder)
     return result
 
 
 def _stored(folder: Path) -> Measured:
-    paths = (path for path in sorted(folder.glob("*.csv")) if path.name != DECISION_TABLE)
-    frames = {path.stem: read_csv(path, _TEXT_COLUMNS) for path in paths}
+    names = sorted(path.stem for path in folder.glob("*.csv") if path.name != DECISION_TABLE)
+    frames = {name: read_csv(folder / f"{name}.csv", _TEXT_COLUMNS) for name in names}
     records = list(read_records(folder)) if (folder / RECORDS).exists() else []
     if (folder / NOTES).exists():
         notes = json.loads((folder / NOTES).read_bytes())

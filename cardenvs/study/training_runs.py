@@ -114,12 +114,14 @@ def study_runs(
         for (name, cards), (run, twin) in pairs.items():
             for stage, path in enumerate(runs[run]):
                 control = samples[twin[stage], cards] if twin else None
-                tables = Measures(game, name, samples[path, cards], control).frames()
+                measures = Measures(game, name, samples[path, cards], control)
+                tables = measures.frames()
                 where = {"run": run, "stage": stage, "steps": steps_of(path)}
                 for frame in tables.values():
                     for place, column in enumerate(where.items(), 1):
                         frame.insert(place, *column)
                 parts.append(tables)
+            notes.extend(f"The last checkpoint of {run}, in {note}" for note in measures.notes())
         tables = joined(parts)
         headlines = _headlines(tables)
         learning = _across_runs(headlines)

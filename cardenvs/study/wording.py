@@ -44,12 +44,14 @@ def opening(study: Findings) -> Iterator[str]:
         rate = Estimate.in_row(best, "penalty_rate").text("penalty_rate")
         yield f"Avoidance was not measured. {best.agent} has the lowest penalty rate, {rate}."
         return
-    best = measured.sort_values("avoidance", ascending=False).iloc[0]
-    if not best.avoidance_low > 0:
+    sure = measured[measured.avoidance_low > 0]
+    if sure.empty:
         yield "No agent shows that it avoids the thresholds."
         return
+    best = sure.sort_values("avoidance", ascending=False).iloc[0]
     spared = Estimate.in_row(best, "avoidance").text("share")
-    verb = "avoids the thresholds best" if len(measured) > 1 else "avoids the thresholds"
+    is_best = len(measured) > 1 and best.avoidance == measured.avoidance.max()
+    verb = "avoids the thresholds best" if is_best else "avoids the thresholds"
     yield f"{best.agent} {verb}. Knowing its count spares it {spared} of its penalties."
     if "learning" in study.tables:
         return

@@ -151,7 +151,7 @@ class HumanMatch:
 
     def let_the_bot_move(self) -> list[str]:
         seat = self._seats[self.mover]
-        if seat.takes_batches:  # It is not shown its turns again, which would restore its stream.
+        if not seat.may_remember:  # After an undo it is not asked again, to restore its stream.
             seat.reseed(seed_for(self._seed, "move", len(self._moves)))
         actions, faults = seat.ask(self._matches, self._matches.rows)
         if faults:
@@ -172,7 +172,7 @@ class HumanMatch:
     def _restart_and_replay(self, actions: list[int]) -> None:
         """Restart the match with fresh bots, and replay these actions.
 
-        The bots are shown their turns again, so that any memory they keep is of this match.
+        Bots that may remember are shown their turns again, so that their memory is of this match.
         """
         self._closing.close()
         seats = self._closing.enter_context(self._seated())
@@ -183,7 +183,7 @@ class HumanMatch:
         self._finished_deals: list[dict[str, object]] = []
         self._moves: list[tuple[int, int]] = []
         for action in actions:
-            if self.mover != self.seat and not self._seats[self.mover].takes_batches:
+            if self.mover != self.seat and self._seats[self.mover].may_remember:
                 self._seats[self.mover].ask(self._matches, self._matches.rows)
             self._move(action)
         self._save()

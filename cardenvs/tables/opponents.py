@@ -53,14 +53,23 @@ class Roster:
         seated = self.lineups != NOBODY
         still_playing, places = np.unique(self.lineups[seated], return_inverse=True)
         self.lineups[seated] = len(offered) + places
-        for index in set(range(len(self.seats))) - set(still_playing.tolist()):
-            self.seats[index].close()
-        self.seats = offered + [self.seats[index] for index in still_playing]
-        self.baselines = np.array([seat.baseline for seat in self.seats])
-        self.needs_python = NO_BASELINE in self.baselines
-        self.listens = any(seat.listens for seat in self.seats)
+        self._keep(offered + [self.seats[index] for index in still_playing])
         self._offered = len(offered)
         self._joined += len(offered)
+
+    def release_outgoing(self) -> None:
+        """Let go of the opponents that are no longer on offer, once their last match is over."""
+        if len(self.seats) > self._offered and self.lineups.max() < self._offered:
+            self._keep(self.seats[: self._offered])
+
+    def _keep(self, seats: list[SeatAtManyTables]) -> None:
+        for seat in self.seats:
+            if seat not in seats:
+                seat.close()
+        self.seats = seats
+        self.baselines = np.array([seat.baseline for seat in seats])
+        self.needs_python = NO_BASELINE in self.baselines
+        self.listens = any(seat.listens for seat in seats)
 
     def reseed(self, key: Key) -> None:
         self._key, self._joined = key, self._offered

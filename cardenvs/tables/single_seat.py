@@ -116,6 +116,7 @@ class SingleSeatTables:
             self._first_seed, self._awaiting_restart = None, _NO_ACTIONS
             if seed is not None:
                 self._seed(seed)
+            self.roster.release_outgoing()
             self._over = True  # Until every table has reached the learner's turn.
             self._start_matches(self.matches.rows, may_redraw=not options)
             self._over = False
@@ -129,6 +130,7 @@ class SingleSeatTables:
             if self._over:
                 raise OutOfOrderError("The episode is over: call reset()")
             actions, illegal = self._made_legal(as_actions(self.game, actions, len(states)))
+            self.roster.release_outgoing()
             if matches.hooks.in_python or self.roster.needs_python:
                 before = clone(states), self.seats.copy(), self.roster.lineups.copy()
                 try:
@@ -144,9 +146,7 @@ class SingleSeatTables:
             self.seen = self._see(states, self.seats)
             if restart is Restart.NEXT_STEP:
                 self._awaiting_restart = turn.endings.rows if turn.endings else _NO_ACTIONS
-                self.seen.masks[self._awaiting_restart] = (
-                    1  # Any action will do, since it is ignored.
-                )
+                self.seen.masks[self._awaiting_restart] = 1  # Any action will do: it is ignored.
             return turn
 
     def set_opponents(self, opponents: Opponents) -> None:

@@ -55,7 +55,7 @@ _HELD_OUT_JUDGES = ("net", "heuristic", "montecarlo:worlds=5", "ismcts:simulatio
 """By default, the first of these that a run does not train on is among its judges."""
 _FOR_OWN_POLICY = {"muon": False, "learning_rate": 3e-3, "batch_size": 1024, "gae_lambda": 0.8}
 _IMPLIED = {"ppo": {"max_grad_norm": 0.5}}
-"""By method, the values that are not stored, since every run had them before they had a name."""
+"""By method, the values that a run has where its stored settings do not name them."""
 _FOR_SLOW_TEACHER = {"num_envs": 16, "replays": 32.0}
 _FINE_TUNING_RATE = 0.15  # Of the usual learning rate, which would first undo what was learnt.
 
@@ -86,7 +86,7 @@ class RunConfig:
             **game.options,
             "method": method,
         }
-        # A run that goes on keeps the values that it began with, and its models have their own.
+        # The folder records the release and threads that the run began with.
         for name, value in environment().items():
             self.settings[name] = self.stored.get(name) if self.stored else value
         self.inputs: dict[str, Versioned] = {}
@@ -246,8 +246,8 @@ class RunConfig:
         method, changes = self.settings["method"], dict(changes or {})
         defaults, shape = self._recipe.tuning(method), _shape_of_init(experiment)
         values = _suited_to(experiment, defaults)
-        if values["live_ranks"] and self._needs_printed_ranks(experiment):
-            values["live_ranks"] = False
+        if values["live_ranks"] and not self.stored and "live_ranks" not in changes:
+            values["live_ranks"] = self._suits_live_ranks(experiment, shape.get("live_ranks"))
         if experiment.policy and (ours := sorted(changes.keys() & Shape._fields)):
             raise OptionError(
                 f"{ours[0]} is of our own network: give yours its size in policy_kwargs"
@@ -264,16 +264,24 @@ class RunConfig:
         self.settings |= {
             n: x for n, x in dataclasses.asdict(tuning).items() if x != implied.get(n)
         }
+        # A stored 0 would pass for a setting that is left out, and so for the implied value.
+        self.settings |= {f"no_{name}": True for name in implied if not getattr(tuning, name)}
         return tuning
 
-    def _needs_printed_ranks(self, experiment: Experiment) -> bool:
-        """Tell whether the run may depend on the cards' own ranks, which `live_ranks` hides."""
+    def _suits_live_ranks(self, experiment: Experiment, init_has_them: object) -> bool:
+        """Tell whether the run can do without the cards' own ranks, which `live_ranks` hides."""
         teacher = experiment.teacher
         if experiment.policy or isinstance(teacher, Examples):
-            return True
+            return False
         if teacher and teacher.origin is not Origin.OURS:
-            return True
-        return any(hook.is_about_ranks() for hook in self._hooks)
+            return False
+        needs_ranks = any(hook.is_about_ranks() for hook in self._hooks)
+        if needs_ranks and init_has_them:
+            raise OptionError(
+                "A hook pays differently for touching cards, which the network of init cannot tell "
+                "apart. Leave init out, or give the tuning live_ranks=true to train it anyway."
+            )
+        return not needs_ranks
 
 
 def chosen_device(device: str, has_own_policy: bool) -> str:

@@ -46,10 +46,15 @@ class CheckedHook:
             text = source_of(getattr(self.hook, "phi", self.hook))
             self.versioned = Versioned((text,), behave=self._behave, is_code=True)
 
+    @property
+    def _is_harmless(self) -> bool:
+        """A potential changes no best policy, and the compiled hooks look only at the counts."""
+        return isinstance(self.hook, Discounted) or not callable(self.hook)
+
     def refuse_if_about_a_suit(self) -> None:
-        """Refuse a hook that favours a suit. A potential may, since it changes no best policy."""
+        """Refuse a hook that favours a suit."""
         game = variant(self._game, max_deals=1)
-        if isinstance(self.hook, Discounted):
+        if self._is_harmless:
             return
         plain, again, *renamed = (self._paid(game, s) for s in (SUITS, SUITS, *_RENAMINGS))
         if np.allclose(plain, again) and not all(np.allclose(plain, each) for each in renamed):
@@ -61,7 +66,7 @@ class CheckedHook:
 
     def is_about_ranks(self) -> bool:
         """Tell whether it pays differently for touching cards, which `live_ranks` merges."""
-        if isinstance(self.hook, Discounted):
+        if self._is_harmless:
             return False
         matches = Matches(self._game, _TABLES, shaping=[self._copy()])
         matches.reset(_SEED)

@@ -116,14 +116,14 @@ class Run:
 
     def finish(self, on_progress: Callable[[Progress], object] | None) -> TrainingResult:
         progress = self.progress
-        if progress.share_done < 1:
+        if trains := progress.share_done < 1:
             if self._net_digest != self.evaluator.shipped_net_digest:
                 self._measure_the_curve_again()
             with self._torch_threads():
                 self._train(on_progress or (lambda _: None))
         # An extended run keeps its earlier model and curve until now.
         model, path = self._model(), self.folder / MODEL
-        if not (path.exists() and _has_the_same_weights(Model.load(path), model)):
+        if trains or not (path.exists() and _has_the_same_weights(Model.load(path), model)):
             self.evaluator.write_curve(self.folder, pd.DataFrame(progress.curve))
             model.save(path)  # Last: it marks the end.
         curve = pd.DataFrame(progress.curve)

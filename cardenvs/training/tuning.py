@@ -36,7 +36,7 @@ class Tuning(_Validated):
     depth: int = 2
     """Its number of residual blocks."""
     live_ranks: bool = False
-    """Whether it sees each card by its rank among those still held. In 3-6-9 it does."""
+    """Whether it sees each card by its rank among those still held, as is usual in 3-6-9."""
     num_envs: int = 512
     """The tables that play at once."""
     n_steps: int = 52
@@ -80,7 +80,7 @@ class LookaheadTuning(_Validated):
     depth: int = 3
     """Its number of residual blocks."""
     live_ranks: bool = False
-    """Whether it sees each card by its rank among those still held. In 3-6-9 it does."""
+    """Whether it sees each card by its rank among those still held, as is usual in 3-6-9."""
     batch_size: int = 1024
     """The examples in one update."""
     batches: int = 4
@@ -116,7 +116,7 @@ class CloningTuning(_Validated):
     depth: int = 3
     """Its number of residual blocks."""
     live_ranks: bool = False
-    """Whether it sees each card by its rank among those still held. In 3-6-9 it does."""
+    """Whether it sees each card by its rank among those still held, as is usual in 3-6-9."""
     batch_size: int = 1024
     """The examples in one update."""
     learning_rate: float = 0.008

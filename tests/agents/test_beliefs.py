@@ -155,7 +155,7 @@ def test_tables_keep_no_events_once_champion_has_left_them():
     tables = SingleSeatTables("66", 2, opponents="champion:worlds=2", seed=0, max_deals=1)
     tables.reset()
     assert tables.matches.events
+    tables.set_opponents("heuristic")
     for _ in range(2):  # The first time, it has matches to finish.
-        tables.set_opponents("heuristic")
         tables.reset()
-    assert tables.matches.events is None
+    assert tables.matches.events is None and not tables.roster.needs_python

@@ -271,9 +271,9 @@ def test_under_a_limit_a_bot_has_one_process_and_it_ends_with_the_run():
 
 @pytest.mark.parametrize("option", ["--jobs=1", "--jobs=2", "--ms-a-move=20000"])
 def test_all_that_a_bot_prints_goes_to_standard_error(option):
-    write(
+    write(  # A line is one piece of text, since the pieces of two workers can mix.
         "talks.py",
-        "import os\ndef choose(view):\n    print('said', *view.hand)\n"
+        "import os\ndef choose(view):\n    print(' '.join(['said', *view.hand]))\n"
         "    os.write(1, b'raw\\n')\n    return view.legal[0]",
     )
     done = command(

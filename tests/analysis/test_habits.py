@@ -130,3 +130,12 @@ def test_noise_is_seldom_called_a_clear_habit_and_a_real_one_is():
     assert re.fullmatch(
         r"Bot 7, where another gains .* points a deal\.", headline("Bot", real, "points")
     )
+
+
+def test_a_likely_habit_comes_before_one_that_costs_nothing():
+    gains = [5, 5, -1, -0.1]
+    moves = pd.DataFrame(
+        {"habit": [*"AAAB"], "remedy": "another", "cards": range(4), "gain": gains}
+    )
+    table = tabulate(moves, pd.Series(range(100)))
+    assert table.low.max() < 0 and table.habit.tolist() == ["A", "B"]

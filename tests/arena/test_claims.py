@@ -76,10 +76,12 @@ def test_a_corrected_share_stays_a_share():
 def test_a_decided_run_keeps_the_intervals_that_allow_for_its_looks():
     decided = duel("random:close=false", blocks=None, decide=0.3, out="run")
     before = Path("run/differences.csv").read_bytes()
-    duel("random:close=false", blocks=2, out="run")
-    assert Path("run/differences.csv").read_bytes() == before
+    for blocks in None, 2:
+        duel("random:close=false", blocks=blocks, out="run")
+        assert Path("run/differences.csv").read_bytes() == before
     longer = duel("random:close=false", blocks=2 * decided.blocks, out="run")
     assert (longer.blocks, longer.decide) == (2 * decided.blocks, 0.3)
+    assert duel("random:close=false", blocks=None, out="run").differences.equals(longer.differences)
 
 
 @pytest.mark.parametrize("reward", ["score", "win"])

@@ -252,7 +252,7 @@ def test_minutes_end_it_with_equal_games_for_all_and_a_late_entry_catches_up():
 
 def test_under_a_limit_slow_bots_are_saved_every_few_seconds(monkeypatch):
     monkeypatch.setattr(round_robin, "SECONDS_A_LEG", 0.15)
-    monkeypatch.setattr(round_robin, "_MS_OF_A_USERS_BOT", 0.01)  # So that only the clock can tell.
+    monkeypatch.setattr(round_robin, "ms_a_choice", lambda _: 0.01)  # Only the clock can tell.
     enter("ann", code="import time\ndef choose(view): return time.sleep(0.01) or view.legal[0]")
     cup(blocks=8, ms_a_move=20_000)
     lines = map(json.loads, Path("cup/progress.jsonl").read_text().splitlines())

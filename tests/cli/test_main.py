@@ -5,9 +5,10 @@ from pathlib import Path
 
 import pexpect
 import pytest
-from support import run_main
+from support import run_main, started
 from typer.testing import CliRunner
 
+import cardenvs
 from cardenvs.cli import main
 from cardenvs.cli.main import app
 
@@ -48,3 +49,15 @@ def test_a_preset_named_as_a_game_is_pointed_to():
 def test_a_first_look_gives_no_interval_that_is_wider_than_the_game():
     result = CliRunner().invoke(app, "arena 66 heuristic net --max-deals 1 --decide 0.02")
     assert "16 blocks: too few to tell" in result.stderr
+
+
+def test_only_an_error_in_a_users_move_needs_a_traceback():
+    def choose(view):
+        cardenvs.make_game("bridge")
+
+    view, needs = started("66").view(), []
+    for bot, shown in (choose, view), ("net", started("66", rules="santase").view()):
+        with pytest.raises(cardenvs.CardEnvsError) as caught:
+            cardenvs.make_agent(bot, "66").act(shown)
+        needs.append(main._was_raised_under_a_bot(caught.value))
+    assert needs == [True, False]

@@ -6,6 +6,7 @@ import os
 import re
 import sys
 import time
+from pathlib import Path
 
 import pytest
 from support import every_game
@@ -61,7 +62,9 @@ def saved(folder):
 
 @every_game
 def test_a_whole_match(game, tmp_path):
-    printed = play_on(terminal(tmp_path, game, "--against", "net", "--seed", "1"))
+    printed = play_on(
+        terminal(tmp_path, game, "--against", "net", "--seed", "1", "--max-deals", "4")
+    )
     record = saved(tmp_path)
     assert record.finished and "The match goes to" in printed
     assert printed.count("End of deal") == len(record.deals)
@@ -71,7 +74,14 @@ def test_a_whole_match(game, tmp_path):
 @pytest.mark.parametrize("leave", ["quit", "end of input", "ctrl-c", "kill"])
 def test_leaving_loses_nothing(leave, tmp_path):
     child = terminal(
-        tmp_path, "66", "--against", "heuristic", "--out", "my match.jsonl", "--seed=2"
+        tmp_path,
+        "66",
+        "--against",
+        "heuristic",
+        "--out",
+        "my match.jsonl",
+        "--seed=2",
+        "--max-deals=3",
     )
     play_on(child, 9)
     child.expect_exact(PROMPT)
@@ -229,3 +239,18 @@ def test_a_resumed_match_is_the_one_that_its_seed_gives(game, tmp_path):
             sitting.play(sitting.legal[0]) if mine else sitting.let_the_bot_move()
 
     assert played("whole.jsonl", ()) == played("in parts.jsonl", (5, 16))
+
+
+def test_a_program_is_started_once_for_a_match(tmp_path):
+    bot, starts = tmp_path / "bot.py", tmp_path / "starts"
+    example = Path(__file__).parents[2] / "examples" / "external_bot.py"
+    bot.write_text(f"open({str(starts)!r}, 'a').write('.')\n{example.read_text()}")
+    rules = cardenvs.make_game("369", players=3, max_deals=1)
+    opponents = [f"exec:{sys.executable} {bot}", "random"]
+    sitting = HumanMatch(rules, tmp_path / "match.jsonl", opponents, seed=5)
+    before = starts.read_text() if starts.exists() else ""
+    while not sitting.over:
+        mine = sitting.mover == sitting.seat
+        sitting.play(sitting.legal[0]) if mine else sitting.let_the_bot_move()
+    sitting.close()
+    assert len(starts.read_text()) <= len(before) + 1

@@ -269,3 +269,10 @@ def test_symmetries_rename_the_whole_game(game):
         env.step(action := random_move(env, rng))
         twin.step(symmetry.action(action))
     assert np.array_equal(env.scores, twin.scores)
+
+
+def test_changing_the_facts_does_not_change_the_view():
+    view = started("66").view()
+    legal = view.legal
+    view.facts()["legal"].pop()
+    assert view.legal == legal

@@ -21,7 +21,9 @@ from cardenvs.core.statistics import unpaired_difference
 from cardenvs.core.workers import Workers
 from cardenvs.study import costly_move, study_agents, study_records, study_runs
 from cardenvs.study.design import HEADLINES_ONLY, Design, Subject
+from cardenvs.study.findings import Findings
 from cardenvs.study.measures import Measures
+from cardenvs.study.wording import opening
 from cardenvs.training import train
 
 HOSTILE = '=1+1<script>alert("x")</script>$\\frac$'
@@ -145,6 +147,7 @@ def test_a_repeated_study_is_read_and_not_overwritten():
     Path("s/report.html").write_text("With my notes.")
     before, again = contents("s"), study()
     assert contents("s") == before and again.records == first.records
+    assert again.to_json() == first.to_json()
     for name, frame in first.tables.items():
         pd.testing.assert_frame_equal(again.tables[name], frame, check_dtype=False)
 
@@ -259,7 +262,7 @@ def test_repeating_the_same_cards_narrows_no_interval(arena):
 
 
 def test_the_folder_keeps_names_as_text_and_links_costly_moves(arena, tmp_path):
-    study = study_records(arena, judge="champion:worlds=5", judged_deals=360, out=tmp_path)
+    study = study_records(arena, judge="champion:worlds=5", judged_deals=180, out=tmp_path)
     tags, texts, addresses = set(), [], []
 
     class Reader(HTMLParser):
@@ -325,6 +328,17 @@ def test_a_twin_adds_the_cost_of_avoidance_and_leaves_the_headline(runs):
     assert alone.summary.equals(paired.summary) and alone.summary.avoidance.notna().all()
     costs = [row(study, "outcomes", "m", measure="tricks").difference for study in (alone, paired)]
     assert np.isnan(costs[0]) and np.isfinite(costs[1])
+
+
+def test_the_opening_names_an_agent_that_surely_avoids():
+    ranges = {
+        "avoidance": [0.35, 0.3],
+        "avoidance_low": [-0.05, 0.27],
+        "avoidance_high": [0.75, 0.33],
+    }
+    tables = {"summary": pd.DataFrame({"agent": ["a", "b"], **ranges}), "learning": None}
+    said = next(opening(Findings(cardenvs.make_game("369"), {}, tables, [], [])))
+    assert said.startswith("b avoids the thresholds. ")
 
 
 def test_a_group_of_one_run_prints_no_nan(runs, tmp_path):

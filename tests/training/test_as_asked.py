@@ -147,6 +147,8 @@ def test_a_hook_about_ranks_gets_a_network_that_sees_them():
     train("369", "tricks", steps=1, shaping=[pay_for_tricks, "danger"])
     assert training.load_network("tens", "369").front_end is None
     assert training.load_network("tricks", "369").front_end is not None
+    with pytest.raises(OptionError, match="touching cards"):
+        train("369", steps=1, init="tricks", shaping=[paid_for(lambda suit, rank: rank == 8)])
 
 
 def test_an_opponent_that_holds_its_own_learner_does_not_grow():

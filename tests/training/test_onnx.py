@@ -1,5 +1,6 @@
 """Exported models, played in onnxruntime."""
 
+import functools
 import json
 from pathlib import Path
 
@@ -16,8 +17,13 @@ from cardenvs.training import export_onnx, train
 pytestmark = pytest.mark.usefixtures("in_an_empty_folder")
 
 
+@functools.cache
+def session_of(path):
+    return onnxruntime.InferenceSession(path)
+
+
 def outputs(path, views):
-    session = onnxruntime.InferenceSession(path)
+    session = session_of(Path(path).resolve())
     inputs = {
         each.name: getattr(views, each.name).astype(np.float32) for each in session.get_inputs()
     }

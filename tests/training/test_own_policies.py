@@ -60,6 +60,17 @@ class Sequential(BaseFeaturesExtractor):
         return last + self.observation(seen["observation"])
 
 
+class Causal(Sequential):
+    def __init__(self, space, kind):
+        super().__init__(space, "transformer")
+        self.register_buffer("mask", nn.Transformer.generate_square_subsequent_mask(4))
+
+    def forward(self, seen):
+        tokens = self.embedding(seen["history"][:, :4].long() + 1)
+        weights = (tokens @ tokens.transpose(1, 2) + self.mask).softmax(2)
+        return (weights @ tokens).mean(1) + self.observation(seen["observation"])
+
+
 def policy(extractor, **options):
     arguments = {"features_extractor_class": extractor, "features_extractor_kwargs": options}
     return {"policy": "MlpPolicy", "policy_kwargs": arguments | {"net_arch": []}, **QUICK}
@@ -79,10 +90,11 @@ def positions(game, moves=3):
 
 
 @pytest.mark.filterwarnings("ignore:.*weight_norm. is deprecated")
-@pytest.mark.parametrize("kind", ["normalised", "GRU", "LSTM", "transformer"])
+@pytest.mark.parametrize("kind", ["normalised", "GRU", "LSTM", "transformer", "causal"])
 def test_the_model_plays_as_the_policy_that_was_trained(kind):
     history, watcher, views = kind != "normalised", Watcher(), positions("66")
-    options = policy(Sequential, kind=kind) if history else policy(Normalised)
+    extractor = Causal if kind == "causal" else Sequential
+    options = policy(extractor, kind=kind) if history else policy(Normalised)
     options["tuning"] = ROLLOUTS | {"learning_rate": 0.1}
     model = train("66", "run", steps=512, history=history, callback=watcher, **options).model
     seen = torch.tensor(views.observation)
@@ -223,3 +235,5 @@ def test_max_grad_norm_clips_the_gradient_and_stays_with_the_run(options, monkey
         train("66", "run", tuning={"max_grad_norm": 0.5}, **options | {"steps": None})
     train("66", "free", tuning=tuning | {"max_grad_norm": 0}, **options)
     assert norms[-1] > 0.1
+    with pytest.raises(RunFolderError, match="max_grad_norm"):
+        train("66", "free", tuning={"max_grad_norm": 0.5}, **options)

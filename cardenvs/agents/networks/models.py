@@ -3,7 +3,6 @@
 import contextlib
 import functools
 import json
-import os
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -16,7 +15,7 @@ import safetensors.numpy
 from cardenvs.agents.compiled import ReflexAgent, one_hot_policy
 from cardenvs.agents.networks.architectures import ARCHITECTURES, Network, Suits, Weights
 from cardenvs.core.checks import real_number, true_or_false, whole_number
-from cardenvs.core.errors import ModelError, OtherRulesError
+from cardenvs.core.errors import ModelError
 from cardenvs.core.files import users_path, write_atomically
 from cardenvs.core.thread_safety import per_thread
 from cardenvs.core.types import Floats, Ints, Singles
@@ -61,7 +60,7 @@ def read_tensors(path: Path, kind: str) -> tuple[dict[str, Any], dict[str, Singl
 
 
 def check_model_file(path: Path) -> None:
-    if not os.path.isfile(path):  # noqa: PTH113  # Path.is_file raises for a name too long.
+    if not path.is_file():
         raise ModelError(f"There is no file {path}")
     if path.stat().st_size > MAX_FILE_SIZE:
         raise ModelError(f"{path} is larger than the limit for a model, 1 GiB")
@@ -145,7 +144,7 @@ class Model:
             )
         own, game = variant(own, max_deals=None), variant(game, max_deals=None)
         if not other_rules and own != game:
-            raise OtherRulesError(
+            raise ModelError(
                 f"This model was trained for {own}, not {game}: change the game's options, or "
                 "give it the option other_rules=true to play as if they were its own"
             )

@@ -20,6 +20,7 @@ import llvmlite
 import numba
 from numba.core import caching, serialize
 from numba.core.compiler import CompileResult
+from numba.core.runtime import rtsys
 
 from cardenvs.core.files import write_atomically
 
@@ -84,7 +85,8 @@ class KernelCache(caching.NullCache):  # type: ignore[misc]
         return _folder()
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        context.refresh()
+        # Numba's own cache refreshes the context here, which imports all that a compilation needs.
+        rtsys.initialize(context)
         with contextlib.suppress(OSError):
             if path := self._path(signature, context.codegen()):
                 content = path.read_bytes()

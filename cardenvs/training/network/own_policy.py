@@ -107,7 +107,8 @@ class OwnPolicy:
 
     def to_model(self, objective: str | None = None, value_unit: float = 1) -> Model:
         tensors = self._constants | self.layers.state_dict(prefix=_PREFIX)
-        weights = {name: np.array(x.detach().cpu().float().numpy()) for name, x in tensors.items()}
+        lowest = torch.finfo(torch.float32).min  # A model is finite, but attention masks hold -inf.
+        weights = {n: x.detach().cpu().float().clamp(lowest).numpy() for n, x in tensors.items()}
         return Model(self._game, {"kind": "graph", **self._graph}, weights)
 
     def take_weights(self, model: Model, value_unit: float = 1) -> None:
