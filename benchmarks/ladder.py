@@ -59,12 +59,6 @@ def field():
         print(result.standings[["agent", "margin", "margin_high"]], result.differences, sep="\n")
 
 
-def more():
-    """What a larger budget buys."""
-    for worlds in 10, 100, 1000:
-        duel(PRESETS[1], f"champion:worlds={worlds}", "net", blocks=1200, max_deals=1)
-
-
 def minute():
     """What a minute of default training gives. This part needs an idle machine."""
     from cardenvs.training import train
@@ -104,4 +98,4 @@ def exploit_others():
 
 
 if __name__ == "__main__":
-    run_parts(rungs, pimc, field, more, minute, exploit_net, exploit_presets, exploit_others)
+    run_parts(rungs, pimc, field, minute, exploit_net, exploit_presets, exploit_others)

@@ -11,6 +11,7 @@ from support import DESK
 
 import cardenvs
 from cardenvs.core.compiler.cache import KernelCache
+from cardenvs.render.plots import png_bytes
 
 # Tests run in parallel, where torch's and NumPy's spinning threads would starve each other.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
@@ -30,6 +31,23 @@ def every_kernel_keeps_one_signature():
             for function in vars(module).values():
                 if isinstance(function, Dispatcher) and isinstance(function._cache, KernelCache):
                     assert len(function.signatures) <= 1, (function, function.signatures)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def learning_curves_with_the_same_texts_are_drawn_once():
+    """Hundreds of tiny runs would each spend longer on this picture than on training."""
+    pictures = {}
+
+    def picture(figure):
+        legend = (text.get_text() for text in figure.legends[0].get_texts())
+        if (texts := (*(axes.get_title() for axes in figure.axes), *legend)) not in pictures:
+            pictures[texts] = png_bytes(figure)
+        return pictures[texts]
+
+    with pytest.MonkeyPatch.context() as patch:
+        if evaluation := sys.modules.get("cardenvs.training.evaluation"):
+            patch.setattr(evaluation, "png_bytes", picture)
+        yield
 
 
 @pytest.fixture

@@ -39,18 +39,18 @@ def draw_frontier(axes):
     axes.plot([rate / 100 for rate in rates], points, marker="o", label="trained")
     bots = ["heuristic", "heuristic:penalty_counts=none"]
     table = run_arena("369", bots, field="heuristic", blocks=500).standings.set_index("agent")
-    for bot, label in zip(bots, ["heuristic", "the same, ignoring its count"], strict=True):
+    for bot, label in zip(bots, ["heuristic", "heuristic, ignoring its count"], strict=True):
         axes.plot(table.penalty_rate[bot], table.points[bot], "s", label=label)
     axes.set(xlabel="Deals of 3-6-9 that end on a threshold", ylabel="Points a deal", xlim=0)
     axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    axes.legend()
+    axes.legend(loc="lower left")
 
 
 def draw_leaderboard(axes):
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         run_arena("66", ENTRIES, round_robin=True, max_deals=1, blocks=200, out=folder)
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
-        page = browser.new_page(viewport={"width": 760, "height": 640}, device_scale_factor=2)
+        page = browser.new_page(viewport={"width": 760, "height": 700}, device_scale_factor=2)
         page.goto(Path(folder, "leaderboard.html").as_uri())
         axes.imshow(imread(io.BytesIO(page.screenshot())))
     axes.set(xticks=[], yticks=[])

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 DOCS = Path(__file__).parents[1]
 PANELS = {
     "Batch of 4,096": "Batched steps, with observations",
-    "AEC, `action_space.sample`": "PettingZoo turns",
+    "AEC turns": "PettingZoo turns",
     "Playouts, cards": "Cards in random playouts",
 }
 UNITS = {"M": 1e6, "k": 1e3}

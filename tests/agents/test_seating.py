@@ -245,7 +245,7 @@ def test_start_up_is_not_thinking_and_slow_moves_still_forfeit():
         "late.py",
         "import functools, time\nload = functools.cache(lambda: time.sleep(0.8))\n"
         "def once(view): return load() or view.legal[0]\n"
-        "def always(view): return time.sleep(0.15) or view.legal[0]",
+        "def always(view): return time.sleep(0.07) or view.legal[0]",
     )
     assert duel("late.py:once", blocks=2, ms_a_move=500).forfeits.empty
     causes = duel("late.py:always", blocks=2, ms_a_move=50).forfeits.cause
@@ -254,6 +254,7 @@ def test_start_up_is_not_thinking_and_slow_moves_still_forfeit():
 
 def test_a_bot_that_hangs_as_it_warms_up_forfeits_its_games(monkeypatch):
     monkeypatch.setattr(python_process, "SECONDS_TO_WARM_UP", 2)
+    monkeypatch.setattr(python_process, "_SECONDS_FOR_A_LATE_MOVE", 0.2)
     write("hangs.py", "import time\ndef choose(view): time.sleep(99)")
     result = duel("hangs.py:choose", blocks=2, ms_a_move=10)
     assert result.broken == ["bot"]

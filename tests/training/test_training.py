@@ -115,6 +115,7 @@ def test_a_stopped_command_goes_on(tmp_path, stop):
     words = [
         *f"train 66 --max-deals 1 --steps 12800 --tuning {tuning} --out".split(),
         str(tmp_path),
+        "--evaluation-matches=2",
     ]
     command = [sys.executable, "-m", "cardenvs", *words]
     with subprocess.Popen(

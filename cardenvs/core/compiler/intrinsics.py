@@ -161,12 +161,15 @@ def _write(_: Any, row: Any, start: Any, values: Any) -> Any:
 
 
 def _store_bits(builder: Any, data: Any, start: int, word: Any, size: int) -> None:
-    lanes = max(_BYTE.width, 1 << (size - 1).bit_length())
-    flags = builder.bitcast(builder.trunc(word, ir.IntType(lanes)), ir.VectorType(_BIT, lanes))
-    wide = builder.zext(flags, ir.VectorType(_BYTE, lanes))
-    kept = builder.shuffle_vector(wide, wide, ir.VectorType(_LANE, size)(list(range(size))))
-    target = builder.bitcast(builder.gep(data, [_WORD(start)]), kept.type.as_pointer())
-    builder.store(kept, target, align=1)
+    # Without AVX-512, a vector of any length but a power of two is built a byte at a time. So such
+    # a length is stored as two vectors that overlap.
+    lanes = 1 << size.bit_length() - 1
+    for first in dict.fromkeys([0, size - lanes]):
+        bits = builder.trunc(builder.lshr(word, _WORD(first)), ir.IntType(lanes))
+        flags = builder.bitcast(bits, ir.VectorType(_BIT, lanes))
+        wide = builder.zext(flags, ir.VectorType(_BYTE, lanes))
+        target = builder.gep(data, [_WORD(start + first)])
+        builder.store(wide, builder.bitcast(target, wide.type.as_pointer()), align=1)
 
 
 @lowered_by(_write)
