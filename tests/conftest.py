@@ -50,6 +50,16 @@ def learning_curves_with_the_same_texts_are_drawn_once():
         yield
 
 
+@pytest.fixture(scope="module", autouse=True)
+def other_test_modules_are_set_aside(request):
+    """They count as the user's own modules, which are swapped out around each move of a bot."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in [*sys.modules]:
+            if name.startswith("test_") and name != request.module.__name__:
+                patch.delitem(sys.modules, name)
+        yield
+
+
 @pytest.fixture
 def ray_stays_local(tmp_path_factory, monkeypatch):
     """Without a cluster's config file, Ray asks cloud metadata addresses where it is running."""

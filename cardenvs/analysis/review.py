@@ -26,7 +26,7 @@ from cardenvs.core.versions import Versioned, Watch
 from cardenvs.core.workers import EVERY_CORE, Progress, Workers
 from cardenvs.games.protocol import Game
 from cardenvs.records.decisions import Decisions, decisions_in
-from cardenvs.records.match_record import MatchRecord, read_records, records_file
+from cardenvs.records.match_record import MatchRecord, read_records, records_file, skim_records
 from cardenvs.render.pages import html_page
 from cardenvs.render.scene import distinct_names
 
@@ -150,12 +150,16 @@ def _survey(
 ) -> tuple[Game, dict[str, int], int]:
     """Find the game, each agent's last match to judge, and how many deals that makes."""
     game, total, last_matches, deals = None, 0, dict[str, int](), Counter[str]()
-    for match, record in enumerate(read_records(run)):
+
+    def due_in(record: MatchRecord) -> list[str]:
+        return [name for name in dict.fromkeys(record.players) if deals[name] < most_deals]
+
+    for match, record in enumerate(skim_records(run, lambda record: bool(due_in(record)))):
         if (game := game or record.game) != record.game:
             raise RecordError(
                 f"Match {match} is of {record.game}, but those before it are of {game}"
             )
-        due = [name for name in dict.fromkeys(record.players) if deals[name] < most_deals]
+        due = due_in(record)
         last_matches |= dict.fromkeys(due, match)
         deals.update(dict.fromkeys(due, len(record.deals)))
         total += len(record.deals) if {*due} & {*(agents or due)} else 0
@@ -170,7 +174,7 @@ def _survey(
 def records_of(run: str | Path, moves: pd.DataFrame) -> dict[int, MatchRecord]:
     """Read the matches of a run in which these moves were made, by their numbers."""
     wanted = {*moves["match"]}
-    records = itertools.islice(read_records(run), max(wanted, default=-1) + 1)
+    records = itertools.islice(skim_records(run, lambda _: False), max(wanted, default=-1) + 1)
     return {match: record for match, record in enumerate(records) if match in wanted}
 
 

@@ -6,7 +6,7 @@ import itertools
 import json
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple, TextIO, cast
@@ -203,17 +203,25 @@ def read_records(path: str | Path, first: int = 0) -> Iterator[MatchRecord]:
     Raises:
         RecordError: If a match is cut short, breaks a rule or disagrees with its scores.
     """
+    return skim_records(path, lambda _: True, first)
+
+
+def skim_records(
+    path: str | Path, needs_replay: Callable[[MatchRecord], bool], first: int = 0
+) -> Iterator[MatchRecord]:
+    """Do as `read_records` does, but check only some matches by replay, which takes longest."""
     path = records_file(path)
     with path.open(encoding="utf-8-sig") as file:
         try:
             for line, value in itertools.islice(_json_values(file), first, None):
                 try:
                     record = _as_record(value)
-                    vars(record)["_course"] = record.course()
+                    if needs_replay(record):
+                        vars(record)["_course"] = record.course()
                 except CardEnvsError as error:
                     raise RecordError(f"line {line}: {error}") from None
                 yield record
-                del vars(record)["_course"]  # Or a list of records would hold every position.
+                vars(record).pop("_course", None)  # Or a list would hold every position.
         except UnicodeDecodeError:
             raise RecordError(f"{path} is not UTF-8 text: save it as UTF-8") from None
         except RecordError as error:
